@@ -1,0 +1,24 @@
+"""The error that users can act on, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A table, option or plan cannot be used. The message names the place and the cure."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Name the first few items and count the rest."""
+    names = [str(item) for item in items]
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def suggestion(wanted: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists the names if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    near = get_close_matches(wanted.casefold(), by_folded, n=1)
+    if near:
+        return f"Did you mean '{by_folded[near[0]]}'?"
+    return f"Choose from: {listing(by_folded.values(), 30)}."
