@@ -1,0 +1,82 @@
+"""Named columns of cells as a source holds them, before any is read as a number or a date."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from uncurse.findings import Caveat
+
+Cells: TypeAlias = Any
+"""One column as an Arrow array, chunked or not."""
+
+STORED = "\u2060"
+"""Invisible suffix of a number that was stored as one, so that its point is a decimal point."""
+
+PADDING = " \t\r\n\xa0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    headers: Sequence[str]
+    """As written: they may be blank or repeat."""
+    length: int
+    cells: Callable[[int], Cells]
+    """The column at a position. Frames convert it only when asked."""
+    row_name: Callable[[int], object]
+    """What the user calls the row at a position."""
+    comma_separated: bool = False
+    caveats: tuple[Caveat, ...] = field(default=())
+
+
+def is_text(cells: Cells) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def trimmed(cells: Cells) -> Cells:
+    """The cells as one array of text without padding; an empty cell is the empty text."""
+    text = pc.utf8_trim(cells.cast(pa.large_string()), PADDING)
+    if text.null_count:
+        text = text.fill_null("")
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def as_text(value: object) -> str:
+    """One value of a column that mixes types, as text that reads back as the same value."""
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) < 1e16
+        return str(int(value)) if whole else f"{value}{STORED}"
+    return "" if value is None else str(value)
+
+
+def tidy(text: str) -> str:
+    """Text as it looks: without invisible marks, padding or line breaks."""
+    return " ".join(text.replace(STORED, "").strip(PADDING).split())
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """A cell as messages show it: short, with control characters spelt out."""
+    text = tidy(text)
+    return repr(text if len(text) <= most else text[: most - 3] + "...")
+
+
+def column_names(headers: Sequence[str]) -> list[str]:
+    """Distinct names: a blank third header is `column_3`, and two of `a` are `a#1` and `a#2`."""
+    counts = Counter(headers)
+    taken = set(headers)
+    seen: Counter[str] = Counter()
+    names = []
+    for position, header in enumerate(headers, start=1):
+        name = header
+        if not header or counts[header] > 1:
+            seen[header] += 1
+            name = f"{header}#{seen[header]}" if header else f"column_{position}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        names.append(name)
+    return names

@@ -1,0 +1,27 @@
+"""How large a table may be."""
+
+from uncurse.errors import InputError
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 200_000
+MAX_CELLS = 1_000_000_000
+MAX_TEXT_BYTES = 2_000_000_000
+"""Of a text file, after unpacking."""
+MAX_WORKBOOK_BYTES = 1_000_000_000
+"""Of a workbook, after unpacking."""
+MAX_WORKBOOK_CELLS = 30_000_000
+MAX_CATEGORIES = 1_000
+"""Of a text column that becomes indicators."""
+MAX_INDICATOR_CELLS = 200_000_000
+
+
+def check_limit(name: str, count: int, limit: int, unit: str, cure: str) -> None:
+    if count > limit:
+        raise InputError(f"{name} is over the limit of {limit:,} {unit}. {cure}")
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    cure = "Keep only the rows and columns that the analysis needs."
+    check_limit(name, rows, MAX_ROWS, "rows", cure)
+    check_limit(name, columns, MAX_COLUMNS, "columns", cure)
+    check_limit(name, rows * columns, MAX_CELLS, "cells", cure)

@@ -1,0 +1,122 @@
+"""The way in: a path or a frame, told apart by its content and not by its file name."""
+
+import io
+import lzma
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from uncurse.errors import InputError, suggestion
+from uncurse.tables import limits
+from uncurse.tables.columns import Columns
+from uncurse.tables.frames import read_feather, read_frame, read_parquet
+from uncurse.tables.grid import Grid
+from uncurse.tables.table import Table
+
+_ZIP, _OLD_EXCEL = b"PK\3\4", b"\xd0\xcf\x11\xe0"
+_PACKED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_TOO_LARGE = "Keep only the columns that the analysis needs, or save it as Parquet."
+
+
+def read_table(
+    source: Any,
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+) -> Table:
+    """Read a file, or a pandas, polars or Arrow frame.
+
+    `sheet` is a workbook's sheet, by name or counted from 1. `decimal` ('.' or ',') and `dayfirst`
+    settle cells such as 1.234 and 01/02/2024 where their own column does not.
+    """
+    if isinstance(source, Table):
+        return source
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The option `decimal` is '.' or ',', not {decimal!r}.")
+    if dayfirst not in (None, True, False):
+        raise InputError(f"The option `dayfirst` is true or false, not {dayfirst!r}.")
+    if isinstance(source, str | os.PathLike):
+        grid = _read_file(Path(source).expanduser(), sheet)
+    else:
+        grid = read_frame(source)
+    return Table(Columns(grid, decimal, dayfirst))
+
+
+def _read_file(path: Path, sheet: str | int | None) -> Grid:
+    name = path.name
+    try:
+        with path.open("rb") as file:
+            start = file.peek(16)
+            if start.startswith(b"PAR1") and b"\x15" in start[4:5]:
+                return read_parquet(name, path)
+            if start.startswith(b"ARROW1\0"):
+                return read_feather(name, path)
+            content = _unpacked(name, file, start)
+        if content.startswith(_ZIP):
+            name, content = _unzipped(name, content)
+    except FileNotFoundError as error:
+        near = [other.name for other in path.parent.glob(f"*{path.suffix}") if other.is_file()]
+        hint = suggestion(name, near) if near else ""
+        hint = f" {hint}" if hint.startswith("Did") else ""
+        raise InputError(f"There is no file {path}.{hint}") from error
+    except (
+        OSError,
+        EOFError,
+        lzma.LZMAError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+    ) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {reason}.") from error
+    # Each of these readers brings a library that the other does not need.
+    if content.startswith((_ZIP, _OLD_EXCEL)):
+        from uncurse.tables.workbooks import read_workbook
+
+        return read_workbook(name, content, sheet)
+    from uncurse.tables.delimited import read_delimited
+
+    return read_delimited(name, content)
+
+
+def _unpacked(name: str, file: io.BufferedReader, start: bytes) -> bytes:
+    """The bytes of a file, decompressed. Reading stops as soon as they are too many."""
+    size = os.fstat(file.fileno()).st_size
+    limits.check_limit(name, size, limits.MAX_TEXT_BYTES, "bytes", _TOO_LARGE)
+    codec = next((codec for magic, codec in _PACKED.items() if start.startswith(magic)), None)
+    if start[:3] == b"BZh" and start[4:10] == b"1AY&SY":
+        codec = "bz2"
+    if codec is None and size:
+        return file.read()
+    stream: Any = file
+    if codec:
+        stream = lzma.LZMAFile(file) if codec == "xz" else pa.CompressedInputStream(file, codec)
+    content = io.BytesIO()
+    while block := stream.read(1 << 22):
+        content.write(block)
+        limits.check_limit(name, content.tell(), limits.MAX_TEXT_BYTES, "bytes", _TOO_LARGE)
+    return content.getvalue()
+
+
+def _unzipped(name: str, content: bytes) -> tuple[str, bytes]:
+    """The one file in an archive, or the archive itself if it is a workbook."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not Path(member.filename).name.startswith(".")
+        ]
+        size = sum(member.file_size for member in members)
+        if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+            cure = "Save it as CSV or Parquet."
+            limits.check_limit(name, size, limits.MAX_WORKBOOK_BYTES, "bytes, unpacked", cure)
+            return name, content
+        if len(members) != 1 or members[0].flag_bits & 1:
+            raise InputError(f"{name} must hold one file, without a password. Unpack it first.")
+        limits.check_limit(name, size, limits.MAX_TEXT_BYTES, "bytes, unpacked", _TOO_LARGE)
+        return name, archive.read(members[0])

@@ -1,0 +1,332 @@
+"""The table that every job reads its columns from."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.findings import Caveat
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.tables import limits
+from uncurse.tables.categories import as_labels, categories_of
+from uncurse.tables.columns import Columns, Kind
+from uncurse.tables.dates import Days
+from uncurse.tables.grid import Cells, column_names, quoted, tidy
+
+Missing = Literal["refuse", "keep"]
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Columns for a regression."""
+
+    values: Floats
+    """Rows by terms."""
+    names: tuple[str, ...]
+    """A number column's own name, or `column=level` for an indicator."""
+    sources: tuple[str, ...]
+    """The table's column behind each term."""
+
+
+def _folded(name: str) -> str:
+    return tidy(name).casefold()
+
+
+class Table:
+    """Checked access to the columns of a file or frame. A row is given by its position, from 0."""
+
+    def __init__(self, columns: Columns, rows: Ints | None = None) -> None:
+        self._whole = columns
+        self._grid = columns.grid
+        self._rows = rows
+        self._noted: dict[Caveat, None] = dict.fromkeys(self._grid.caveats)
+        self.name = self._grid.name
+        self.columns = tuple(column_names(self._grid.headers))
+        self._positions = {name: position for position, name in enumerate(self.columns)}
+
+    def __len__(self) -> int:
+        return self._grid.length if self._rows is None else len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name}: {len(self):,} rows, {len(self.columns):,} columns>"
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """What was left out or interpreted. Reading a column may add one, so ask last."""
+        return tuple(self._noted)
+
+    def take(self, rows: ArrayLike) -> "Table":
+        """The rows at these positions, or under this mask. They keep their place in the file."""
+        chosen = np.asarray(rows)
+        own = self._own(np.arange(self._grid.length))
+        part = Table(self._whole, own[chosen if chosen.size else slice(0)])
+        part._noted = self._noted
+        return part
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, header in zip(self.columns, self._grid.headers, strict=True):
+            for key in {_folded(name), _folded(header or name)}:
+                found[key].append(name)
+        return dict(found)
+
+    def column(self, name: str) -> str:
+        """The table's own spelling of a column's name."""
+        if name in self._positions:
+            return name
+        wanted = tidy(str(name))
+        if wanted in self._positions:
+            return wanted
+        matches = self._by_folded.get(wanted.casefold())
+        if not matches:
+            hint = suggestion(wanted, self.columns)
+            raise InputError(f"{self.name} has no column {quoted(wanted)}. {hint}")
+        if not all(self._cells(other).equals(self._cells(matches[0])) for other in matches[1:]):
+            raise InputError(
+                f"{self.name} has {len(matches)} different columns called {quoted(wanted)}. "
+                f"Name one of: {listing(matches)}."
+            )
+        return matches[0]
+
+    def select(self, patterns: str | Iterable[str]) -> list[str]:
+        """The columns that these names and globs mean, in the order asked for, each once."""
+        chosen: list[str] = []
+        for pattern in map(str, [patterns] if isinstance(patterns, str) else patterns):
+            if not re.search(r"[*?\[]", pattern) or _folded(pattern) in self._by_folded:
+                chosen.append(self.column(pattern))
+                continue
+            # `*_S` should not take in `clicks_s` as well, so case is ignored only if it must be.
+            found = [name for name in self.columns if fnmatchcase(name, pattern)] or [
+                name for name in self.columns if fnmatchcase(name.casefold(), pattern.casefold())
+            ]
+            if not found:
+                hint = suggestion(pattern, self.columns)
+                raise InputError(f"{self.name} has no column matching {quoted(pattern)}. {hint}")
+            chosen += found
+        return list(dict.fromkeys(chosen))
+
+    def kind(self, column: str) -> Kind:
+        """What most of a column holds. A stray word does not turn numbers into text."""
+        return self._whole.kind(self._position(column))
+
+    def is_money(self, column: str) -> bool:
+        """Whether the cells carry a currency sign or code."""
+        numerals = self._whole.written(self._position(column))
+        return numerals is not None and numerals.is_money
+
+    def row_name(self, row: int) -> str:
+        """The row's number in the file, or its label in the frame."""
+        return str(self._grid.row_name(int(row if self._rows is None else self._rows[row])))
+
+    def place(self, column: str, row: int | None = None) -> str:
+        """The file, column and row as the user sees them, to start a message with."""
+        where = f"{self.name}, column {self.column(column)!r}"
+        return where if row is None else f"{where}, row {self.row_name(row)}"
+
+    def numbers(
+        self,
+        column: str,
+        *,
+        missing: Missing = "refuse",
+        low: float | None = None,
+        high: float | None = None,
+        whole: bool = False,
+        infinite: bool = False,
+    ) -> Floats:
+        """A column's values, from `low` to `high` inclusive. Missing ones that are kept are NaN."""
+        read = self._whole.numbers(self._position(column))
+        for cells, why in read.faults:
+            self._refuse(column, self._own(cells), why)
+        values = np.require(self._own(read.values), requirements="WO")
+        if read.dashes is not None and (dashes := self._own(read.dashes)).any():
+            # Among p-values a dash stands for no result, and zero would be the strongest claim.
+            meaning = "missing" if high == 1 and not whole else "zero"
+            values[dashes] = np.nan if meaning == "missing" else 0
+            self._note("dashes", f"{self.place(column)}: a dash was read as {meaning}.")
+        if not np.isfinite(values).all():
+            if missing == "refuse":
+                self._refuse(column, np.isnan(values), "has no value. Fill in the missing number.")
+            if not infinite:
+                self._refuse(column, np.isinf(values), "is not a finite number.")
+        if low is not None:
+            fault = "negative" if low == 0 else "too small"
+            self._refuse(column, values < low, f"is {fault}: values must be at least {low:g}.")
+        if high is not None:
+            self._refuse(column, values > high, f"is too large: values must be at most {high:g}.")
+        if whole:
+            self._refuse(column, np.floor(values) < values, "is not a whole number.")
+        return values
+
+    def matrix(
+        self,
+        columns: Sequence[str],
+        *,
+        missing: Missing = "refuse",
+        low: float | None = None,
+        high: float | None = None,
+        whole: bool = False,
+        infinite: bool = False,
+    ) -> Floats:
+        """Rows by columns, each column contiguous. Read a huge table a few columns at a time."""
+        values = np.empty((len(self), len(columns)), order="F")
+        for at, column in enumerate(columns):
+            values[:, at] = self.numbers(
+                column, missing=missing, low=low, high=high, whole=whole, infinite=infinite
+            )
+        return values
+
+    def dates(self, column: str, *, missing: Missing = "refuse", series: bool = False) -> Days:
+        """A column's days. In a `series`, the order of day and month that is regular wins."""
+        readings, empty = self._whole.days(self._position(column), series)
+        days, *others = map(self._own, readings.values())
+        empty = self._own(empty)
+        why = "is not a date, or not written like the others. Write it like 2024-01-31."
+        self._refuse(column, np.isnat(days) & ~empty, why)
+        if missing == "refuse":
+            self._refuse(column, empty, "has no date. Fill in the missing date.")
+        for other in others:
+            differs = (days != other) & ~empty
+            row = differs.argmax() if differs.any() else None
+            if row is not None:
+                why = (
+                    f"could be {days[row]} or {other[row]}, and nothing else in the table tells. "
+                    "Set the option `dayfirst` to true for the first or false for the second."
+                )
+                self._refuse(column, differs, why)
+        return days
+
+    def categories(self, column: str, *, missing: Missing = "keep") -> tuple[tuple[str, ...], Ints]:
+        """A column's sorted distinct labels, and each row's index into them."""
+        found = categories_of(self._cells(column))
+        if found.merged:
+            alike = listing((" = ".join(map(quoted, each)) for each in found.merged), 4)
+            message = f"{self.place(column)}: these spellings were taken as one label: {alike}."
+            self._note("merged_labels", message)
+        names, codes = found.names, found.codes
+        if self._rows is not None:
+            present, codes = np.unique(codes[self._rows], return_inverse=True)
+            names = [names[code] for code in present]
+        if missing == "refuse" and names[:1] == [""]:
+            self._refuse(column, codes == 0, "has no label. Fill in the missing label.")
+        return tuple(names), codes
+
+    def labels(self, column: str, *, missing: Missing = "keep") -> NDArray[np.object_]:
+        """Each row's text. `na` is a label like any other, and an empty cell is the empty text."""
+        names, codes = self.categories(column, missing=missing)
+        return np.array(names, dtype=object)[codes]
+
+    def design(self, columns: Sequence[str], *, missing: Missing = "refuse") -> Design:
+        """Numbers as they are; text as an indicator for each label but the commonest."""
+        blocks = [np.empty((len(self), 0))]
+        names: list[str] = []
+        sources: list[str] = []
+        for column in map(self.column, columns):
+            if self._is_categorical(column):
+                block, terms = self._indicators(column)
+            else:
+                block, terms = self.numbers(column, missing=missing)[:, None], [column]
+            blocks.append(block)
+            names += terms
+            sources += [column] * len(terms)
+        return Design(np.hstack(blocks), tuple(names), tuple(sources))
+
+    def _is_categorical(self, column: str) -> bool:
+        kind = self.kind(column)
+        if kind == "date":
+            raise InputError(f"{self.place(column)} holds dates, not numbers or categories.")
+        if kind != "number":
+            return kind == "text"
+        # Where events are marked `yes`, the other cells are a category and not missing values.
+        numerals = self._whole.written(self._position(column))
+        return bool(
+            numerals
+            and numerals.is_boolean
+            and np.isnan(self.numbers(column, missing="keep")).any()
+        )
+
+    def _indicators(self, column: str) -> tuple[Floats, list[str]]:
+        names, codes = self.categories(column)
+        most = min(limits.MAX_CATEGORIES, limits.MAX_INDICATOR_CELLS // max(len(self), 1))
+        cure = "Merge the rare ones, or leave the column out."
+        limits.check_limit(self.place(column), len(names), most, "categories", cure)
+        counts = np.bincount(codes, minlength=len(names))
+        levels = sorted(range(len(names)), key=lambda level: names[level].casefold())
+        if levels:
+            levels.remove(max(levels, key=counts.__getitem__))
+        terms = [f"{column}={names[level] or '(empty)'}" for level in levels]
+        return (codes[:, None] == np.array(levels)).astype(np.float64), terms
+
+    def overview(self, most: int = 200) -> str:
+        """The size of the table and its columns by kind, for a user who has named none."""
+        by_kind = defaultdict(list)
+        for column in self.columns[:most]:
+            by_kind[self.kind(column)].append(column if column.isprintable() else repr(column))
+        lines = [f"{self.name} has {len(self):,} rows and {len(self.columns):,} columns."]
+        lines += [f"  {kind}: {', '.join(names)}" for kind, names in sorted(by_kind.items())]
+        if len(self.columns) > most:
+            lines.append(f"  and {len(self.columns) - most:,} more")
+        return "\n".join(lines)
+
+    def fingerprint(self) -> str:
+        """SHA-256 of the names and values in order, whichever file or frame they came from."""
+        digest = hashlib.sha256(json.dumps([1, len(self), self.columns]).encode())
+        for column in self.columns:
+            digest.update(hashlib.sha256(self._content(column)).digest())
+        return digest.hexdigest()
+
+    def _content(self, column: str) -> bytes:
+        position, kind = self._position(column), self.kind(column)
+        if kind == "number" and not (read := self._whole.numbers(position)).faults:
+            values = self._own(read.values)
+            # Every NaN, and both zeros, get one bit pattern.
+            return b"n" + np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes()
+        if kind == "date":
+            readings, empty = self._whole.days(position, series=True)
+            days, *others = readings.values()
+            if not others and np.array_equal(np.isnat(days), empty):
+                return b"d" + self._own(days).astype("<i8").tobytes()
+        labels = as_labels(self._cells(column))
+        labels = labels if self._rows is None else labels.take(self._rows)
+        lengths = pc.binary_length(labels).to_numpy().astype("<i8").tobytes()
+        return b"t" + bytes(lengths) + "".join(labels.to_pylist()).encode()
+
+    def _position(self, column: str) -> int:
+        return self._positions[self.column(column)]
+
+    def _cells(self, column: str) -> Cells:
+        return self._grid.cells(self._position(column))
+
+    def _own(self, values: _Array) -> _Array:
+        """This table's rows of a whole column."""
+        return values if self._rows is None else values.take(self._rows)  # type: ignore[return-value]
+
+    def _note(self, code: str, message: str) -> None:
+        self._noted[Caveat(code, message)] = None
+
+    def _refuse(self, column: str, faulty: Bools, why: str) -> None:
+        """Raise for the first faulty row, if there is one, and count the others."""
+        if not faulty.any():
+            return
+        row, *others = np.flatnonzero(faulty)[:5]
+        at = int(row if self._rows is None else self._rows[row])
+        text = as_labels(self._cells(column)[at : at + 1])[0].as_py()
+        message = f"{self.place(column, row)}: {quoted(text) if text else 'the empty cell'} {why}"
+        if others:
+            rest = int(faulty.sum()) - 1 - len(others)
+            message += (
+                f" Also in row{'s' * (len(others) > 1)} {listing(map(self.row_name, others))}"
+            )
+            message += f" and {rest:,} more." if rest else "."
+        raise InputError(message)

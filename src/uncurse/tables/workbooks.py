@@ -1,0 +1,96 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.findings import Caveat
+from uncurse.tables.body import grid_under
+from uncurse.tables.grid import Grid, as_text, tidy
+from uncurse.tables.header import HEAD_ROWS, find_header, is_value
+from uncurse.tables.limits import MAX_WORKBOOK_CELLS, check_limit
+
+
+def read_workbook(name: str, content: bytes, sheet: str | int | None) -> Grid:
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            if sheet is not None:
+                return _read_sheet(name, book, _named_sheet(name, book.sheet_names, sheet))
+            return _read_main_sheet(name, book)
+    except CalamineError as error:
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({error}). If it has a password, remove it."
+        ) from error
+
+
+def _named_sheet(name: str, titles: list[str], sheet: str | int) -> str:
+    for title in titles:
+        if tidy(title).casefold() == tidy(str(sheet)).casefold():
+            return title
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
+        return titles[int(sheet) - 1]
+    raise InputError(f"{name} has no sheet {sheet!r}. {suggestion(str(sheet), titles)}")
+
+
+def _rows(name: str, book: Any, title: str, most: int | None = None) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(title)
+    last_row, last_column = sheet.end or (0, 0)
+    cells = (last_row + 1) * (last_column + 1)
+    check_limit(name, cells, MAX_WORKBOOK_CELLS, "cells in a sheet", "Save it as CSV or Parquet.")
+    return list(sheet.to_python(skip_empty_area=False, nrows=most))
+
+
+def _head(rows: list[list[Any]]) -> list[list[str]]:
+    return [[as_text(value) for value in row] for row in rows[:HEAD_ROWS]]
+
+
+def _read_main_sheet(name: str, book: Any) -> Grid:
+    """The visible sheet with the first table of values: covers and notes are passed over."""
+    titles = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if len(titles) == 1:
+        return _read_sheet(name, book, titles[0])
+    heads = {title: _head(_rows(name, book, title, HEAD_ROWS)) for title in titles}
+    filled = [title for title, head in heads.items() if any(tidy("".join(row)) for row in head)]
+    if not filled:
+        raise InputError(f"{name} is empty.")
+    dense = {
+        title: sum(is_value(cell.strip()) for row in heads[title] for cell in row[:40])
+        for title in filled
+    }
+    chosen, *rivals = [title for title in filled if 4 * dense[title] >= max(dense.values())]
+    names = find_header(name, heads[chosen]).names
+    if twins := [title for title in rivals if find_header(name, heads[title]).names == names]:
+        raise InputError(
+            f"{name} has the same columns in the sheets {listing(map(repr, [chosen, *twins]))}. "
+            "Choose one with the option `sheet`."
+        )
+    grid = _read_sheet(name, book, chosen)
+    if others := [title for title in filled if title != chosen]:
+        message = (
+            f"{name}: the sheet {chosen!r} was read, and not {listing(map(repr, others))}. "
+            "The option `sheet` chooses another."
+        )
+        return replace(grid, caveats=(Caveat("other_sheets", message), *grid.caveats))
+    return grid
+
+
+def _read_sheet(name: str, book: Any, title: str) -> Grid:
+    if len(book.sheet_names) > 1:
+        name = f"{name} (sheet {title!r})"
+    rows = _rows(name, book, title)
+    header = find_header(name, _head(rows))
+    if len(rows) == header.first_row:
+        raise InputError(f"{name} has no rows of data under its header.")
+    columns = [
+        pa.array([as_text(value) or None for value in column], pa.string())
+        for column in zip(*rows[header.first_row :], strict=True)
+    ]
+    return grid_under(name, header, columns)
