@@ -162,7 +162,7 @@ class _Body:
         reads_as_note = bool(_NOTE.fullmatch(tidy(text)))
         # Notes stand apart if the last gap is a few rows up, and the data above has none.
         gaps = np.flatnonzero(np.diff(self.numbers[: row + 1]) > 1)
-        apart = 0 < len(gaps) <= 3 and row - gaps[-1] <= 8
+        apart = 0 < len(gaps) <= 3 and row - int(gaps[-1]) <= 8
         if len(filled) == len(cells):
             return reads_as_note and (among_values or (apart and text.endswith(":")))
         if not alone:

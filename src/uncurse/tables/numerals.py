@@ -76,7 +76,7 @@ class Numerals:
         self._text = trimmed(cells)
         self._edges, self._content = _bytes_of(self._text)
         encoded = _text_of(self._edges, self._content.translate(_ALL_NINES)).dictionary_encode()
-        self._codes = encoded.indices.to_numpy()
+        self._codes: NDArray[np.int32] = encoded.indices.to_numpy()
         self._shapes: list[str] = encoded.dictionary.to_pylist()
 
     @cached_property
@@ -85,7 +85,7 @@ class Numerals:
 
     @cached_property
     def _forms(self) -> NDArray[np.int8]:
-        return np.array([each.form for each in self._notations], np.int8)[self._codes]
+        return np.array([each.form for each in self._notations], np.int8).take(self._codes)
 
     @cached_property
     def _counts(self) -> NDArray[np.intp]:

@@ -93,13 +93,11 @@ def _unpacked(name: str, file: io.BufferedReader, start: bytes) -> bytes:
         codec = "bz2"
     if codec is None and size:
         return file.read()
-    stream: Any = file
-    if codec:
-        stream = lzma.LZMAFile(file) if codec == "xz" else pa.CompressedInputStream(file, codec)
     content = io.BytesIO()
-    while block := stream.read(1 << 22):
-        content.write(block)
-        limits.check_limit(name, content.tell(), limits.MAX_TEXT_BYTES, "bytes", _TOO_LARGE)
+    with lzma.open(file) if codec == "xz" else pa.input_stream(file, codec) as stream:
+        while block := stream.read(1 << 22):
+            content.write(block)
+            limits.check_limit(name, content.tell(), limits.MAX_TEXT_BYTES, "bytes", _TOO_LARGE)
     return content.getvalue()
 
 
