@@ -1,0 +1,45 @@
+"""What the winner of many tries is really worth.
+
+Each job is a function, `uncurse.<job>(table, **options)`, that returns a `Result`.
+`uncurse --help` in the shell lists the jobs by the question that they answer.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from uncurse.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from uncurse.findings import Caveat as Caveat
+    from uncurse.jobs.registry import *  # noqa: F403
+    from uncurse.result import Result as Result
+    from uncurse.result import load as load
+
+    __version__: str
+else:
+    # Resolved on first use, so that `uncurse --help` never waits for pandas.
+    _HOMES = {
+        "Caveat": "uncurse.findings",
+        "Result": "uncurse.result",
+        "load": "uncurse.result",
+    }
+
+    def _commands():
+        return import_module("uncurse.jobs.registry").commands()
+
+    def __dir__():
+        return sorted(["InputError", *_HOMES, *_commands()])
+
+    def __getattr__(name):
+        if name == "__all__":
+            return __dir__()
+        if name == "__version__":
+            value = import_module("importlib.metadata").version("uncurse")
+        elif name in _HOMES:
+            value = getattr(import_module(_HOMES[name]), name)
+        elif name in _commands():
+            value = import_module("uncurse.jobs.signature").documented(_commands()[name])
+        else:
+            raise AttributeError(f"module 'uncurse' has no attribute '{name}'")
+        globals()[name] = value
+        return value

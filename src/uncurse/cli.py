@@ -1,0 +1,142 @@
+"""The `uncurse` command: arguments in, result out. Nothing heavy is imported before a job runs."""
+
+import io
+import os
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import uncurse
+from uncurse.console import notice
+from uncurse.errors import InputError, suggestion
+from uncurse.jobs import registry, shell
+from uncurse.jobs.job import Command, Job, members
+from uncurse.jobs.shared import Parallel
+
+if TYPE_CHECKING:
+    from uncurse.result import Result
+
+_SHOW = "What did a saved result say?"
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _dispatch(list(sys.argv[1:] if words is None else words))
+        sys.stdout.flush()
+    except InputError as error:
+        notice(f"uncurse: {error}")
+        return 2
+    except KeyboardInterrupt:
+        notice("uncurse: interrupted.")
+        return 130
+    except MemoryError:
+        notice("uncurse: out of memory.")
+        return 1
+    except BrokenPipeError:
+        _abandon_output()
+        return 141
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        notice(f"uncurse: {error.strerror or error}{place}")
+        _abandon_output()
+        return 1
+    return 0
+
+
+def _abandon_output() -> None:
+    """Python flushes standard output as it exits, which must not fail a second time."""
+    if sys.__stdout__ is sys.stdout:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _dispatch(words: list[str]) -> None:
+    match words:
+        case ["--version", *_]:
+            print(f"uncurse {uncurse.__version__}")
+        case ["show", *rest]:
+            _show(rest)
+        case _:
+            heading = "You tried many things and picked the best. What can you believe?"
+            _choose("uncurse", heading, registry.commands(), words, {"show": _SHOW})
+
+
+def _choose(
+    prefix: str,
+    heading: str,
+    commands: Mapping[str, Command],
+    words: list[str],
+    others: Mapping[str, str],
+) -> None:
+    if not words or words[0] in ("-h", "--help", "help"):
+        symptoms = {name: _symptom(command) for name, command in commands.items()}
+        print(_overview(prefix, heading, symptoms | dict(others)))
+        return
+    name, *rest = words
+    if name not in commands:
+        raise InputError(f"Unknown command '{name}'. {suggestion(name, [*commands, *others])}")
+    command = commands[name]
+    if isinstance(command, Job):
+        _run(command, rest)
+    else:
+        _choose(f"{prefix} {name}", _symptom(command), members(command), rest, {})
+
+
+def _symptom(command: Command) -> str:
+    return command.symptom if isinstance(command, Job) else command.__doc__ or ""
+
+
+def _overview(prefix: str, heading: str, symptoms: Mapping[str, str]) -> str:
+    width = max(map(len, symptoms)) + 2
+    lines = [
+        textwrap.fill(
+            name.ljust(width) + symptom,
+            79,
+            initial_indent="  ",
+            subsequent_indent=" " * (width + 2),
+        )
+        for name, symptom in symptoms.items()
+    ]
+    return "\n".join(
+        [
+            f"usage: {prefix} COMMAND [FILE] [options]\n\n{heading}\n",
+            *lines,
+            f"\n`{prefix} COMMAND --help` lists a command's options. `--out FOLDER` saves a",
+            "report, `--json` prints JSON, and `uncurse --version` prints the version.",
+        ]
+    )
+
+
+def _run(job: Job, words: list[str]) -> None:
+    arguments = shell.parse(job, words)
+    if issubclass(job.options, Parallel):
+        # Set before NumPy loads, this also holds any BLAS that is loaded midway.
+        os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    from uncurse.jobs.runner import execute, prepare
+
+    request = prepare(job, arguments.inputs, arguments.options, shell=True)
+    _print(execute(request), arguments.json)
+    if request.options.out is not None:
+        notice(f"Report: {Path(request.options.out) / 'report.html'}")
+
+
+def _show(words: list[str]) -> None:
+    parser = shell.Parser("show", description=f"{_SHOW} Print it again, without refitting.")
+    parser.add_argument("folder", metavar="FOLDER", help="A folder saved with --out.")
+    arguments = parser.parse_args(words)
+    _print(uncurse.load(arguments.folder), arguments.json)
+
+
+def _print(result: "Result", as_json: bool) -> None:
+    if as_json:
+        from uncurse.record.exports import write_json
+
+        write_json(result.findings, sys.stdout.buffer)
+    else:
+        result.show()
+    sys.stdout.flush()

@@ -1,0 +1,65 @@
+"""Progress and notices on standard error, and text made safe for a terminal."""
+
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# Control characters other than newline and tab, and the marks that reorder a line.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_BAR_WIDTH = 20
+_SECONDS_BETWEEN_DRAWS = 0.1
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a terminal cannot obey them."""
+    return _CONTROLS.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def notice(message: str) -> None:
+    """Tell the user one line, on standard error."""
+    erase_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(erase_bar + printable(message), file=sys.stderr, flush=True)
+
+
+class _Bar:
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total = printable(label), total
+        self._done = self._longest = 0
+        self._started = self._drawn = time.monotonic()
+        self._lock = threading.Lock()
+
+    def advance(self, steps: int = 1) -> None:
+        with self._lock:
+            self._done += steps
+            if time.monotonic() - self._drawn >= _SECONDS_BETWEEN_DRAWS:
+                self.draw()
+
+    def draw(self) -> None:
+        self._drawn = time.monotonic()
+        share = min(self._done / max(self._total, 1), 1.0)
+        bar = ("━" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "·")
+        line = f"{self._label} {bar} {self._done:,}/{self._total:,}"
+        if share:
+            line += f", {(self._drawn - self._started) * (1 / share - 1):.0f} s left"
+        self._longest = max(self._longest, len(line))
+        print("\r" + line.ljust(self._longest), end="", file=sys.stderr, flush=True)
+
+    def erase(self) -> None:
+        print("\r" + " " * self._longest, end="\r", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
+    """Show a bar in a terminal or notebook. Yields `advance(steps=1)`, safe from any thread."""
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield lambda steps=1: None
+        return
+    bar = _Bar(label, total)
+    bar.draw()
+    try:
+        yield bar.advance
+    finally:
+        bar.erase()

@@ -1,0 +1,1 @@
+"""The jobs: labelled table in, findings out. `registry.py` lists them."""

@@ -1,0 +1,78 @@
+"""What a registry line declares: a name, its options, its input and the symptom it treats."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias, cast
+
+from uncurse.jobs.shared import Common
+
+if TYPE_CHECKING:
+    from uncurse.result import Result
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A job's positional argument."""
+
+    name: str
+    about: str
+    kind: Literal["one", "several", "result", "word"] = "one"
+    """A `result` reaches the job as Findings; a `word` is text that is not a path."""
+
+
+TABLE = Input("table", "A CSV, TSV, Excel or Parquet file; in Python, also a frame.")
+RESULT = Input("result", "A folder saved with `out`; in Python, also a Result.", "result")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One command, under the same names in Python and in the shell."""
+
+    name: str
+    """Such as "rank", or "simulate winner" within a group."""
+    options: type[Common]
+    symptom: str
+    input: Input | None
+
+    @property
+    def module(self) -> str:
+        """The module that holds `run`: beside the options, and named for a group's member."""
+        package = self.options.__module__.rpartition(".")[0]
+        return f"{package}.{self.name.partition(' ')[2] or 'run'}"
+
+    def __call__(self, /, *inputs: Any, **options: Any) -> "Result":
+        from uncurse.jobs.runner import execute, prepare
+
+        return execute(prepare(self, inputs, options))
+
+
+class Group:
+    """Subclass to gather jobs under one word. The docstring is the group's symptom."""
+
+
+Command: TypeAlias = Job | type[Group]
+
+
+def members(namespace: object) -> dict[str, Command]:
+    """The jobs and groups of the registry or of a group, in the order written."""
+    return {
+        name: value
+        for name, value in vars(namespace).items()
+        if isinstance(value, Job) or (isinstance(value, type) and Group in value.__bases__)
+    }
+
+
+def job(
+    name: str, options: Callable[P, Common], symptom: str, takes: Input = TABLE
+) -> Callable[Concatenate[Any, P], "Result"]:
+    """A job whose module has `run(source, options)`."""
+    return Job(name, cast(type[Common], options), symptom, takes)
+
+
+def job_without_input(
+    name: str, options: Callable[P, Common], symptom: str
+) -> Callable[P, "Result"]:
+    """A job whose module has `run(options)`."""
+    return Job(name, cast(type[Common], options), symptom, None)

@@ -1,0 +1,122 @@
+"""The one path by which every job runs, from Python and from the shell."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from uncurse.errors import InputError
+from uncurse.findings import Findings
+from uncurse.jobs.fields import options_of
+from uncurse.jobs.job import Input, Job
+from uncurse.jobs.shared import Common, Parallel
+from uncurse.jobs.validation import Origin, built, checked
+from uncurse.record.folder import check_destination
+from uncurse.record.plain import plain
+from uncurse.record.plan import read_plan
+from uncurse.result import Result, load
+
+
+@dataclass(frozen=True)
+class Request:
+    """A run that has been checked and has not started."""
+
+    job: Job
+    inputs: tuple[Any, ...]
+    options: Common
+
+
+def prepare(
+    job: Job, inputs: Sequence[Any], given: Mapping[str, Any], *, shell: bool = False
+) -> Request:
+    """Merge the plan with the options given directly, and check them and the destination."""
+    origin, given = Origin(shell=shell), dict(given)
+    if job.input and not inputs and job.input.name in given:
+        inputs = [given.pop(job.input.name)]
+    values = checked(job.options, given, origin)
+    if values.get("plan"):
+        planned_inputs, planned = _from_plan(job, values["plan"])
+        inputs, values = inputs or planned_inputs, planned | values
+    inputs = _counted(job, inputs)
+    options = built(job.options, values, origin)
+    if options.out is not None:
+        paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        check_destination(Path(options.out), sources=paths)
+    return Request(job, inputs, options)
+
+
+def execute(request: Request) -> Result:
+    """Run a request and save its result. Whatever must see every run wraps `_findings` here."""
+    result = Result(_findings(request))
+    if request.options.out is not None:
+        result.save(request.options.out)
+    return result
+
+
+def recorded_options(options: Common) -> dict[str, Any]:
+    """The options that can change the numbers, as values that JSON can hold."""
+    return {
+        name: plain(getattr(options, name))
+        for name, option in options_of(type(options)).items()
+        if option.recorded
+    }
+
+
+def _findings(request: Request) -> Findings:
+    run = import_module(request.job.module).run
+    arguments = [_source(request.job.input, request.inputs)] if request.job.input else []
+    with _blas_limit(request.options):
+        findings: Findings = run(*arguments, request.options)
+    return replace(findings, options=recorded_options(request.options) | dict(findings.options))
+
+
+def _from_plan(job: Job, path: Path) -> tuple[list[Any], dict[str, Any]]:
+    origin, written = Origin(plan=path), read_plan(path, job.name)
+    inputs: list[Any] = []
+    if job.input and job.input.name in written:
+        named = written.pop(job.input.name)
+        inputs = [str(each) for each in (named if isinstance(named, list) else [named])]
+        if job.input.kind != "word":
+            inputs = [origin.path(each) for each in inputs]
+    return inputs, checked(job.options, written, origin)
+
+
+def _counted(job: Job, inputs: Sequence[Any]) -> tuple[Any, ...]:
+    if job.input is None:
+        if inputs:
+            raise InputError(f"{job.name} takes no table, only named options.")
+        return ()
+    if job.input.kind == "several" and len(inputs) == 1 and isinstance(inputs[0], list | tuple):
+        inputs = inputs[0]
+    if not inputs:
+        raise InputError(f"{job.name} needs its {job.input.name}. {job.input.about}")
+    if len(inputs) > 1 and job.input.kind != "several":
+        raise InputError(
+            f"{job.name} takes one {job.input.name}, not {len(inputs)}. Options go by name; "
+            "in the shell, join a list with commas and put a pattern in quotes."
+        )
+    return tuple(inputs)
+
+
+def _source(takes: Input, inputs: tuple[Any, ...]) -> Any:
+    if takes.kind == "several":
+        return inputs
+    if takes.kind != "result":
+        return inputs[0]
+    if isinstance(inputs[0], str | os.PathLike):
+        return load(inputs[0]).findings
+    if not isinstance(inputs[0], Result):
+        raise InputError(f"Expected a Result or its folder, not a {type(inputs[0]).__name__}.")
+    return inputs[0].findings
+
+
+def _blas_limit(options: Common) -> AbstractContextManager[Any]:
+    if not isinstance(options, Parallel):
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
+    return limit

@@ -1,0 +1,85 @@
+"""The options that mean the same in every job, and the types that options are written in."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from annotated_types import Ge, Gt, Le, Lt
+
+Probability: TypeAlias = Annotated[float, Gt(0), Lt(1)]
+Share: TypeAlias = Annotated[float, Ge(0), Le(1)]
+Positive: TypeAlias = Annotated[float, Gt(0)]
+NonNegative: TypeAlias = Annotated[float, Ge(0)]
+Count: TypeAlias = Annotated[int, Ge(0)]
+PositiveCount: TypeAlias = Annotated[int, Ge(1)]
+TableSource: TypeAlias = Path | Any
+"""A path, or in Python anything else that the job can read, such as a frame."""
+
+UNRECORDED = {"recorded": False}
+"""Field metadata for an option that cannot change the numbers: results leave it out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    """Options of every job."""
+
+    plan: str | Path | None = field(default=None, metadata=UNRECORDED)
+    """A TOML file of options. Options given directly override it."""
+    out: str | Path | None = field(default=None, metadata=UNRECORDED)
+    """A folder for report.html, result.json, the tables as CSV and the saved result."""
+
+    @property
+    def workspace(self) -> Path | None:
+        """Where a job may keep resumable work. The job creates it and clears it."""
+        return None if self.out is None else Path(self.out) / ".uncurse-work"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Common):
+    """Options of jobs that read a table."""
+
+    sheet: str | None = None
+    """The sheet to read, if the table is in a workbook."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file that leaves it in doubt."""
+    dayfirst: bool | None = None
+    """Whether 01/02/2024 is 1 February, for a file that leaves it in doubt."""
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keyword arguments of `read_table`."""
+        return {"sheet": self.sheet, "decimal": self.decimal, "dayfirst": self.dayfirst}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intervals(Common):
+    """Options of jobs that report intervals."""
+
+    level: Probability = 0.9
+    """The probability that each interval holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Common):
+    """Options of jobs that draw random numbers."""
+
+    seed: Count = 0
+    """The same seed gives the same numbers."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parallel(Common):
+    """Options of jobs with worker threads. BLAS is held to one thread while they run."""
+
+    workers: PositiveCount | None = field(default=None, metadata=UNRECORDED)
+    """How many cores to use; all of them by default. It never changes the numbers."""
+
+    @property
+    def threads(self) -> int:
+        """`workers`, or else the number of cores that this process may use."""
+        if self.workers is not None:
+            return self.workers
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1

@@ -1,0 +1,152 @@
+"""Read a job's options from the words of a command line, and write its help."""
+
+import argparse
+import dataclasses
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, get_origin
+
+from uncurse.errors import InputError, suggestion
+from uncurse.jobs.fields import (
+    Option,
+    alternatives,
+    choices,
+    descriptions,
+    flag,
+    is_scalar,
+    item_type,
+    options_of,
+)
+from uncurse.jobs.job import Job
+from uncurse.jobs.signature import introduction
+
+_NEGATIVE_NUMBER = re.compile(r"-\.?\d|-inf")
+_METAVARS = {float: "X", int: "N", Path: "PATH"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Arguments:
+    """A command line taken apart. Values are still text."""
+
+    inputs: list[str]
+    options: dict[str, Any]
+    json: bool
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose complaints are InputErrors."""
+
+    def __init__(self, command: str, **settings: Any) -> None:
+        super().__init__(
+            f"uncurse {command}",
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            **settings,
+        )
+        self.add_argument("--json", action="store_true", help="Print only JSON.")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(job: Job, words: Sequence[str]) -> Arguments:
+    """Take a job's command line apart; print its help and exit if that is asked for."""
+    options = options_of(job.options)
+    found, rest = _parser(job).parse_known_args(_normalised(words))
+    for word in rest:
+        if word.startswith("-") and word != "--":
+            raise InputError(_unknown(word.partition("=")[0], options))
+    given = {name: value for name, value in vars(found).items() if name in options}
+    given |= {name: ",".join(value) for name, value in given.items() if isinstance(value, list)}
+    return Arguments([word for word in rest if word != "--"], given, found.json)
+
+
+def _normalised(words: Sequence[str]) -> list[str]:
+    """Accept Python's spelling of names, and values such as -1e-3 that look like options."""
+    result: list[str] = []
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
+            result.append(name.replace("_", "-") + equals + value)
+        elif result and result[-1].startswith("--") and _NEGATIVE_NUMBER.match(word):
+            result[-1] += f"={word}"
+        else:
+            result.append(word)
+    return result
+
+
+def _unknown(word: str, options: Mapping[str, Option]) -> str:
+    named = {flag(name): option for name, option in options.items()}
+    if word in named:
+        where = "in a plan or in Python" if _fits_plan(named[word]) else "in Python"
+        return f"{word} can only be given {where}."
+    known = [name for name, option in named.items() if _settings(option)]
+    known += [f"--no-{name[2:]}" for name in known if bool in alternatives(named[name].annotation)]
+    return f"Unknown option {word}. {suggestion(word, [*known, '--json'])}"
+
+
+def _parser(job: Job) -> Parser:
+    about = descriptions(job.options)
+    description, positional = introduction(job), ""
+    if job.input:
+        positional = job.input.name.upper() + ("... " if job.input.kind == "several" else " ")
+        description += "\n\n" + textwrap.fill(f"{positional.strip()}: {job.input.about}", 78)
+    parser = Parser(job.name, usage=f"%(prog)s {positional}[options]", description=description)
+    common = parser.add_argument_group("options shared with other jobs")
+    notes, elsewhere = [], []
+    for name, option in options_of(job.options).items():
+        text = about.get(name, "")
+        if settings := _settings(option):
+            (common if option.shared else parser).add_argument(
+                flag(name),
+                default=argparse.SUPPRESS,
+                help=(text + _remarks(option)).replace("%", "%%"),
+                **settings,
+            )
+            if settings.get("metavar") == "LIST":
+                notes = ["A LIST is joined by commas. Quote a pattern of columns: 'tv_*,radio'."]
+        elif _fits_plan(option):
+            elsewhere += textwrap.wrap(
+                f"{name:<21} {text}", 78, initial_indent="  ", subsequent_indent=" " * 24
+            )
+    if elsewhere:
+        notes.insert(0, "\n".join(["only in a plan or in Python:", *elsewhere]))
+    parser.epilog = "\n\n".join(notes)
+    return parser
+
+
+def _settings(option: Option) -> dict[str, Any]:
+    """How argparse reads the option; empty if a command line cannot hold it."""
+    kinds = alternatives(option.annotation)
+    if bool in kinds:
+        return {"action": argparse.BooleanOptionalAction}
+    items = [each for kind in kinds if (item := item_type(kind)) for each in alternatives(item)]
+    if any(map(is_scalar, items)):
+        return {"action": "append", "metavar": "LIST"}
+    if any(map(is_scalar, kinds)):
+        return {"metavar": next((_METAVARS[kind] for kind in _METAVARS if kind in kinds), "NAME")}
+    return {}
+
+
+def _fits_plan(option: Option) -> bool:
+    return any(
+        item_type(kind) or get_origin(kind) in (Mapping, dict) or dataclasses.is_dataclass(kind)
+        for kind in alternatives(option.annotation)
+    )
+
+
+def _remarks(option: Option) -> str:
+    allowed = choices(option.annotation)
+    remarks = ["from: " + " | ".join(allowed)] if allowed else []
+    default = option.default
+    if option.required:
+        remarks.append("required")
+    elif isinstance(default, bool):
+        remarks += ["on by default"] * default
+    elif isinstance(default, str | int | float):
+        remarks.append(f"default: {default}")
+    elif isinstance(default, tuple) and default:
+        remarks.append("default: " + ",".join(map(str, default)))
+    return f" [{'; '.join(remarks)}]" if remarks else ""

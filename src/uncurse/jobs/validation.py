@@ -1,0 +1,132 @@
+"""Turn what the user typed, in Python, the shell or a plan, into checked option values."""
+
+import csv
+import dataclasses
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.jobs.fields import alternatives, choices, flag, is_scalar, item_type, options_of
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """Where values were written, which decides how they are read and how errors name them."""
+
+    shell: bool = False
+    plan: Path | None = None
+
+    def label(self, name: str) -> str:
+        if self.plan:
+            return f"'{name}' in {self.plan}"
+        return flag(name) if self.shell else f"'{name}'"
+
+    def path(self, written: str | os.PathLike[str]) -> Path:
+        path = Path(written).expanduser()
+        return self.plan.parent / path if self.plan else path
+
+
+def checked(
+    holder: type, given: Mapping[str, Any], origin: Origin, within: str = ""
+) -> dict[str, Any]:
+    """The given values, as the types that the dataclass declares."""
+    options = options_of(holder)
+    values = {}
+    for name, value in given.items():
+        if name not in options:
+            unknown = origin.label(f"{within}{name}")
+            raise InputError(f"Unknown option {unknown}. {suggestion(str(name), options)}")
+        annotation = options[name].annotation
+        shaped = _shaped(value, annotation, origin, within + name)
+        try:
+            (values[name],) = _validator(holder, name).validate_python((shaped,))
+        except ValidationError as error:
+            raise InputError(_complaint(error, annotation, origin, within + name)) from None
+    return values
+
+
+def built(holder: type, values: Mapping[str, Any], origin: Origin, within: str = "") -> Any:
+    """An instance of the dataclass, from checked values."""
+    missing = [
+        origin.label(within + name)
+        for name, option in options_of(holder).items()
+        if option.required and name not in values
+    ]
+    if missing:
+        raise InputError(f"{listing(missing)} must be given.")
+    return holder(**values)
+
+
+@cache
+def _validator(holder: type, name: str) -> TypeAdapter[Any]:
+    # Wrapped in a tuple because pydantic takes no configuration for a bare dataclass.
+    annotation = options_of(holder)[name].annotation
+    config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+    return TypeAdapter(tuple[annotation], config=config)  # type: ignore[valid-type]
+
+
+def _shaped(value: Any, annotation: Any, origin: Origin, name: str) -> Any:
+    """Give a value the shape of its type: a path, a nested table, a mapping or a tuple."""
+    kinds = alternatives(annotation)
+    if Path in kinds and isinstance(value, str | os.PathLike):
+        if value == "":
+            raise InputError(f"{origin.label(name)} is empty: give a path.")
+        return origin.path(value)
+    if value is None or Any in kinds:
+        return value
+    if isinstance(value, float) and math.isnan(value):
+        raise InputError(f"{origin.label(name)} is not a number (NaN).")
+    if isinstance(value, Mapping):
+        return _shaped_mapping(value, kinds, origin, name)
+    items = [item for kind in kinds if (item := item_type(kind))]
+    if not items:
+        return value
+    if origin.shell and isinstance(value, str):
+        words = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True))
+        value = words[0] if len(words) == 1 else [word for word in words if word]
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, set | frozenset):
+        value = sorted(value)  # A set's own order changes between runs.
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        if any(is_scalar(kind) or kind is bool for kind in kinds):
+            return value
+        value = [value]
+    return tuple(_shaped(entry, items[0], origin, name) for entry in value)
+
+
+def _shaped_mapping(value: Mapping[str, Any], kinds: list[Any], origin: Origin, name: str) -> Any:
+    for kind in kinds:
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+            return built(kind, checked(kind, value, origin, f"{name}."), origin, f"{name}.")
+        if get_origin(kind) in (Mapping, dict):
+            return {
+                key: _shaped(entry, get_args(kind)[1], origin, f"{name}.{key}")
+                for key, entry in value.items()
+            }
+    return value
+
+
+def _complaint(error: ValidationError, annotation: Any, origin: Origin, name: str) -> str:
+    problems: Sequence[Any] = error.errors()
+    # Of a union's members, those that were looked into deepest are the ones the user meant.
+    depth = max(len(problem["loc"]) for problem in problems)
+    problems = [problem for problem in problems if len(problem["loc"]) == depth]
+    wrong = problems[0]["input"]
+    opening = f"{origin.label(name)} cannot be {wrong!r:.80}"
+    if all(problem["type"] == "literal_error" for problem in problems) and choices(annotation):
+        return f"{opening}. {suggestion(str(wrong), choices(annotation))}"
+    wanted = dict.fromkeys(
+        problem["msg"].removeprefix("Input should be ").partition(", unable")[0]
+        for problem in problems
+        if problem["input"] is wrong
+    )
+    if problems[0]["msg"].startswith("Input should be "):
+        return f"{opening}: it should be {' or '.join(wanted)}."
+    return f"{opening}: {problems[0]['msg']}."

@@ -1,0 +1,86 @@
+"""Findings for other programs: strict JSON, and CSV that a spreadsheet will not execute."""
+
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from pydantic_core import to_json
+
+from uncurse.findings import Findings
+from uncurse.record.plain import plain, strict
+
+_ROWS_AT_ONCE = 20_000
+_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def as_dict(findings: Findings) -> dict[str, Any]:
+    """The job, its facts, caveats and options, and each frame as a list of records."""
+    return _heading(findings) | {name: _records(frame) for name, frame in findings.frames.items()}
+
+
+def write_json(findings: Findings, stream: IO[bytes]) -> None:
+    """Write `as_dict(findings)` a slice of rows at a time, so that memory stays flat."""
+    stream.write(to_json(_heading(findings)).removesuffix(b"}"))
+    for name, frame in findings.frames.items():
+        stream.write(b",\n" + to_json(name) + b":[")
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            rows = to_json(_records(frame.iloc[start : start + _ROWS_AT_ONCE]))[1:-1]
+            stream.write(b"," + rows if start else rows)
+        stream.write(b"]")
+    stream.write(b"}\n")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a frame at full precision, with an apostrophe before text that starts a formula."""
+    import pyarrow as pa
+    from pyarrow import compute, csv
+
+    def inert(text: Any) -> Any:
+        return compute.replace_substring_regex(pa.array(text, pa.string()), _FORMULA_START, r"'\1")
+
+    def cells(column: "pd.Series[Any]") -> Any:
+        if types.is_numeric_dtype(column):
+            return pa.array(column)
+        if isinstance(column.dtype, pd.StringDtype):
+            return inert(column)
+        return inert([None if value is None else str(value) for value in _values(column)])
+
+    columns = _columns(frame)
+    table = pa.table(list(map(cells, columns.values())), names=inert(list(columns)).to_pylist())
+    with path.open("wb") as stream:
+        csv.write_csv(table, stream)
+
+
+def _heading(findings: Findings) -> dict[str, Any]:
+    parts = {"job": findings.job, **findings.facts}
+    return dict(strict(plain(parts | {"caveats": findings.caveats, "options": findings.options})))
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
+    """The index as `name`, then the columns; one whose name is taken gains an underscore."""
+    columns = {"name": frame.index.to_series()}
+    for label, column in frame.items():
+        name = str(label)
+        while name in columns:
+            name += "_"
+        columns[name] = column
+    return columns
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    columns = _columns(frame)
+    names, rows = list(columns), zip(*map(_values, columns.values()), strict=True)
+    return [dict(zip(names, row)) for row in rows]  # noqa: B905 - the keyword costs a third
+
+
+def _values(column: "pd.Series[Any]") -> list[Any]:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        values = column.tolist()
+        for row in np.flatnonzero(~np.isfinite(column.to_numpy())):
+            values[row] = strict(values[row])
+        return values
+    if isinstance(column.dtype, pd.StringDtype):
+        return list(column.array.to_numpy(dtype=object, na_value=None))  # type: ignore[arg-type, unused-ignore]
+    return [strict(plain(value)) for value in column.tolist()]

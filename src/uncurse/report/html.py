@@ -1,0 +1,61 @@
+"""The report: one HTML file that needs no network."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from uncurse.findings import Findings
+from uncurse.report import palette
+from uncurse.report.bundle import vega_bundle
+from uncurse.report.cells import caveat_text, text, text_table
+from uncurse.report.charts.parts import THEME
+from uncurse.report.page import Chart, Widget, flattened
+from uncurse.report.pages import page_for
+
+
+def report(findings: Findings) -> str:
+    """The whole page, with Vega embedded if anything is drawn."""
+    page = page_for(findings)
+    sections = list(page.sections)
+    blocks = flattened([*page.summary, *(block for each in sections for block in each.blocks)])
+    draws = any(isinstance(block, Chart | Widget) for block in blocks)
+    return render(
+        "report.html",
+        findings,
+        page=page,
+        sections=sections,
+        vega=Markup(vega_bundle()) if draws else "",
+        theme=THEME,
+        version=version("uncurse"),
+        most_rows=None,
+        picture=None,
+    )
+
+
+def render(template: str, findings: Findings, **values: Any) -> str:
+    """Fill a template from report/templates, escaping every value."""
+    return _environment().get_template(template).render(findings=findings, **values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals.update(
+        palette=palette,
+        text=text,
+        text_table=text_table,
+        caveat_text=caveat_text,
+        kind=lambda block: "str" if isinstance(block, str) else type(block).__name__,
+    )
+    return environment

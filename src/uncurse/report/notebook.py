@@ -1,0 +1,63 @@
+"""A result in a notebook: a summary that needs no script, and the charts as Altair objects."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import vl_convert
+
+from uncurse.errors import suggestion
+from uncurse.findings import Findings
+from uncurse.report.cells import SUMMARY_ROWS
+from uncurse.report.charts.parts import THEME
+from uncurse.report.html import render
+from uncurse.report.page import Chart, Spec, flattened
+from uncurse.report.pages import page_for
+
+if TYPE_CHECKING:
+    import altair
+
+
+def display(findings: Findings) -> str:
+    """The page's summary as HTML, with its charts as pictures."""
+    page = page_for(findings)
+    return render("notebook.html", findings, page=page, most_rows=SUMMARY_ROWS, picture=_picture)
+
+
+def standalone(chart: Chart) -> Spec:
+    """One Vega-Lite specification for all of a chart's panels."""
+    panels = chart.drawing.panels
+    if len(panels) == 1:
+        return panels[0] | {"config": THEME}
+    return {"concat": [panel | {"width": 220} for panel in panels], "columns": 3, "config": THEME}
+
+
+def _picture(chart: Chart) -> str:
+    svg = vl_convert.vegalite_to_svg(standalone(chart))
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+class Charts(Mapping[str, "altair.TopLevelMixin"]):
+    """A page's charts by name. Each becomes an Altair chart when it is asked for."""
+
+    def __init__(self, findings: Findings) -> None:
+        page = page_for(findings)
+        blocks = [*page.summary, *(block for each in page.sections for block in each.blocks)]
+        self._charts = {each.name: each for each in flattened(blocks) if isinstance(each, Chart)}
+
+    def __getitem__(self, name: str) -> "altair.TopLevelMixin":
+        if name not in self._charts:
+            raise KeyError(f"There is no chart '{name}'. {suggestion(name, self._charts)}")
+        import altair
+
+        chart = self._charts[name]
+        return altair.Chart.from_dict(standalone(chart) | {"title": chart.title})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._charts)
+
+    def __len__(self) -> int:
+        return len(self._charts)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {chart.title}" for name, chart in self._charts.items())

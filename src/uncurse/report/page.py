@@ -1,0 +1,138 @@
+"""The vocabulary in which a job describes its page. All strings are plain text."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from uncurse.report.formats import Format
+from uncurse.report.palette import Tone
+
+Spec: TypeAlias = dict[str, Any]
+"""A Vega-Lite specification."""
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    """One number that the reader should leave with."""
+
+    label: str
+    value: str
+    note: str = ""
+    tone: Tone | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table. A pair of names shows as an interval."""
+
+    name: str | tuple[str, str]
+    label: str = ""
+    format: Format | str | None = None
+    """A function from `formats`, or a specification such as ".2f". By default it suits the data."""
+    tone: Tone | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The first rows of a frame, labelled by its index."""
+
+    frame: pd.DataFrame
+    columns: Sequence[Column] = ()
+    """All of the frame's columns by default."""
+    _: KW_ONLY
+    title: str = ""
+    note: str = ""
+    index: str | None = ""
+    """The heading of the row labels; None leaves them out."""
+    rows: int = 50
+    """The most rows to show. The rest are counted."""
+    caveats: bool = False
+    """Whether these are rows of the main table, beside which caveats stand."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a chart's legend."""
+
+    label: str
+    colour: str
+    shape: Literal["dot", "diamond", "tick", "line", "block"] = "block"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What a chart builder returns."""
+
+    panels: Sequence[Spec]
+    """One specification, or several as small multiples."""
+    legend: Sequence[Key] = ()
+    remark: str = ""
+    """What was left out of the drawing, if anything."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A drawing with its captions."""
+
+    name: str
+    """Its key in `Result.charts`."""
+    title: str
+    drawing: Drawing
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Tabs:
+    """Alternatives of which a screen shows one, and print shows all."""
+
+    panes: Mapping[str, Chart | Table]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text to copy, such as a command."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Widget:
+    """A template from report/templates, for the HTML report only. It may call `drawChart`."""
+
+    template: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+
+Block: TypeAlias = str | Table | Chart | Tabs | Code | Widget
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled part of the HTML report. A string is a paragraph."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    """All that is shown of one result. Renderers add the caveats and options themselves."""
+
+    title: str
+    _: KW_ONLY
+    subtitle: str = ""
+    opening: Sequence[str] = ()
+    """A few sentences that answer the question."""
+    figures: Sequence[KeyFigure] = ()
+    summary: Sequence[Block] = ()
+    """Shown everywhere, though a terminal shows only its text, code and tables."""
+    sections: Iterable[Section] = ()
+    """Only in the HTML report. With a generator, the terminal never pays for them."""
+
+
+def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks, with each set of tabs replaced by its panes."""
+    for block in blocks:
+        yield from block.panes.values() if isinstance(block, Tabs) else [block]

@@ -1,0 +1,5 @@
+from toy.run import counted
+
+
+def run(findings, options):
+    return counted("kit again", len(findings.frames["table"]))

@@ -1,0 +1,53 @@
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from uncurse.jobs.shared import (
+    Common,
+    Intervals,
+    Parallel,
+    Positive,
+    Reading,
+    Seeded,
+    TableSource,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    curves: Sequence[Literal["hill", "logistic"]] = ("hill", "logistic")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior:
+    median: Positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading, Intervals, Seeded, Parallel):
+    """Halve each value."""
+
+    value: str = "value"
+    """The column to halve, by 50%."""
+    columns: Sequence[str] = ()
+    """More columns."""
+    shift_by: float | Sequence[float] = 0.0
+    """Only recorded."""
+    method: Literal["holm", "bonferroni"] = "holm"
+    """A choice."""
+    grid: bool | Grid = True
+    """A switch, or a nested table."""
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    """A prior per name."""
+    extra: TableSource | None = None
+    """A second table."""
+    during: Callable[..., object] | None = None
+    """Called while the job runs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plain(Common):
+    """Count the inputs."""
+
+    size: int
+    """A required number."""

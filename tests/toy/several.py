@@ -1,0 +1,5 @@
+from toy.run import counted
+
+
+def run(sources, options):
+    return counted("kit several", len(sources))
