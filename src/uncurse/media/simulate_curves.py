@@ -33,9 +33,9 @@ class TrueCurve:
         stock: Floats = np.convolve(relative_spend, self.lag_weights, mode="valid") / self.bend
         match self.saturation:
             case "hill":
-                return stock**self.shape / (1 + stock**self.shape)
+                return np.asarray(stock**self.shape / (1 + stock**self.shape))
             case "logistic":
-                return np.tanh(stock * np.log(3.0).item() / 2)
+                return np.asarray(np.tanh(stock * np.arctanh(0.5)))
             case "michaelis_menten":
                 return stock / (1 + stock)
             case "log":
