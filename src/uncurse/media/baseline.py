@@ -1,0 +1,111 @@
+"""The baseline's columns and their priors: level, trend, season, holidays, controls, candidates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from uncurse.media.market import (
+    DEFAULT_HARMONICS,
+    PERIODS_PER_YEAR,
+    Assumptions,
+    Market,
+    Specification,
+)
+from uncurse.media.model import Shrinkage
+from uncurse.stats.arrays import Floats
+
+_WAVES_PER_YEAR = 2.5
+_LEVEL_SLAB = 10.0
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns that share a prior. Scales are in deviations of the outcome."""
+
+    part: str
+    values: Floats
+    """(periods, columns), or (regions, periods, columns)."""
+    slab: float = 2.0
+    base: Floats | float | None = None
+    """The size of a coefficient when the block's learnt scale is one; None learns no scale."""
+    local: bool = False
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[-1])
+
+
+def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions) -> list[Block]:
+    periods = market.outcome.shape[1]
+    time = (np.arange(periods)[:, None] + 0.5) / periods
+    years = periods / PERIODS_PER_YEAR[market.step]
+    blocks = [
+        Block("level", np.ones((periods, 1))),
+        Block("trend", (time - 0.5) * math.sqrt(12.0)),
+    ]
+    if choices.trend == "flexible":
+        waves = np.arange(1, min(max(round(_WAVES_PER_YEAR * years), 4), 30) + 1)
+        blocks.append(Block("trend", np.cos(np.pi * time * waves), base=0.3 / waves))
+
+    harmonics = DEFAULT_HARMONICS[market.step] if assumed.harmonics is None else assumed.harmonics
+    orders = np.arange(1, harmonics + 1)
+    angle = 2 * np.pi * time * years * orders
+    season = np.hstack([np.sin(angle), np.cos(angle)])
+    blocks.append(Block("season", season, base=0.3 / np.tile(orders, 2)))
+    if market.step == "day":
+        weekday = np.arange(periods)[:, None] % 7 == np.arange(7)
+        blocks.append(Block("weekday", weekday - 1 / 7))
+
+    # Shoppers move before and after a holiday, and a week may be dated by its last day.
+    edge = np.zeros((1, market.holidays.shape[1]))
+    around = np.hstack([np.r_[market.holidays[1:], edge], np.r_[edge, market.holidays[:-1]]])
+    blocks.append(Block("holidays", market.holidays, slab=4.0))
+    blocks.append(Block("holidays", around, slab=4.0, base=0.2, local=True))
+    blocks.append(Block("controls", standardised(market.controls, market)))
+    blocks.append(_candidates(market, choices, assumed))
+    return [block for block in blocks if block.width]
+
+
+def _candidates(market: Market, choices: Specification, assumed: Assumptions) -> Block:
+    values = standardised(market.candidates, market)
+    if choices.candidates is not None:
+        chosen = np.isin(market.candidate_source, choices.candidates)
+        return Block("candidates", values[..., chosen])
+    count = max(values.shape[-1], 1)
+    if assumed.shrinkage == "ridge":
+        return Block("candidates", values, slab=1.0, base=0.2 / math.sqrt(count))
+    # Piironen and Vehtari's global scale, expecting half of a few candidates or five of many.
+    expected = min(count / 2, 5.0)
+    base = expected / (count - expected) * 0.5 / math.sqrt(market.outcome.shape[1])
+    return Block("candidates", values, slab=1.0, base=base, local=True)
+
+
+def standardised(values: Floats, market: Market) -> Floats:
+    """Centre and scale within each region, by its observed periods; constants become zero."""
+    seen = market.observed[..., None]
+    count = seen.sum(axis=1, keepdims=True)
+    known = np.where(seen, values, 0.0)
+    centred = values - known.sum(axis=1, keepdims=True) / count
+    spread = np.sqrt((np.where(seen, centred, 0.0) ** 2).sum(axis=1, keepdims=True) / count)
+    varies = spread > 1e-12 * np.abs(known).max(axis=1, keepdims=True)
+    return np.nan_to_num(centred / np.where(varies, spread, np.inf))
+
+
+def shrinkage_priors(blocks: list[Block], deviation: float) -> tuple[Shrinkage, Shrinkage]:
+    """Priors for the coefficients, and for regions' departures from them."""
+    widths = [block.width for block in blocks]
+    slab = np.repeat([block.slab * deviation for block in blocks], widths)
+    slab[0] = _LEVEL_SLAB
+    base = deviation * np.concatenate(
+        [np.broadcast_to(0.3 if b.base is None else b.base, b.width) for b in blocks]
+    )
+    learnt = np.array([block.base is not None for block in blocks])
+    group = np.repeat(np.where(learnt, np.cumsum(learnt) - 1, -1), widths)
+    local = np.repeat([block.local for block in blocks], widths)
+    # Every region has a level of its own; its other coefficients stay near the shared ones.
+    regional_group = np.repeat(np.arange(len(blocks)) - 1, widths)
+    return (
+        Shrinkage(slab, base, group, local),
+        Shrinkage(slab, 0.3 * base, regional_group, np.zeros_like(local)),
+    )

@@ -1,0 +1,156 @@
+"""Fit one specification: warm up, sample, and extend until the draws can be trusted."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.market import Specification
+from uncurse.media.model import Model
+from uncurse.media.sampler.state import Layout, new_chain, new_shared
+from uncurse.media.sampler.sweep import Run, advance
+from uncurse.media.sampler.tuning import prior_proposals, tuned
+from uncurse.stats.arrays import Floats
+from uncurse.stats.convergence import Convergence, convergence
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_MOST_DRAWS = 4000
+_DENSITIES_PER_ROUND = 100
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to sample. Sweeps count per chain."""
+
+    chains: int = 4
+    ess: float = 1000.0
+    rhat: float = 1.01
+    warm_up: int = 60
+    first_sweeps: int = 400
+    most_sweeps: int = 20_000
+    detailed: bool = True
+    """Keep the baseline and regional draws."""
+    densities: bool = False
+    """Keep pointwise densities, for leave-one-out."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    layout: Layout
+    draws: Floats
+    """(chains, draws, recorded quantities)"""
+    diagnostics: Convergence
+    """Of each channel's reported effect."""
+    converged: bool
+    sweeps: int
+    densities: Floats
+    """(some draws, regions, periods), of the outcome divided by its regional mean."""
+    equations: Floats
+    """(regions, channels, channels + 1): each region's own normal equations for its shares."""
+
+    def __getitem__(self, name: str) -> Floats:
+        """All chains' draws of one quantity in the layout."""
+        return self.layout.view(self.draws.reshape(-1, self.draws.shape[-1]), name)
+
+
+class Sampler:
+    """The chains of one model. Each has its own stream, so threads do not change the result."""
+
+    def __init__(
+        self,
+        model: Model,
+        choices: Specification,
+        effort: Effort,
+        seed: np.random.SeedSequence,
+        mapper: Mapper = map,
+    ) -> None:
+        self.model, self.effort, self.mapper = model, effort, mapper
+        self.layout = Layout(model, effort.detailed)
+        self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
+        self.chains = [new_chain(model, self.layout, rng) for rng in self.streams]
+        self.shared = [new_shared(model) for _ in self.chains]
+        self.forms = [
+            range(len(names)) if name is None else [names.index(name)]
+            for names, name in ((CARRYOVERS, choices.carryover), (SATURATIONS, choices.saturation))
+        ]
+        regions, _, _ = model.series.basis.shape
+        channels = len(model.media.exposure)
+        self.proposals = prior_proposals(channels)
+        self.equations = np.zeros(
+            (effort.chains, regions * effort.detailed, channels, channels + 1)
+        )
+        # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
+        self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
+
+    def fit(self) -> Fit:
+        self._warm_up()
+        effort = self.effort
+        draws, densities = self._advance(effort.first_sweeps, densities=effort.densities)
+        sweeps, thinning = effort.first_sweeps, 1
+        while True:
+            found = convergence(self.layout.view(draws, "reported"))
+            ess = float(np.nanmin(found.ess_bulk, initial=math.inf))
+            rhat = float(np.nanmax(found.rhat, initial=1.0))
+            converged = ess >= effort.ess and rhat <= effort.rhat
+            if converged or sweeps >= effort.most_sweeps:
+                break
+            growth = min(max(1.05 * effort.ess / ess - 1, 0.1 if rhat <= effort.rhat else 0.3), 1.5)
+            more = min(growth * draws.shape[1] * thinning, effort.most_sweeps - sweeps)
+            if rhat > 1.15:
+                # The chains were still settling: what came first was warm-up after all.
+                draws, densities = draws[:, draws.shape[1] // 2 :], densities[:0]
+            self._tune(draws)
+            while effort.chains * (draws.shape[1] + more / thinning) > _MOST_DRAWS:
+                draws, thinning = draws[:, ::2], 2 * thinning
+            count = math.ceil(more / thinning)
+            new, new_densities = self._advance(count, thinning, effort.densities)
+            draws = np.concatenate([draws, new], axis=1)
+            densities = np.concatenate([densities, new_densities])
+            sweeps += count * thinning
+        equations = self.equations.sum(axis=0) / (effort.chains * sweeps)
+        return Fit(self.layout, draws, found, converged, sweeps, densities, equations)
+
+    def left_out_density(self, point: int, sweeps: int) -> Floats:
+        """Continue the chains without one outcome; return draws of its log density."""
+        self._advance(sweeps // 4, left_out=point)
+        _, densities = self._advance(sweeps, densities=True, left_out=point)
+        for chain in self.chains:
+            chain.baseline.outcome[:] = self.model.series.outcome
+        return densities.reshape(len(densities), -1)[:, point]
+
+    def _warm_up(self) -> None:
+        """Visit every form in turn, so that each has a proposal before chains move among them."""
+        length = self.effort.warm_up
+        for stage in range(max(map(len, self.forms))):
+            for chain in self.chains:
+                chain.effects.forms[:] = [forms[stage % len(forms)] for forms in self.forms]
+            draws, _ = self._advance(length)
+            self._tune(draws[:, length // 3 :])
+        free = np.array([len(forms) for forms in self.forms])
+        self.proposals = self.proposals._replace(forms=free, caution=0.0)
+        if free.max() > 1:
+            self._tune(self._advance(2 * length)[0][:, length // 2 :])
+        self.equations[:] = 0.0
+
+    def _tune(self, draws: Floats) -> None:
+        needed = draws[..., : self.layout.places["forms"].stop]
+        self.proposals = tuned(self.proposals, self.layout, np.concatenate(needed))
+
+    def _advance(
+        self, count: int, thinning: int = 1, densities: bool = False, left_out: int = -1
+    ) -> tuple[Floats, Floats]:
+        chains, shape = self.effort.chains, self.model.series.outcome.shape
+        draws = np.empty((chains, count, self.layout.recorded))
+        kept = np.zeros((chains, min(count, _DENSITIES_PER_ROUND) * densities, *shape))
+
+        def run_chain(k: int) -> None:
+            run = Run(draws[k], kept[k], self.equations[k], thinning, self.curve_moves, left_out)
+            rng = self.streams[k]
+            advance(self.model, self.chains[k], self.shared[k], self.proposals, run, rng)
+
+        list(self.mapper(run_chain, range(chains)))
+        return draws, kept.reshape(-1, *shape)

@@ -1,0 +1,115 @@
+"""A business's data in its own units, and the choices that turn it into a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from uncurse.stats.arrays import Bools, Floats, Ints
+
+PERIODS_PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0}
+DEFAULT_MAX_LAG = {"day": 56, "week": 12, "month": 4}
+DEFAULT_HARMONICS = {"day": 6, "week": 4, "month": 4}
+TRENDS = ("linear", "flexible")
+ROI_PRIORS = ("pooled", "wide", "equal_shares")
+
+
+@dataclass(frozen=True)
+class LiftTest:
+    """The outcome under the recorded exposure, less that under `exposure`, was `lift`."""
+
+    channel: int
+    regions: Ints
+    start: int
+    exposure: Floats
+    """(its regions, measured periods): the other arm's exposure."""
+    lift: float
+    se: float
+
+
+@dataclass(frozen=True)
+class Market:
+    """Arrays run regions, periods, then columns. A national business has one region."""
+
+    step: str
+    outcome: Floats
+    """NaN where it is not observed."""
+    exposure: Floats
+    """Starts `max_lag` periods before the outcome."""
+    spend: Floats
+    """Zero throughout for a channel that has no spend."""
+    controls: Floats
+    candidates: Floats
+    candidate_source: Ints
+    """Which candidate each column belongs to: a category has several columns."""
+    holidays: Floats
+    """(periods, holidays)"""
+    window: Bools
+    """The periods that ROI is reported for."""
+    population: Floats | None = None
+    tests: tuple[LiftTest, ...] = ()
+
+    @property
+    def max_lag(self) -> int:
+        return int(self.exposure.shape[1] - self.outcome.shape[1])
+
+    @property
+    def observed(self) -> Bools:
+        return ~np.isnan(self.outcome)
+
+    @property
+    def total_outcome(self) -> float:
+        return float(np.nansum(self.outcome))
+
+    @property
+    def fitted_spend(self) -> Floats:
+        """(regions, channels), over all observed periods."""
+        return np.asarray(np.einsum("gt,gtc->gc", self.observed, self.spend))
+
+    @property
+    def reported_spend(self) -> Floats:
+        """(regions, channels), over the reported window."""
+        return np.asarray(np.einsum("gt,gtc->gc", self.observed & self.window, self.spend))
+
+
+@dataclass(frozen=True)
+class Specification:
+    """The choices that a grid varies. The defaults leave each open: the encompassing model."""
+
+    carryover: str | None = None
+    saturation: str | None = None
+    candidates: tuple[int, ...] | None = None
+    """The candidates that are in, unshrunk. None takes them all, shrunk."""
+    trend: str = "flexible"
+    roi_prior: str = "pooled"
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """What every specification shares."""
+
+    harmonics: int | None = None
+    shrinkage: str = "horseshoe"
+    media_share: float = 0.2
+    """The prior mean of paid media's share of the outcome."""
+    roi_ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    """Central 90% prior intervals, by channel."""
+
+
+def with_history(exposure: Floats, earlier: Floats, max_lag: int) -> Floats:
+    """Put `max_lag` periods before `exposure`, and fill in what nobody recorded.
+
+    Spend does not start with the file: zeros before it would show a ramp that never happened. An
+    unknown period takes the mean of the known ones that follow it.
+    """
+    regions, _, channels = exposure.shape
+    unknown = np.full((regions, max_lag, channels), np.nan)
+    whole = np.concatenate([unknown, earlier, exposure], axis=1)[:, earlier.shape[1] :]
+    for series in whole:
+        known = ~np.isnan(series[:, 0])
+        places = np.flatnonzero(known)
+        sums = np.vstack([np.zeros(channels), np.cumsum(series[known], axis=0)])
+        first = np.searchsorted(places, np.flatnonzero(~known)).clip(max=len(places) - 1)
+        last = np.minimum(first + max_lag + 1, len(places))
+        series[~known] = np.maximum(sums[last] - sums[first], 0.0) / (last - first)[:, None]
+    return whole

@@ -1,0 +1,1 @@
+"""A collapsed Gibbs sampler: given its curves, the model is a linear regression."""

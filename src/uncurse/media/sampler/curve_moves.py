@@ -1,0 +1,102 @@
+"""Metropolis moves on a channel's carryover and saturation, with the baseline integrated out."""
+
+import math
+
+from numpy.random import Generator
+
+from uncurse.media.machine import add, assign, step
+from uncurse.media.model import Media, SharePrior
+from uncurse.media.sampler.collapse import inner
+from uncurse.media.sampler.columns import build_column, column_features
+from uncurse.media.sampler.shares import accept, other_shares, share_density
+from uncurse.media.sampler.state import Effects, Noise, Proposals, Shared, Work
+from uncurse.stats.arrays import Floats
+
+_FROM_PRIOR = 0.15
+_SWITCH_FORM = 0.5
+
+
+@step
+def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Generator) -> float:
+    """Move one curve in place; return the log of its prior ratio over its proposal ratio.
+
+    The step is autoregressive around a normal approximation to the posterior, so a long one is an
+    independent draw. A change of form keeps the position relative to each form's approximation.
+    """
+    place, free = effects.coordinates[c, kind], proposals.forms[kind]
+    old = new = int(effects.forms[c, kind])
+    if free > 1 and rng.random() < _SWITCH_FORM:
+        new = (old + 1 + int(rng.random() * (free - 1))) % free
+        effects.forms[c, kind] = new
+    if rng.random() < _FROM_PRIOR:
+        old = new = proposals.mean.shape[2] - 1
+    mean, root = proposals.mean[c, kind, old], proposals.root[c, kind, old]
+    first = (place[0] - mean[0]) / root[0]
+    second = (place[1] - mean[1] - root[1] * first) / root[2]
+    before = first * first + second * second - place[0] * place[0] - place[1] * place[1]
+    volume = root[0] * root[2]
+
+    length = min(1.0, math.exp(1.5 - (2.5 + proposals.caution) * rng.random()))
+    kept = math.sqrt(1.0 - length * length)
+    first = kept * first + length * rng.standard_normal()
+    second = kept * second + length * rng.standard_normal()
+    mean, root = proposals.mean[c, kind, new], proposals.root[c, kind, new]
+    place[0] = mean[0] + root[0] * first
+    place[1] = mean[1] + root[1] * first + root[2] * second
+    after = first * first + second * second - place[0] * place[0] - place[1] * place[1]
+    return float(0.5 * (after - before) + math.log(root[0] * root[2] / volume))
+
+
+@step
+def update_curves(
+    c: int,
+    moves: int,
+    effects: Effects,
+    proposals: Proposals,
+    media: Media,
+    prior: SharePrior,
+    observed: Floats,
+    noise: Noise,
+    factor: Floats,
+    shared: Shared | None,
+    work: Work,
+    rng: Generator,
+) -> None:
+    """The share is rescaled with the curve to keep the column's norm, which removes the ridge."""
+    spare = effects.log_share.size
+    split = factor.shape[0] * observed.shape[1] + media.lift.size
+    current, candidate, residual = work.features[c], work.features[spare], work.features[spare + 1]
+    place, forms = effects.coordinates[c], effects.forms[c]
+    others = other_shares(prior, effects.log_share, c)
+
+    share = math.exp(effects.log_share[c])
+    add(residual, share, current)
+    norm = max(inner(current, current, split), 1e-12)
+    density = share * (inner(current, residual, split) - 0.5 * norm * share)
+    density += share_density(prior, c, effects.log_share[c], effects.pool, others)
+    for move in range(moves):
+        saved = place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1]
+        new_carryover = move % 2 == 0
+        log_ratio = 0.0
+        for kind in range(2):
+            if (kind == 0 and new_carryover) or (kind == 1 and move % 4 != 0):
+                log_ratio += _propose(c, kind, effects, proposals, rng)
+        build_column(c, spare, new_carryover, effects, media, observed, work)
+        column_features(
+            work.column[spare], effects.regional[c], media, noise, factor, shared, candidate
+        )
+        new_norm = max(inner(candidate, candidate, split), 1e-12)
+        value = effects.log_share[c] + 0.5 * proposals.coupling[c] * math.log(norm / new_norm)
+        share = math.exp(value)
+        new_density = share * (inner(candidate, residual, split) - 0.5 * new_norm * share)
+        new_density += share_density(prior, c, value, effects.pool, others)
+        if accept(log_ratio + new_density - density, rng):
+            effects.log_share[c], norm, density = value, new_norm, new_density
+            assign(current, 1.0, candidate)
+            assign(work.column[c], 1.0, work.column[spare])
+            assign(work.response[c], 1.0, work.response[spare])
+            if new_carryover:
+                assign(work.stock[c], 1.0, work.stock[spare])
+        else:
+            place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1] = saved
+    add(residual, -math.exp(effects.log_share[c]), current)

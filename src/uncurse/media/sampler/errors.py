@@ -1,0 +1,130 @@
+"""Autocorrelated, heavy-tailed errors."""
+
+import math
+
+from numpy.random import Generator
+
+from uncurse.media.machine import exp, step
+from uncurse.media.model import ERROR_VARIANCES, NoisePrior
+from uncurse.media.sampler.collapse import whiten
+from uncurse.media.sampler.shares import accept
+from uncurse.media.sampler.state import Noise
+from uncurse.stats.arrays import Floats
+
+_, _ROUGH, _SPIKE = ERROR_VARIANCES
+
+
+@step
+def gamma(shape: float, rng: Generator) -> float:
+    return rng.standard_gamma(shape)
+
+
+@step
+def set_whitening(noise: Noise, observed: Floats, rows: int) -> None:
+    """After a gap in a region's record, its errors start afresh at their stationary spread."""
+    for g in range(rows):
+        rho = noise.rho[1 if g == len(observed) - 1 else 0]
+        fresh = math.sqrt(1.0 - rho * rho)
+        seen, root = observed[g], noise.root[g]
+        variance, sigma = noise.variance[g], noise.sigma[g]
+        for t in range(root.size):
+            root[t] = seen[t] / (sigma * math.sqrt(variance[t]))
+        root[0] *= fresh
+        later_root, later_lagged = root[1:], noise.lagged[g][1:]
+        for t in range(later_root.size):
+            later_lagged[t] = later_root[t] * rho * seen[t]
+            later_root[t] *= fresh + seen[t] * (1.0 - fresh)
+
+
+@step
+def _update_rho(
+    which: int,
+    first: int,
+    last: int,
+    noise: Noise,
+    observed: Floats,
+    prior: NoisePrior,
+    rng: Generator,
+) -> None:
+    """Draw from the regression of each error on the last; accept by the series' first errors."""
+    precision = 1.0 / (prior.rho_width * prior.rho_width)
+    pull = prior.rho_centre * precision
+    starts = start_squares = 0.0
+    for g in range(first, last):
+        error, seen, variance = noise.error[g], observed[g], noise.variance[g]
+        scale = 1.0 / (noise.sigma[g] * noise.sigma[g])
+        starts += seen[0]
+        start_squares += seen[0] * scale / variance[0] * error[0] * error[0]
+        later, later_seen, later_variance = error[1:], seen[1:], variance[1:]
+        for t in range(later.size):
+            weight = later_seen[t] * scale / later_variance[t]
+            precision += weight * seen[t] * error[t] * error[t]
+            pull += weight * seen[t] * error[t] * later[t]
+            starts += later_seen[t] * (1.0 - seen[t])
+            start_squares += weight * (1.0 - seen[t]) * later[t] * later[t]
+    old = noise.rho[which]
+    new = (pull + math.sqrt(precision) * rng.standard_normal()) / precision
+    log_ratio = starts * math.log((1.0 - new * new) / (1.0 - old * old))
+    if accept(0.5 * (log_ratio + start_squares * (new * new - old * old)), rng):
+        noise.rho[which] = new
+
+
+@step
+def update_errors(
+    noise: Noise, observed: Floats, rows: int, prior: NoisePrior, scratch: Floats, rng: Generator
+) -> None:
+    """Given `noise.error`: each innovation's component, their chances, sigma, then rho."""
+    periods = observed.shape[1]
+    square, rough, spike = scratch[0][:periods], scratch[1], scratch[2]
+    rough_odds = noise.chances[1] / (noise.chances[0] * math.sqrt(_ROUGH))
+    spike_odds = noise.chances[2] / (noise.chances[0] * math.sqrt(_SPIKE))
+    ordinary = roughs = spikes = 0.0
+    for g in range(rows):
+        variance, seen = noise.variance[g], observed[g]
+        whiten(noise.root[g], noise.lagged[g], noise.error[g], 1.0, square)
+        for t in range(periods):
+            square[t] *= square[t] * variance[t]
+            plain = exp(-0.5 * square[t] * (1.0 - 1.0 / _SPIKE))
+            middle = rough_odds * exp(-0.5 * square[t] * (1.0 / _ROUGH - 1.0 / _SPIKE))
+            spike[t] = spike_odds / (plain + middle + spike_odds)
+            rough[t] = (middle + spike_odds) / (plain + middle + spike_odds)
+        count = squares = 0.0
+        for t in range(periods):
+            chance = rng.random()
+            if chance >= rough[t]:
+                variance[t] = 1.0
+                ordinary += seen[t]
+                squares += square[t]
+            elif chance >= spike[t]:
+                variance[t] = _ROUGH
+                roughs += seen[t]
+                squares += square[t] / _ROUGH
+            else:
+                variance[t] = _SPIKE
+                spikes += seen[t]
+                squares += square[t] / _SPIKE
+            count += seen[t]
+        scale = prior.scale + 0.5 * squares * noise.sigma[g] * noise.sigma[g]
+        noise.sigma[g] = math.sqrt(scale / gamma(prior.shape + 0.5 * count, rng))
+
+    total = 0.0
+    for k, members in enumerate((ordinary, roughs, spikes)):
+        noise.chances[k] = gamma(prior.mixture[k] + members, rng)
+        total += noise.chances[k]
+    for k in range(3):
+        noise.chances[k] /= total
+    regions = len(observed) - 1
+    for which in range(1 + rows - regions):
+        _update_rho(which, which * regions, regions + which, noise, observed, prior, rng)
+
+
+@step
+def impute(point: int, noise: Noise, outcome: Floats, rng: Generator) -> None:
+    """Redraw a left-out period from its neighbours, so that the fit learns nothing from it."""
+    g, t = point // outcome.shape[1], point % outcome.shape[1]
+    root, lagged, error = noise.root[g], noise.lagged[g], noise.error[g]
+    precision = root[t] * root[t] + lagged[t + 1] * lagged[t + 1]
+    pull = root[t] * lagged[t] * error[t - 1] + root[t + 1] * lagged[t + 1] * error[t + 1]
+    new = (pull + math.sqrt(precision) * rng.standard_normal()) / precision
+    outcome[g, t] += new - error[t]
+    error[t] = new

@@ -1,0 +1,68 @@
+"""The learnt scales of the baseline: smoothness of trend and season, horseshoe and ridge."""
+
+import math
+
+from numpy.random import Generator
+
+from uncurse.media.machine import log, step
+from uncurse.media.model import Shrinkage
+from uncurse.media.sampler.shares import accept
+from uncurse.media.sampler.state import Scales
+from uncurse.stats.arrays import Floats
+
+SMALLEST_SCALE = 1e-3
+"""Half-Cauchy priors are cut here, which keeps precisions within what doubles can subtract."""
+
+
+@step
+def _precision(prior: Shrinkage, j: int, scale: float) -> float:
+    width = prior.base[j] * scale
+    return float(1.0 / (prior.slab[j] * prior.slab[j]) + 1.0 / (width * width))
+
+
+@step
+def _stretch_ratio(old: float, new: float) -> float:
+    """The half-Cauchy prior's log ratio, in terms of the log of the scale."""
+    if new < SMALLEST_SCALE:
+        return -math.inf
+    return log(new * (1.0 + old * old) / (old * (1.0 + new * new)))
+
+
+@step
+def _column_ratio(old: float, new: float, rows: int, squares: float) -> float:
+    return 0.5 * (rows * log(new / old) - (new - old) * squares)
+
+
+@step
+def update_scales(
+    squares: Floats, rows: int, prior: Shrinkage, scales: Scales, rng: Generator
+) -> None:
+    """`squares` holds each coefficient's sum of squares over `rows` regions."""
+    groups = 0
+    for j in range(squares.size):
+        groups = max(groups, prior.group[j] + 1)
+        if prior.group[j] < 0:
+            continue
+        shared = scales.groups[prior.group[j]]
+        scales.precision[j] = _precision(prior, j, shared * scales.local[j])
+        for _ in range(2 if prior.local[j] else 0):
+            new = scales.local[j] * math.exp(1.5 * rng.standard_normal())
+            precision = _precision(prior, j, shared * new)
+            ratio = _column_ratio(scales.precision[j], precision, rows, squares[j])
+            if accept(ratio + _stretch_ratio(scales.local[j], new), rng):
+                scales.local[j], scales.precision[j] = new, precision
+
+    for attempt in range(2 * groups):
+        group = attempt // 2
+        length = (0.4 + 0.6 * (attempt % 2)) / math.sqrt(rows)
+        new = scales.groups[group] * math.exp(length * rng.standard_normal())
+        ratio = _stretch_ratio(scales.groups[group], new)
+        for j in range(squares.size):
+            if prior.group[j] == group:
+                precision = _precision(prior, j, new * scales.local[j])
+                ratio += _column_ratio(scales.precision[j], precision, rows, squares[j])
+        if accept(ratio, rng):
+            scales.groups[group] = new
+            for j in range(squares.size):
+                if prior.group[j] == group:
+                    scales.precision[j] = _precision(prior, j, new * scales.local[j])
