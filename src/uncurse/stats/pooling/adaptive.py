@@ -1,0 +1,90 @@
+"""A population of any shape, skewed or lumpy, for inputs with enough rows to show one."""
+
+import numpy as np
+from scipy.special import expit
+
+from uncurse.stats.arrays import Floats
+from uncurse.stats.pooling.centre import Regression, Sample, propagate
+from uncurse.stats.pooling.learning import Scales, Weighed
+from uncurse.stats.pooling.populations import Populations
+
+FEWEST_ROWS = 60
+FOLDS = 6
+STEPS = 150
+
+
+def with_adaptive(
+    weighed: Weighed, sample: Sample, centre: Regression, scales: Scales, *, alone: bool
+) -> Weighed:
+    """Fit a free mixture, and give it as much weight as it earns on rows that it has not seen."""
+    mean, variance = weighed.guess()
+    residual = sample.likelihood.approximate()[0] - sample.offset - mean
+    if sample.stretch is not None:
+        residual = residual / sample.stretch
+    curves = _dictionary(residual, sample.copies, scales)
+    log = sample.likelihood.evidence(*sample.priors(curves, mean[None], variance[None])).log
+    peak = log.max(axis=0)
+    density = np.exp(np.maximum(log - peak, -200))
+    fold = np.argsort(np.argsort(residual)) % FOLDS
+    # The last column holds no row out.
+    training = sample.copies[:, None] * (fold[:, None] != np.arange(FOLDS + 1))
+    weights = _maximise(density, training, curves.weight)
+    held_out = np.log(np.einsum("cr,cr->r", density, weights[:, fold])) + peak
+    lead = np.mean(sample.copies * (held_out - _left_out(weighed))) * len(fold)
+    share = 1.0 if alone else float(expit(lead - 1))
+    if share < 1e-3:
+        return weighed
+
+    kept = weights[:, -1] * sample.copies.sum() > 0.02
+    kept[-1] = True
+    free = Populations(
+        curves.owner[kept],
+        weights[kept, -1] / weights[kept, -1].sum(),
+        curves.shift[kept],
+        curves.sd[kept],
+    )
+    populations = Populations.joined([weighed.populations, free])
+    fit = propagate(sample, centre, free, (mean, variance), sweeps=2)
+    return Weighed(
+        populations,
+        [*weighed.family, "mixture"],
+        np.append((1 - share) * weighed.chance, share),
+        weighed.fit.joined(fit),
+    )
+
+
+def _dictionary(residual: Floats, copies: Floats, scales: Scales) -> Populations:
+    """Bumps that widen with their distance from the centre, then centred curves of all widths.
+
+    The weights are a prior worth about one row, which keeps the tails from ending at the
+    most extreme row.
+    """
+    bulk = float(np.sqrt(np.average(np.minimum(residual**2, 9 * scales.usual**2), weights=copies)))
+    unit = max(2.5 * scales.fine, 0.8 * bulk)
+    low, high = np.arcsinh(np.array([residual.min(), residual.max()]) / unit)
+    step = max(0.3, (high - low) / 40)
+    places = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+    reach = 2 * max(float(np.abs(residual).max()), scales.noise)
+    widths = np.geomspace(0.05 * min(scales.noise, 2 * scales.fine), reach, 8)
+    shift = np.concatenate([unit * np.sinh(places), np.zeros(len(widths))])
+    sd = np.concatenate([0.6 * step * unit * np.cosh(places), widths])
+    weight = np.concatenate([np.zeros(len(places)), np.full(len(widths), 1 / len(widths))])
+    return Populations(np.zeros(len(sd), dtype=np.int64), weight, shift, sd)
+
+
+def _maximise(density: Floats, training: Floats, prior: Floats) -> Floats:
+    """Mixture weights for each column of `training`. Stopping EM early keeps them smooth."""
+    weights = np.full((len(density), training.shape[1]), 1 / len(density))
+    by_row = np.ascontiguousarray(density.T)
+    total = training.sum(axis=0) + prior.sum()
+    for _ in range(STEPS):
+        weights = (weights * (density @ (training / (by_row @ weights))) + prior[:, None]) / total
+        weights += 1e-30
+    return weights
+
+
+def _left_out(weighed: Weighed) -> Floats:
+    """Each row's log density under the populations, as weighed by the other rows."""
+    log = np.log(weighed.chance + 1e-300)[:, None] - weighed.fit.log_predictive
+    peak = log.max(axis=0)
+    return np.asarray(-peak - np.log(np.exp(log - peak).sum(axis=0)))

@@ -1,0 +1,201 @@
+"""Integrates the populations' centre out, by expectation propagation.
+
+Each row's likelihood for its centre is replaced by a normal "site". That is exact for normal
+errors in a normal population. A row's centre is always judged from the other rows, so that
+multiplying by its own likelihood counts its data once.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.pooling.likelihoods import Evidence, Likelihood
+from uncurse.stats.pooling.populations import Populations
+from uncurse.stats.pooling.roots import Rows
+
+BLOCK = 24_000
+"""Components times rows handled at once: small enough to stay in the processor's cache."""
+
+
+def blocks(rows: int, components: int) -> Iterator[slice]:
+    size = max(BLOCK // components, 64)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows from which a population is learnt."""
+
+    likelihood: Likelihood
+    offset: Floats
+    """A known part of each row's centre."""
+    copies: Floats
+    """How many rows of the input each row stands for."""
+    stretch: Floats | None = None
+    """A factor on each row's deviation from its centre, for all populations or for each."""
+
+    def take(self, rows: Rows) -> "Sample":
+        stretch = None if self.stretch is None else self.stretch[..., rows]
+        return Sample(self.likelihood.take(rows), self.offset[rows], self.copies[rows], stretch)
+
+    def deviations(self, populations: Populations) -> tuple[Floats, Floats]:
+        """Mean and variance of each component about each row's centre."""
+        shift, sd = populations.shift[:, None], populations.sd[:, None]
+        if self.stretch is None:
+            return shift, sd**2
+        stretch = self.stretch if self.stretch.ndim == 1 else self.stretch[populations.owner]
+        return shift * stretch, (sd * stretch) ** 2
+
+    def priors(self, populations: Populations, mean: Floats, var: Floats) -> tuple[Floats, Floats]:
+        """Mean and variance of each component, given those of each population's centre."""
+        shift, spread = self.deviations(populations)
+        return (mean + self.offset)[populations.owner] + shift, var[populations.owner] + spread
+
+
+class Solution(NamedTuple):
+    """The centres that a set of sites implies, for each population and row."""
+
+    mean: Floats
+    variance: Floats
+    log_integral: Floats
+    """The log of the prior's integral against all sites, for each population and group."""
+    root: Floats
+    """For each population, a square root of the coefficients' covariance."""
+
+
+class Centre(Protocol):
+    def solve(self, precision: Floats, shift: Floats) -> Solution: ...
+
+    def total(self, values: Floats) -> Floats:
+        """Sum over the rows of each group."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Centres that are linear in a design, with independent normal priors on the coefficients."""
+
+    design: Floats
+    prior_sd: Floats
+    """For all populations or for each. Zero leaves a column out."""
+
+    def take(self, rows: Rows) -> "Regression":
+        return replace(self, design=self.design[rows])
+
+    def solve(self, precision: Floats, shift: Floats) -> Solution:
+        design, width = self.design, self.design.shape[1]
+        prior_sd = np.atleast_2d(self.prior_sd)[:, :, None]
+        parts = list(blocks(len(design), max(len(precision) * width // 8, 1)))
+        gram = sum((design[at].T * precision[:, None, at]) @ design[at] for at in parts)
+        gram = gram * prior_sd * prior_sd.mT
+        # The relative ridge keeps columns that repeat each other from breaking the factorisation.
+        factor = np.linalg.cholesky(gram + np.eye(width) * (1 + 1e-13 * gram))
+        root = prior_sd * np.linalg.inv(factor).mT
+        scores = root.mT @ (shift @ design)[:, :, None]
+        variance = np.hstack([np.square(root.mT @ design[at].T).sum(axis=1) for at in parts])
+        log_determinant = np.log(np.diagonal(factor, axis1=1, axis2=2)).sum(axis=1)
+        log_integral = 0.5 * np.square(scores).sum(axis=1) - log_determinant[:, None]
+        return Solution((root @ scores)[:, :, 0] @ design.T, variance, log_integral, root)
+
+    def total(self, values: Floats) -> Floats:
+        return np.asarray(values.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One centre for each run of consecutive rows, with a normal prior about zero."""
+
+    sizes: Ints
+    prior_variance: float
+
+    def solve(self, precision: Floats, shift: Floats) -> Solution:
+        variance = 1 / (self.total(precision) + 1 / self.prior_variance)
+        total = self.total(shift)
+        mean = total * variance
+        log_integral = 0.5 * (total * mean + np.log(variance / self.prior_variance))
+        by_row = (np.repeat(values, self.sizes, axis=1) for values in (mean, variance))
+        return Solution(next(by_row), next(by_row), log_integral, np.empty(0))
+
+    def total(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=1)
+
+
+class Fit(NamedTuple):
+    """For each population: its evidence, and each row's centre as the other rows see it."""
+
+    log_evidence: Floats
+    """By population and group."""
+    mean: Floats
+    variance: Floats
+    log_predictive: Floats
+    fitted: Floats
+    """Each row's centre given all the rows."""
+    root: Floats
+
+    def joined(self, other: "Fit") -> "Fit":
+        return Fit(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def take(self, populations: Ints) -> "Fit":
+        return Fit(*(part[populations] for part in self))
+
+
+def propagate(
+    sample: Sample,
+    centre: Centre,
+    populations: Populations,
+    start: tuple[Floats, Floats],
+    sweeps: int = 8,
+    tolerance: float = 0.05,
+) -> Fit:
+    """Refine the sites until the centres of the plausible populations stop moving.
+
+    `start` is a guess at the mean and variance of each row's centre, less its offset.
+    """
+    shape = (len(populations), len(sample.offset))
+    mean, variance = (np.broadcast_to(guess, shape) for guess in start)
+    evidence = _evidence(sample, populations, mean, variance, cautious=True)
+    for _ in range(sweeps):
+        precision = evidence.curvature / np.maximum(1 - evidence.curvature * variance, 1e-12)
+        shift = evidence.slope * (1 + precision * variance) + precision * mean
+        solution = centre.solve(precision * sample.copies, shift * sample.copies)
+        others = np.maximum(1 - precision * solution.variance, 1e-12)
+        previous = mean
+        mean = (solution.mean - solution.variance * shift) / others
+        variance = solution.variance / others
+        evidence = _evidence(sample, populations, mean, variance)
+
+        # The site's own integral against the other rows' centre, in a form free of cancellation.
+        site = 0.5 * (
+            np.log(others) + others * (mean * (2 * shift - precision * mean) + shift**2 * variance)
+        )
+        log_evidence = solution.log_integral + centre.total((evidence.log - site) * sample.copies)
+        plausible = log_evidence > log_evidence.max(axis=0) - 6
+        moved = centre.total((mean - previous) ** 2 / (variance + 1e-300))
+        if moved[plausible].sum() <= tolerance**2 * shape[1] * plausible.sum(axis=0).mean():
+            break
+    return Fit(log_evidence, mean, variance, evidence.log, solution.mean, solution.root)
+
+
+def _evidence(
+    sample: Sample, populations: Populations, mean: Floats, variance: Floats, cautious: bool = False
+) -> Evidence:
+    """Each row's evidence under each population. A cautious curvature cannot overshoot."""
+    result = Evidence(*np.empty((3, *mean.shape)))
+    for rows in blocks(mean.shape[1], len(populations.owner)):
+        part = sample.take(rows)
+        log, slope, curvature = part.likelihood.evidence(
+            *part.priors(populations, mean[:, rows], variance[:, rows])
+        )
+        if len(populations.owner) > len(populations):
+            share, log = populations.responsibility(log)
+            curvature = populations.membership @ (share * curvature)
+            share *= slope
+            square = populations.membership @ (share * slope)
+            slope = populations.membership @ share
+            if not cautious:
+                curvature = np.maximum(curvature - square + slope**2, 0.05 * curvature)
+        result.log[:, rows], result.slope[:, rows] = log, slope
+        result.curvature[:, rows] = curvature
+    return result

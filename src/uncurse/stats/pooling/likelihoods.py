@@ -1,0 +1,233 @@
+"""What one row's data says about its true value, and what follows under a normal prior.
+
+Priors arrive as arrays of shape (components, rows) on the working scale: the input's own scale
+for estimates, and log odds for counts.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.pooling.roots import Rows
+
+NARROWEST = 1e-150
+"""Stands in for a deviation of zero, so that point masses need no branch of their own."""
+
+_HERMITE_NODES, _HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+
+
+class Evidence(NamedTuple):
+    """The log marginal likelihood, with its slope and negated curvature in the prior mean."""
+
+    log: Floats
+    slope: Floats
+    curvature: Floats
+
+
+@dataclass(frozen=True)
+class NormalUpdate:
+    """Normal posteriors, one for each component and row."""
+
+    mode: Floats
+    sd: Floats
+    kept: Floats
+    """The weight that the posterior leaves on the prior mean."""
+
+    def skew(self) -> Floats | None:
+        return None
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """Mean and variance on the input's scale."""
+        return self.mode, self.sd**2
+
+    def score(self, x: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        """The normal score of `x` in each posterior, and its derivative."""
+        rate = 1 / self.sd[:, rows]
+        return (x - self.mode[:, rows]) * rate, rate
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Estimates with normal errors of known variance."""
+
+    value: Floats
+    variance: Floats
+    informative: Bools
+
+    @classmethod
+    def of(cls, value: Floats, se: Floats) -> "Estimates":
+        """An infinite error becomes one so wide that the row has no say."""
+        informative = np.isfinite(se)
+        if not informative.all():
+            known = value[informative]
+            vast = 1e12 * (float(np.ptp(known) + se[informative].max()) or 1.0)
+            value = np.where(informative, value, np.median(known))
+            se = np.where(informative, se, vast)
+        return cls(value, se**2, informative)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def take(self, rows: Rows) -> "Estimates":
+        return Estimates(self.value[rows], self.variance[rows], self.informative[rows])
+
+    def approximate(self) -> tuple[Floats, Floats]:
+        """A value and variance on the working scale."""
+        return self.value, self.variance
+
+    def natural(self, working: Floats) -> Floats:
+        return working
+
+    def working(self, natural: Floats) -> Floats:
+        return natural
+
+    def evidence(self, mean: Floats, variance: Floats) -> Evidence:
+        curvature = 1 / (variance + self.variance)
+        gap = self.value - mean
+        slope = gap * curvature
+        gap *= slope
+        log = np.log(curvature)
+        log -= gap
+        log *= 0.5
+        return Evidence(log, slope, curvature)
+
+    def update(self, mean: Floats, variance: Floats) -> tuple[Floats, NormalUpdate]:
+        """The log marginal likelihood and the posterior."""
+        log, slope, curvature = self.evidence(mean, variance)
+        kept = self.variance * curvature
+        sd = np.maximum(np.sqrt(kept * variance), NARROWEST)
+        return log, NormalUpdate(mean + variance * slope, sd, kept)
+
+
+@dataclass(frozen=True)
+class BinomialUpdate(NormalUpdate):
+    """Posteriors of log odds, described about their modes."""
+
+    counts: "Counts"
+    prior_mean: Floats
+    prior_variance: Floats
+    peak: Floats
+    """The log of likelihood times prior kernel at the mode."""
+    lean: Floats
+    """The third derivative of the negated log posterior at the mode, in units of `sd`."""
+
+    def skew(self) -> Floats:
+        return self.lean
+
+    def moments(self) -> tuple[Floats, Floats]:
+        total, first, second = np.zeros((3, *self.mode.shape))
+        at_mode = _expit(self.mode)
+        for node, weight in zip(_HERMITE_NODES, _HERMITE_WEIGHTS, strict=True):
+            x = self.mode + node * self.sd
+            log, rate = self.counts.log_likelihood(x)
+            log -= 0.5 * (x - self.prior_mean) ** 2 / self.prior_variance + self.peak
+            mass = weight * np.exp(log + 0.5 * node**2)
+            rate -= at_mode
+            total += mass
+            mass *= rate
+            first += mass
+            second += mass * rate
+        first /= total
+        return at_mode + first, np.maximum(second / total - first**2, 0)
+
+    def score(self, x: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        # Barndorff-Nielsen's modified signed root turns the exact log posterior into a score.
+        counts, sd = self.counts.take(rows), self.sd[:, rows]
+        log, rate = counts.log_likelihood(x)
+        gap = x - self.prior_mean[:, rows]
+        pull = gap / self.prior_variance[:, rows]
+        drop = 2 * (self.peak[:, rows] - log) + gap * pull
+        wald = (x - self.mode[:, rows]) / sd
+        central = np.abs(wald) < 0.02
+        root = np.where(central, 1.0, np.copysign(np.sqrt(np.maximum(drop, 1e-12)), wald))
+        ratio = np.abs((pull - counts.successes + counts.trials * rate) * sd / root) + NARROWEST
+        score = np.where(central, wald + self.lean[:, rows] / 3, root + np.log(ratio) / root)
+        return score, np.where(central, 1.0, ratio) / sd
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Successes in trials, under the binomial likelihood."""
+
+    successes: Floats
+    trials: Floats
+
+    @property
+    def informative(self) -> Bools:
+        return self.trials > 0
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def take(self, rows: Rows) -> "Counts":
+        return Counts(self.successes[rows], self.trials[rows])
+
+    def approximate(self) -> tuple[Floats, Floats]:
+        """Empirical log odds and their variance, with half a count added to each side."""
+        hits, misses = self.successes + 0.5, self.trials - self.successes + 0.5
+        return np.log(hits / misses), 1 / hits + 1 / misses
+
+    def natural(self, working: Floats) -> Floats:
+        return np.asarray(expit(working))
+
+    def working(self, natural: Floats) -> Floats:
+        return np.asarray(logit(np.clip(natural, 1e-30, 1 - 1e-16)))
+
+    def log_likelihood(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood, and the rate itself."""
+        odds = np.exp(np.minimum(log_odds, 700))
+        return self.successes * log_odds - self.trials * np.log1p(odds), odds / (1 + odds)
+
+    def evidence(self, mean: Floats, variance: Floats) -> Evidence:
+        log, rate, update = self._expand(mean, variance)
+        lean = update.lean / np.sqrt(1 + update.lean**2)
+        slope = self.successes - self.trials * rate - 0.5 * lean * update.sd / variance
+        return Evidence(log, slope, self.trials * rate * (1 - rate) * update.kept)
+
+    def update(self, mean: Floats, variance: Floats) -> tuple[Floats, BinomialUpdate]:
+        """The log marginal likelihood and the posterior."""
+        log, _, update = self._expand(mean, variance)
+        return log, update
+
+    def _expand(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats, BinomialUpdate]:
+        """Laplace's expansion to second order about each mode."""
+        mode = self._mode(mean, variance)
+        log, rate = self.log_likelihood(mode)
+        peak = log - 0.5 * (mode - mean) ** 2 / variance
+        spread = rate * (1 - rate)
+        information = self.trials * spread
+        kept = 1 / (1 + information * variance)
+        sd = np.sqrt(kept * variance)
+        lean = (1 - kept) * (1 - 2 * rate) * sd
+        fourth = (1 - kept) * (1 - 6 * spread) * kept * variance
+        # The series diverges for a zero count under a very wide prior; the divisor tames it.
+        correction = (5 / 24 * lean**2 - fourth / 8) / (1 + 0.25 * np.abs(fourth))
+        log = peak + 0.5 * np.log(kept) + correction
+        return log, rate, BinomialUpdate(mode, sd, kept, self, mean, variance, peak, lean)
+
+    def _mode(self, mean: Floats, variance: Floats) -> Floats:
+        value, noise = self.approximate()
+        precision = 1 / variance
+        mode = mean + (value - mean) * (variance / (variance + noise)) * self.informative
+        for _ in range(100):
+            rate = _expit(mode)
+            expected = self.trials * rate
+            step = self.successes - expected - (mode - mean) * precision
+            step /= expected * (1 - rate) + precision
+            size = np.abs(step)
+            # Damping keeps Newton's method from leaping across the logistic curve.
+            mode += step / np.maximum(size, 1) * np.sqrt(np.clip(size, 1, 9))
+            if size.max() < 1e-3:
+                break
+        return mode
+
+
+def _expit(x: Floats) -> Floats:
+    """Several times faster than SciPy's, since NumPy's `exp` is vectorised."""
+    return np.reciprocal(1 + np.exp(-np.maximum(x, -700)))
+
+
+Likelihood = Estimates | Counts

@@ -1,0 +1,105 @@
+"""Populations that true values may come from. Each is a mixture of normal curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtr
+
+from uncurse.stats.arrays import Floats, Ints
+
+
+class Shape(NamedTuple):
+    """A population up to its scale. A width of zero marks the rows that do not differ."""
+
+    family: str
+    prior: float
+    weights: Floats
+    widths: Floats
+
+
+def _student(df: float, widths: Floats) -> Floats:
+    """Weights that make a scale mixture of `widths` follow Student's t."""
+    borders = np.sqrt(widths[1:] * widths[:-1])
+    wider = chdtr(df, df / borders**2)
+    return -np.diff(np.concatenate([[1.0], wider, [0.0]]))
+
+
+_T_WIDTHS = np.array([0.7, 1.3, 2.6, 6.0, 18.0, 100.0])
+
+NORMAL = Shape("normal", 0.4, np.ones(1), np.ones(1))
+HEAVY = Shape("heavy", 0.35, _student(3, _T_WIDTHS), _T_WIDTHS)
+SPARSE = tuple(
+    Shape("sparse", prior, np.array([1 - share, share]), np.array([0.0, 1.0]))
+    for share, prior in ((0.3, 0.09), (0.1, 0.1), (0.025, 0.06))
+)
+ROBUST = Shape("heavy", 1.0, np.array([0.93, 0.07]), np.array([1.0, 5.0]))
+"""A cheap shape with tails, for settling how the population depends on precision."""
+
+
+@dataclass(frozen=True)
+class Populations:
+    """Several populations, as one list of components with each population's widest last."""
+
+    owner: Ints
+    weight: Floats
+    shift: Floats
+    sd: Floats
+
+    @classmethod
+    def scaled(cls, shape: Shape, scales: Floats, noise: float) -> "Populations":
+        """The shape at each scale. Rows that do not differ get a sliver of the typical noise."""
+        sd = np.outer(scales, shape.widths)
+        sd = np.where(sd > 0, sd, 0.05 * np.minimum(scales, noise)[:, None])
+        owner = np.repeat(np.arange(len(scales)), len(shape.widths))
+        return cls(owner, np.tile(shape.weights, len(scales)), np.zeros(sd.size), sd.ravel())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Populations"]) -> "Populations":
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        return cls(
+            np.concatenate([part.owner + at for part, at in zip(parts, starts, strict=True)]),
+            np.concatenate([part.weight for part in parts]),
+            np.concatenate([part.shift for part in parts]),
+            np.concatenate([part.sd for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return int(self.owner[-1]) + 1
+
+    def take(self, chosen: Ints) -> "Populations":
+        """The populations with the given ascending indices."""
+        position = np.full(len(self), -1)
+        position[chosen] = np.arange(len(chosen))
+        owner = position[self.owner]
+        kept = owner >= 0
+        return Populations(owner[kept], self.weight[kept], self.shift[kept], self.sd[kept])
+
+    @cached_property
+    def last(self) -> Ints:
+        """Each population's last component."""
+        return np.cumsum(np.bincount(self.owner)) - 1
+
+    @cached_property
+    def membership(self) -> Floats:
+        """Multiplying by this sums components within each population."""
+        return np.equal.outer(np.arange(len(self)), self.owner).astype(np.float64)
+
+    def spread(self) -> Floats:
+        """Each population's standard deviation."""
+        mean = self.membership @ (self.weight * self.shift)
+        return np.sqrt(self.membership @ (self.weight * (self.sd**2 + self.shift**2)) - mean**2)
+
+    def responsibility(self, log: Floats) -> tuple[Floats, Floats]:
+        """Each component's share of its population for each row, and the log of their sum."""
+        if len(self.owner) == len(self):
+            return np.ones_like(log), log
+        # No component fits vastly better than the widest, so that one can anchor the exponent.
+        anchor = log[self.last]
+        share = np.exp(np.clip(log - anchor[self.owner], -200, 600))
+        share *= self.weight[:, None]
+        total = self.membership @ share
+        share /= total[self.owner]
+        return share, anchor + np.log(total)

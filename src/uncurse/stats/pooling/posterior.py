@@ -1,0 +1,244 @@
+"""What is believed about every row once its population is learnt."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.pooling.centre import Sample, blocks
+from uncurse.stats.pooling.likelihoods import Likelihood, NormalUpdate
+from uncurse.stats.pooling.populations import Populations
+from uncurse.stats.pooling.roots import Rows, solve_increasing
+
+
+class Summary(NamedTuple):
+    """Each row's posterior, on the input's scale."""
+
+    estimate: Floats
+    sd: Floats
+    low: Floats
+    high: Floats
+    shrinkage: Floats
+    """The weight on the population rather than on the row's own data, from 0 to 1."""
+    wrong_sign: Floats
+    """The chance that the truth is not on the estimate's side of the reference."""
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What the pooling did, for telling the user."""
+
+    families: dict[str, float] = field(default_factory=dict)
+    """The weight of each kind of population; empty if nothing was pooled."""
+    spread: tuple[float, float, float] = (np.inf, np.inf, np.inf)
+    """The population's deviation on the working scale: 5%, 50% and 95% points."""
+    trend: str = "none"
+    """How the centre follows precision: none, linear or curved."""
+    power: float = 0.0
+    """The spread is proportional to the standard error to this power."""
+    errors_follow_estimates: bool = False
+    group_spreads: Floats | None = None
+    """Each group's own deviation, where there are groups."""
+
+
+class Posterior(ABC):
+    """Each row's posterior is a mixture; `draw` gives their joint distribution."""
+
+    likelihood: Likelihood
+    learnt: Learnt
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of components in each row's mixture."""
+
+    @abstractmethod
+    def mixture(self, rows: Rows) -> tuple[Floats, NormalUpdate]:
+        """The weights and the components, each by component and row."""
+
+    @abstractmethod
+    def centre(self) -> Floats:
+        """The value that each row is pulled towards."""
+
+    @abstractmethod
+    def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
+        """Joint draws of shape (count, groups, size), for `rows` of shape (groups, size)."""
+
+    def summary(
+        self,
+        level: float = 0.9,
+        reference: Floats | float = 0.0,
+        *,
+        rows: Ints | None = None,
+        noise: Floats | float = 0.0,
+    ) -> Summary:
+        """Summarise the rows. For estimates, `noise` adds that much independent variance."""
+        count = len(self.likelihood if rows is None else rows)
+        reference, noise = np.broadcast_to(reference, count), np.broadcast_to(noise, count)
+        result = np.empty((len(Summary._fields), count))
+        for at in blocks(count, self.width // 2 + 1):
+            weight, update = self.mixture(at if rows is None else rows[at])
+            if noise[at].any():
+                update = replace(update, sd=np.sqrt(update.sd**2 + noise[at]))
+            result[:, at] = self._summarise(weight, update, level, reference[at])
+        return Summary(*result)
+
+    def chance_beyond(self, threshold: float, sign: int, rows: Ints) -> Floats:
+        """Each row's chance of lying above the threshold, or below it if `sign` is -1."""
+        chance = np.empty(len(rows))
+        for at in blocks(len(chance), self.width):
+            weight, update = self.mixture(rows[at])
+            x = self.likelihood.working(np.full(weight.shape[1], threshold))
+            chance[at] = _average(weight, ndtr(-sign * update.score(x, slice(None))[0]))
+        return chance
+
+    def _summarise(
+        self, weight: Floats, update: NormalUpdate, level: float, reference: Floats
+    ) -> Summary:
+        estimate, sd = _moments(weight, *update.moments())
+        middle, reach = (
+            (estimate, sd) if update.skew() is None else _moments(weight, update.mode, update.sd**2)
+        )
+        low, high = (
+            self.likelihood.natural(_quantile(weight, update, chance, middle, reach))
+            for chance in ((1 - level) / 2, (1 + level) / 2)
+        )
+        side = np.where(estimate < reference, -1.0, 1.0)
+        # The nudge makes a point mass at the reference count as the wrong sign.
+        border = self.likelihood.working(reference) + side * 1e-100
+        wrong_sign = _average(weight, ndtr(side * update.score(border, slice(None))[0]))
+        return Summary(estimate, sd, low, high, _average(weight, update.kept), wrong_sign)
+
+
+@dataclass(frozen=True)
+class Hierarchy(Posterior):
+    """Rows that come from one of several weighted populations, about an uncertain centre."""
+
+    sample: Sample
+    populations: Populations
+    chance: Floats
+    """Each population's posterior chance, by population and group."""
+    mean: Floats
+    """Each row's centre less its offset, as the other rows see it, by population and row."""
+    variance: Floats
+    fitted: Floats
+    """Each row's centre less its offset, given all the rows."""
+    learnt: Learnt
+    group: Ints | None = None
+    design: Floats | None = None
+    root: Floats | None = None
+    """Makes the centre's uncertainty from `design`. Without it a group's centre moves as one."""
+
+    @property
+    def likelihood(self) -> Likelihood:  # type: ignore[override]
+        return self.sample.likelihood
+
+    @property
+    def width(self) -> int:
+        return len(self.populations.owner)
+
+    def centre(self) -> Floats:
+        return self.likelihood.natural(self.sample.offset + self.fitted)
+
+    def mixture(self, rows: Rows) -> tuple[Floats, NormalUpdate]:
+        share, update, own = self.components(rows)
+        chance = self.chance if self.group is None else self.chance[:, self.group[rows]]
+        return share * chance[self.populations.owner], replace(update, kept=own)
+
+    def components(self, rows: Rows) -> tuple[Floats, NormalUpdate, Floats]:
+        """Shares within each population, posteriors, and the weight on a known centre."""
+        part = self.sample.take(rows)
+        mean, variance = part.priors(self.populations, self.mean[:, rows], self.variance[:, rows])
+        log, update = part.likelihood.update(mean, variance)
+        share, _ = self.populations.responsibility(log)
+        spread = part.deviations(self.populations)[1] / np.maximum(variance, 1e-300)
+        own = update.kept / np.maximum(update.kept + (1 - update.kept) * spread, 1e-300)
+        return share, update, own
+
+    def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
+        groups, size = rows.shape
+        chance = self.chance if self.group is None else self.chance[:, self.group[rows[:, 0]]]
+        # Evenly spaced quantiles share the draws among populations with the least noise.
+        spaced = (np.arange(count)[:, None] + rng.random(groups)) / count
+        population = np.zeros((count, groups), dtype=np.int64)
+        for border in np.cumsum(chance, axis=0)[:-1]:
+            population += spaced > border
+        shocks = rng.standard_normal((count, groups, 1 if self.root is None else len(self.root[0])))
+        draws = np.empty((count, groups, size))
+        for at in blocks(size, groups * max(self.width, count // 8)):
+            draws[:, :, at] = self._draw_block(rows[:, at], population, shocks, rng)
+        return self.likelihood.natural(draws)
+
+    def _draw_block(
+        self, rows: Ints, population: Ints, shocks: Floats, rng: np.random.Generator
+    ) -> Floats:
+        flat = rows.ravel()
+        share, update, own = self.components(flat)
+        chosen = self._pick(share, population, rows.shape, rng) * len(flat)
+        chosen += np.arange(len(flat)).reshape(rows.shape)
+        spread = self.sample.take(flat).deviations(self.populations)[1]
+        private = np.minimum(spread * own / update.sd**2, 1)
+        score = rng.standard_normal(chosen.shape)
+        score *= np.sqrt(private).take(chosen)
+        score += np.sqrt(1 - private).take(chosen) * self._common(flat, population, shocks)
+        if (skew := update.skew()) is not None:
+            score -= np.clip(skew, -0.8, 0.8).take(chosen) * (score**2 + 2) / 6
+        score *= update.sd.take(chosen)
+        score += update.mode.take(chosen)
+        return score
+
+    def _pick(
+        self, share: Floats, population: Ints, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> Ints:
+        """A component of the drawn population for each draw and row."""
+        last = self.populations.last
+        first = np.concatenate([[0], last[:-1] + 1])
+        chosen = np.repeat(first[population][:, :, None], shape[1], axis=2)
+        if self.width == len(self.populations):
+            return chosen
+        ends = np.searchsorted(population[:, 0], np.arange(len(last) + 1))
+        uniform = rng.random((len(chosen), share.shape[1]))
+        for index in np.flatnonzero((np.diff(ends) > 0) & (last > first)):
+            draws = slice(ends[index], ends[index + 1])
+            borders = np.cumsum(share[first[index] : last[index]], axis=0)
+            chosen[draws, 0] += (uniform[draws] > borders[:, None]).sum(axis=0, dtype=np.uint8)
+        return chosen
+
+    def _common(self, rows: Ints, population: Ints, shocks: Floats) -> Floats:
+        """Standard normal draws of each row's centre."""
+        if self.root is None or self.design is None or self.design.shape[1] == 1:
+            return shocks if self.design is None else shocks * np.sign(self.design[rows, 0])
+        design, index = self.design[rows], population[:, 0]
+        common = np.einsum("dij,dj->di", self.root[index], shocks[:, 0]) @ design.T
+        common /= np.linalg.norm(design @ self.root, axis=2)[index] + 1e-300
+        return np.asarray(common[:, None])
+
+
+def _average(weight: Floats, values: Floats) -> Floats:
+    return np.asarray(np.einsum("cr,cr->r", weight, values))
+
+
+def _moments(weight: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    overall = _average(weight, mean)
+    return overall, np.sqrt(_average(weight, variance + (mean - overall) ** 2))
+
+
+def _quantile(
+    weight: Floats, update: NormalUpdate, chance: float, middle: Floats, reach: Floats
+) -> Floats:
+    """Solved on the scale of normal scores, where a mixture's distribution is nearly straight."""
+    target = ndtri(chance)
+
+    def miss(x: Floats, rows: Rows) -> tuple[Floats, Floats]:
+        score, rate = update.score(x, rows)
+        part = weight[:, rows]
+        overall = ndtri(np.minimum(_average(part, ndtr(score)), 1))
+        rate *= np.exp(-0.5 * np.minimum(score**2, 400))
+        return overall - target, _average(part, rate) * np.exp(0.5 * overall**2)
+
+    # Chebyshev's inequality bounds the quantile; the margin allows for skewed components.
+    bound = 2 * reach / np.sqrt(min(chance, 1 - chance))
+    return solve_increasing(miss, middle + target * reach, middle - bound, middle + bound, 2e-3)

@@ -1,0 +1,137 @@
+"""Lets the population depend on how precise a row is.
+
+Small cells are often not like large ones: weak players get few at-bats, and poor creatives lose
+their budget. Pulling them towards the mean of the large cells would then be wrong.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtr
+
+from uncurse.stats.arrays import Floats
+from uncurse.stats.pooling.centre import Regression, Sample, propagate
+from uncurse.stats.pooling.learning import Guess, Scales, normalised
+from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
+from uncurse.stats.pooling.populations import Populations, Shape
+
+BENDS = 4
+FEWEST_FOR_CURVES = 60
+POWERS = (0.0, -0.5, 0.5, 1.0)
+
+
+class Dependence(NamedTuple):
+    """The dependence on precision that the data supports."""
+
+    prior_sd: Floats
+    """For the columns of `basis`."""
+    power: float
+    start: Guess
+    errors_follow_estimates: bool = False
+
+    @property
+    def trend(self) -> str:
+        return "curved" if self.prior_sd[1:].any() else "linear" if self.prior_sd[0] else "none"
+
+
+def log_error(likelihood: Likelihood, size: Floats | None) -> Floats | None:
+    """Each row's log standard error about the typical one, as far as its sample size sets it.
+
+    An error computed from the estimate would let a row's luck predict its own centre, so the
+    sample size is used where it is known. None if precision hardly varies.
+    """
+    if size is None:
+        size = likelihood.trials if isinstance(likelihood, Counts) else _implied_size(likelihood)
+    with np.errstate(divide="ignore"):
+        log = -0.5 * np.log(size)
+    usable = log[likelihood.informative & np.isfinite(log)]
+    if len(usable) < 6 or usable.std() < 0.02:
+        return None
+    middle, deviation = usable.mean(), usable.std()
+    low, high = max(usable.min(), middle - 4 * deviation), min(usable.max(), middle + 4 * deviation)
+    return np.asarray(np.clip(log, low, high) - middle)
+
+
+def _implied_size(estimates: Estimates) -> Floats:
+    """The precision, less the part that a formula for rates or counts would take from the value."""
+    value, variance = estimates.value, estimates.variance
+    with np.errstate(divide="ignore", invalid="ignore"):
+        usable = estimates.informative & (variance > 0) & (value > 0)
+        if value.min() < 0 or usable.sum() < 6:
+            return 1 / variance
+        wholes = [whole for whole in (1, 100) if value.max() <= whole]
+        for size in [value * (whole - value) / variance for whole in wholes] + [value / variance]:
+            known = size[usable & (size > 0)]
+            if len(known) < 6:
+                continue
+            counted = np.mean((np.abs(known - np.round(known)) < 0.03) & (known > 0.5)) > 0.8
+            if counted or np.log(known).var() < np.log(variance[usable]).var():
+                return np.where(usable & (size > 0), size, known.min())
+        return 1 / variance
+
+
+def basis(error: Floats, curved: bool) -> Floats:
+    """A straight line in the log error, and smooth bumps that can bend it."""
+    line = error / float(error.std())
+    if not curved:
+        return line[:, None]
+    knots, gap = np.linspace(line.min(), line.max(), BENDS, retstep=True)
+    bumps = np.exp(-0.5 * ((line[:, None] - knots) / (0.7 * gap)) ** 2)
+    return np.column_stack([line, bumps - bumps.mean(axis=0)])
+
+
+def choose(
+    sample: Sample,
+    centre: Regression,
+    columns: Floats,
+    error: Floats | None,
+    shape: Shape,
+    scales: Scales,
+    start: Guess,
+) -> Dependence:
+    """Compare trends by their evidence, and then powers of the spread if `error` is given."""
+    width = columns.shape[1]
+    options = [(0.0, 0.0, 0.5), (0.3, 0.0, 0.25), (1.0, 0.0, 0.25)]
+    if width > 1:
+        options += [(0.5, 0.5, 0.05), (1.0, 2.0, 0.05)]
+    trends = scales.usual * np.array([[line] + [bend] * (width - 1) for line, bend, _ in options])
+    prior_sd = np.hstack([np.tile(centre.prior_sd, (len(trends), 1)), trends])
+    design = np.hstack([centre.design, columns])
+    # The more rows there are, the sharper the evidence, and the finer the grid that it needs.
+    count = 8 if width == 1 else 14
+    grid = scales.spreads(0, scales.position(min(2 * scales.usual, scales.reach)), count)
+
+    def compare(sample: Sample, prior_sd: Floats, prior: Floats) -> tuple[int, list[Guess]]:
+        populations = Populations.scaled(shape, np.tile(grid, len(prior)), scales.noise)
+        regression = Regression(design, np.repeat(prior_sd, count, axis=0))
+        fit = propagate(sample, regression, populations, start, sweeps=3, tolerance=0.3)
+        log = fit.log_evidence.reshape(-1, count) + scales.log_prior(grid, scales.usual)
+        chance = normalised((log + np.log(prior)[:, None]).ravel()).reshape(-1, count).sum(axis=1)
+        peaks = log.argmax(axis=1) + count * np.arange(len(prior))
+        best = 0 if chance[0] > 0.5 else 1 + int(chance[1:].argmax())
+        return best, [(fit.mean[peak], fit.variance[peak]) for peak in peaks]
+
+    best, guesses = compare(sample, prior_sd, np.array([option[2] for option in options]))
+    if best and too_good(sample, guesses[best][0]):
+        return Dependence(trends[0], 0.0, guesses[0], errors_follow_estimates=True)
+    start = guesses[best]
+    if error is None or width == 1:
+        return Dependence(trends[best], 0.0, start)
+    stretch = np.repeat(np.exp(np.outer(POWERS, error)), count, axis=0)
+    power, guesses = compare(
+        replace(sample, stretch=stretch),
+        np.tile(prior_sd[best], (len(POWERS), 1)),
+        np.array([0.94, 0.02, 0.02, 0.02]),
+    )
+    return Dependence(trends[best], POWERS[power], guesses[power])
+
+
+def too_good(sample: Sample, centre: Floats) -> bool:
+    """Whether the trend predicts even the noise, as when errors are computed from the estimates."""
+    if isinstance(sample.likelihood, Counts):
+        return False
+    value, variance = sample.likelihood.approximate()
+    noisy = variance > 0
+    misfit = np.sum((value - sample.offset - centre)[noisy] ** 2 / variance[noisy])
+    return bool(chdtr(noisy.sum(), misfit) < 0.01)
