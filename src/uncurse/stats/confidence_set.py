@@ -1,0 +1,214 @@
+"""Which models cannot be told from the best, and which beat a baseline.
+
+The model confidence set is that of Hansen, Lunde and Nason (2011), and the step-down tests are
+those of Romano and Wolf (2005). Both start from `resampling.resample_scores`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from uncurse.errors import InputError
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.resampling import Resampled, exceedance
+
+MOST_MODELS = 20_000
+"""Distinct models in a confidence set, whose time grows with their square."""
+
+FEWEST_UNITS = 20
+"""With fewer independent units, resamples overstate how alike the comparisons are (five folds of
+ten equal models gave 42% false claims at the 10% level), so Bonferroni's bound is used."""
+
+_CACHED_VALUES = 2**16
+_MODELS_PER_BLOCK = 256
+# Single precision halves the time. Models whose errors differ by less than this share of their
+# size are beyond what it resolves, so that is the least standard error of a difference.
+_RESOLUTION = 1e-5
+
+
+@dataclass(frozen=True)
+class ConfidenceSet:
+    """Per model, a p-value for its being among the best. The best raw score has 1."""
+
+    p: Floats
+
+    def members(self, level: float = 0.9) -> Bools:
+        """The set that holds all the truly best models with probability `level`."""
+        return self.p > round(1 - level, 12)
+
+
+@dataclass(frozen=True)
+class StepDown:
+    """Each model against the baseline. The baseline and its copies have p-values of 1."""
+
+    advantage: Floats
+    se: Floats
+    p: Floats
+    """Of each comparison alone."""
+    adjusted: Floats
+    """Rejecting where this is at most alpha keeps the chance of any false claim to alpha."""
+
+
+def confidence_set(
+    scores: Resampled, statistic: Literal["range", "max"] = "range"
+) -> ConfidenceSet:
+    """Drop the worst model, again and again, testing each time whether those left are equal.
+
+    "range" compares every pair. "max" compares each model with the mean of those left, and
+    loses power when a poor model is also noisy.
+    """
+    if statistic not in ("range", "max"):
+        raise InputError(f"The statistic must be 'range' or 'max', not '{statistic}'.")
+    distinct, position = scores.distinct()
+    if len(distinct.estimates) > MOST_MODELS:
+        raise InputError(
+            f"A confidence set takes at most {MOST_MODELS:,} distinct models, "
+            f"not {len(distinct.estimates):,}."
+        )
+    eliminate = _by_range if statistic == "range" else _by_max
+    return ConfidenceSet(eliminate(distinct)[position])
+
+
+def step_down(scores: Resampled, baseline: int, *, two_sided: bool = False) -> StepDown:
+    """Test whether each model beats (or, if `two_sided`, differs from) column `baseline`."""
+    if not 0 <= baseline < len(scores.estimates):
+        raise InputError(f"There is no model {baseline} among {len(scores.estimates)}.")
+    rounding = scores.rounding()
+    rounding += rounding[baseline]
+    advantage = scores.estimates - scores.estimates[baseline]
+    advantage[np.abs(advantage) <= rounding] = 0
+    null = np.subtract(scores.errors.T, scores.errors[:, baseline], order="C")
+    se = _root_mean_square(null)
+    same = (se <= rounding) & (advantage == 0)
+    null /= np.maximum(se, rounding)[:, None]
+    observed = scores.calibrated(advantage / np.maximum(se, rounding))
+    if two_sided:
+        null, observed = np.abs(null), np.abs(observed)
+    null[same] = observed[same] = -1e300
+
+    rising = np.argsort(observed, kind="stable")
+    if scores.units < FEWEST_UNITS:
+        sides = 1 + two_sided
+        firsts = np.unique(scores.distinct()[1][rising], return_index=True)[1]
+        standing = np.cumsum(np.isin(np.arange(len(rising)), firsts) & ~same[rising])
+        alone = _bonferroni(scores, observed, sides)
+        stepwise = _bonferroni(scores, observed[rising], sides * np.maximum(standing, 1))
+    else:
+        alone = exceedance(null, observed)
+        stepwise = exceedance(np.maximum.accumulate(null[rising], axis=0), observed[rising])
+    adjusted = np.empty(len(observed))
+    adjusted[rising[::-1]] = np.maximum.accumulate(stepwise[::-1])
+    return StepDown(advantage, se, alone, adjusted)
+
+
+def _bonferroni(scores: Resampled, observed: Floats, comparisons: int | Ints) -> Floats:
+    """No smaller than the resamples could have shown."""
+    return np.asarray(np.clip(comparisons * ndtr(-observed), 1 / (1 + len(scores.errors)), 1))
+
+
+def _root_mean_square(rows: NDArray[np.floating]) -> Floats:
+    return np.asarray(np.sqrt(np.vecdot(rows, rows) / rows.shape[1], dtype=np.float64))
+
+
+def _against_best(scores: Resampled) -> tuple[Floats, Floats, Floats]:
+    """Shortfalls from the best, their errors (models, resamples), and each one's least error.
+
+    Taking the best model off removes the noise that all share before precision is given up,
+    and the common scale keeps any units within single precision's range.
+    """
+    best = int(scores.estimates.argmax())
+    rounding = scores.rounding()
+    rounding += rounding[best]
+    shortfall = scores.estimates[best] - scores.estimates
+    shortfall[shortfall <= rounding] = 0
+    errors = np.subtract(scores.errors[:, best], scores.errors.T, order="C")
+    se = _root_mean_square(errors)
+    least = np.maximum(_RESOLUTION * se, rounding)
+    scale = float(np.median(np.maximum(se, least)))
+    return shortfall / scale, errors / scale, np.maximum(least / scale, 1e-30)
+
+
+def _by_range(scores: Resampled) -> Floats:
+    """Standard errors of differences obey the triangle inequality, so the rival that beats a
+    model most clearly always outlasts it. One pass therefore gives the order of elimination.
+    """
+    shortfall, errors, least = _against_best(scores)
+    worst = np.empty(len(errors))
+    for block, se in _pair_errors(errors, least):
+        worst[block] = ((shortfall[block, None] - shortfall) / se).max(axis=1)
+    order = np.lexsort([shortfall, worst])
+    observed = scores.calibrated(worst[order])
+    if scores.units < FEWEST_UNITS:
+        size = np.arange(1, len(order) + 1)
+        stepwise = _bonferroni(scores, observed, np.maximum(size * (size - 1), 2))
+    else:
+        stepwise = _range_tails(errors[order], least[order], observed)
+    p = np.empty(len(order))
+    p[order[::-1]] = np.maximum.accumulate(stepwise[::-1])
+    return p
+
+
+def _pair_errors(errors: Floats, least: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Standard errors of the differences between a block of models and all models."""
+    models, resamples = errors.shape
+    variance = _root_mean_square(errors) ** 2
+    for start in range(0, models, _MODELS_PER_BLOCK):
+        block = slice(start, min(start + _MODELS_PER_BLOCK, models))
+        squared = variance[block, None] + variance - 2 * (errors[block] @ errors.T) / resamples
+        floor = np.maximum(least[block, None], least)
+        yield block, np.maximum(np.sqrt(np.maximum(squared, 0)), floor)
+
+
+def _range_tails(errors: Floats, least: Floats, observed: Floats) -> Floats:
+    """The p-value of each set of leading models. A set's null maxima extend the last set's."""
+    models, resamples = errors.shape
+    rows = max(1, _CACHED_VALUES // resamples)
+    single = errors.astype(np.float32)
+    buffer = np.empty((rows, resamples), dtype=np.float32)
+    null = np.zeros(resamples, dtype=np.float32)
+    tails = np.empty(models)
+    for block, se in _pair_errors(errors, least):
+        precision = (1 / se).astype(np.float32)
+        maxima = np.empty((len(se), resamples), dtype=np.float32)
+        for row, model in enumerate(range(block.start, block.stop)):
+            for start in range(0, model, rows):
+                stop = min(start + rows, model)
+                gaps = np.subtract(single[start:stop], single[model], out=buffer[: stop - start])
+                gaps *= precision[row, start:stop, None]
+                np.maximum(null, np.abs(gaps, out=gaps).max(axis=0), out=null)
+            maxima[row] = null
+        tails[block] = exceedance(maxima, observed[block])
+    return tails
+
+
+def _by_max(scores: Resampled) -> Floats:
+    shortfall, errors, least = _against_best(scores)
+    models = len(errors)
+    single = errors.astype(np.float32)
+    buffer = np.empty_like(single)
+    total = errors.sum(axis=0)
+    names = np.arange(models)
+    p = np.ones(models)
+    reached = 0.0
+    for left in range(models, 1, -1):
+        if reached == 1 or not shortfall[:left].any():
+            break
+        gaps = np.subtract(single[:left], (total / left).astype(np.float32), out=buffer[:left])
+        se = np.maximum(_root_mean_square(gaps), least[:left])
+        statistics = (shortfall[:left] - shortfall[:left].mean()) / se
+        worst = int(statistics.argmax())
+        observed = scores.calibrated(statistics[worst])
+        if scores.units < FEWEST_UNITS:
+            tail = _bonferroni(scores, observed, left)
+        else:
+            gaps *= (1 / se).astype(np.float32)[:, None]
+            tail = exceedance(gaps.max(axis=0), observed)
+        reached = p[names[worst]] = max(reached, float(tail))
+        total -= errors[names[worst]]
+        for values in (single, shortfall, least, names):
+            values[worst] = values[left - 1]
+    return p

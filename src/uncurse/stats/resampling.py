@@ -1,0 +1,186 @@
+"""Joint resampling of many models' scores: by observation, by cluster or in time blocks.
+
+Every model sees the same resamples, which keeps the correlation between them. One `Resampled`
+serves the confidence set, the step-down tests and the test for luck.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtr
+
+from uncurse.errors import InputError
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.duplicates import column_blocks, distinct_columns
+
+_BATCH_VALUES = 2**23
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """Scores of several models, higher being better, and their joint sampling error.
+
+    For a metric that is no mean, such as AUC, build one from `resample_counts`.
+    """
+
+    estimates: Floats
+    errors: Floats
+    """(resamples, models): each resample's score minus the estimate."""
+    units: float
+    """How many independent observations, clusters or blocks there are."""
+
+    def distinct(self) -> tuple["Resampled", Ints]:
+        """Without copies of a model, and each model's position among those kept."""
+        first, position = distinct_columns(np.vstack([self.estimates, self.errors]))
+        return Resampled(self.estimates[first], self.errors[:, first], self.units), position
+
+    def rounding(self) -> Floats:
+        """Per model, a positive size below which a difference is floating-point noise."""
+        size = np.abs(self.estimates) + np.abs(self.errors[:32]).max(axis=0)
+        return np.asarray(_ROUNDING * size + 1e-150)
+
+    def calibrated(self, statistics: Floats) -> Floats:
+        """Put observed t statistics on the scale of resampled ones.
+
+        Resamples treat the standard error as known. With few units it is not, and tests would
+        reject too often. So a statistic becomes the normal deviate with its Student tail area.
+        """
+        size = np.abs(statistics) * np.sqrt(1 - 1 / self.units)
+        tail = np.maximum(stdtr(self.units - 1, -size), 1e-300)
+        return np.asarray(-np.sign(statistics) * ndtri(tail))
+
+
+def resample_scores(
+    scores: NDArray[Any],
+    *,
+    resamples: int = 1000,
+    seed: int = 0,
+    clusters: NDArray[Any] | None = None,
+    block: int = 1,
+) -> Resampled:
+    """Resample the column means of (observations, models), of any numeric or boolean type.
+
+    Higher is better, so negate losses. The options are those of `resample_counts`. With time
+    blocks, the errors are widened for the dependence that the blocks cut. Beyond the result,
+    memory stays within a few hundred megabytes.
+    """
+    if scores.ndim != 2 or scores.size == 0:
+        raise InputError(f"Scores must be observations by models, not shape {scores.shape}.")
+    observations, models = scores.shape
+    units = independent_units(observations, clusters=clusters, block=block)
+    batches = resample_counts(
+        observations, resamples=resamples, seed=seed, clusters=clusters, block=block
+    )
+    estimates = _finite_means(scores)
+    errors = np.empty((resamples, models))
+    done = 0
+    for counts in batches:
+        counts /= counts.sum(axis=1, keepdims=True)
+        for columns in column_blocks(observations, models):
+            centred = scores[:, columns] - estimates[columns]
+            errors[done : done + len(counts), columns] = counts @ centred
+        done += len(counts)
+    # A matrix product can round equal columns differently; copies must stay exact copies.
+    first, position = distinct_columns(scores)
+    if block > 1:
+        errors *= _block_widening(scores, estimates, first, block)
+    return Resampled(estimates[first[position]], errors[:, first[position]], units)
+
+
+def resample_counts(
+    observations: int,
+    *,
+    resamples: int = 1000,
+    seed: int = 0,
+    clusters: NDArray[Any] | None = None,
+    block: int = 1,
+) -> Iterator[Floats]:
+    """Batches (resamples, observations) of how often each observation is drawn.
+
+    `clusters` labels observations that are drawn together. `block` above 1 draws runs of that
+    many neighbours, wrapping round at the end, for observations in time order.
+    """
+    independent_units(observations, clusters=clusters, block=block)
+    if resamples < 2:
+        raise InputError(f"At least 2 resamples are needed, not {resamples}.")
+    member = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    size = observations if member is None else int(member.max()) + 1
+    rng = np.random.default_rng(seed)
+    most = max(1, _BATCH_VALUES // observations)
+
+    def batch(rows: int) -> Floats:
+        drawn = rng.integers(size, size=(rows, -(-size // block)))
+        if block > 1:
+            drawn = (drawn[:, :, None] + np.arange(block)).reshape(rows, -1)[:, :size] % size
+        drawn += size * np.arange(rows)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=rows * size).reshape(rows, size)
+        return (counts if member is None else counts[:, member]).astype(np.float64)
+
+    return (batch(min(most, resamples - done)) for done in range(0, resamples, most))
+
+
+def independent_units(
+    observations: int, *, clusters: NDArray[Any] | None = None, block: int = 1
+) -> float:
+    """How many observations, clusters or blocks are drawn. Fewer than two are refused."""
+    if block < 1:
+        raise InputError(f"A block must hold at least one observation, not {block}.")
+    if clusters is None:
+        units, kind = observations / block, "observations" if block == 1 else f"blocks of {block}"
+    elif block > 1:
+        raise InputError("Resample by cluster or in time blocks, not both.")
+    elif len(clusters) != observations:
+        raise InputError(f"There are {len(clusters)} cluster labels for {observations} rows.")
+    else:
+        units, kind = len(np.unique(clusters)), "clusters"
+    if units < 2:
+        raise InputError(f"Resampling needs at least 2 {kind}, and the data holds {int(units)}.")
+    return units
+
+
+def time_block(observations: int) -> int:
+    """A block length for mildly dependent series: the cube root of their length."""
+    return max(1, min(round(float(np.cbrt(observations))), observations // 2))
+
+
+def exceedance(null: NDArray[Any], observed: float | Floats) -> Floats:
+    """P-values from resamples on the last axis. Ties count, and so does the observed value."""
+    threshold = np.asarray(observed - 1e-6 * np.abs(observed))[..., None]
+    return np.asarray((1 + np.count_nonzero(null >= threshold, axis=-1)) / (1 + null.shape[-1]))
+
+
+def _block_widening(scores: NDArray[Any], means: Floats, distinct: Ints, block: int) -> float:
+    """Blocks cut the dependence at their edges, and so understate standard errors.
+
+    This is the factor that restores them for an AR(1) series with the median autocorrelation
+    of the models' differences from the best (or of a lone model's scores).
+    """
+    best = int(means.argmax())
+    reference = (scores[:, [best]] - means[best, None]) * (len(distinct) > 1)
+    correlations: list[float] = []
+    for columns in column_blocks(len(scores), len(distinct)):
+        gaps = scores[:, distinct[columns]] - means[distinct[columns]] - reference
+        squares = np.einsum("om,om->m", gaps, gaps)
+        lagged = np.einsum("om,om->m", gaps[1:], gaps[:-1])
+        correlations.extend(lagged[squares > 0] / squares[squares > 0])
+    memory = np.clip(np.median(correlations or [0.0]), 0, 0.95)
+    lags = np.arange(1, block)
+    seen = 1 + 2 * ((1 - lags / block) * memory**lags).sum()
+    return float(np.sqrt((1 + memory) / (1 - memory) / seen))
+
+
+def _finite_means(scores: NDArray[Any]) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        means: Floats = scores.mean(axis=0, dtype=np.float64)
+    if not np.isfinite(means).all():
+        model = int(np.argmin(np.isfinite(means)))
+        row = int(np.argmax(np.abs(scores[:, model])))
+        raise InputError(
+            f"Model {model + 1} scores {scores[row, model]} on observation {row + 1}; "
+            "scores must be finite."
+        )
+    return means

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.stats import ttest_rel
+
+from uncurse.stats.confidence_set import confidence_set, step_down
+from uncurse.stats.resampling import resample_scores
+
+STATISTICS = ["range", "max"]
+
+
+def uneven_scores(seed, models, observations=60):
+    rng = np.random.default_rng(seed)
+    noise = rng.normal(size=(observations, models)) * rng.uniform(0.3, 2, models)
+    return noise + 3 * rng.normal(size=(observations, 1)) + rng.normal(0, 0.3, models)
+
+
+def set_by_definition(scores, statistic):
+    left = list(range(len(scores.estimates)))
+    p, reached = np.ones(len(left)), 0
+    while len(left) > 1:
+        means, errors = scores.estimates[left], scores.errors[:, left]
+        if statistic == "range":
+            gaps, null = means - means[:, None], errors[:, None, :] - errors[:, :, None]
+        else:
+            gaps = (means.mean() - means)[:, None]
+            null = (errors.mean(axis=1, keepdims=True) - errors)[:, :, None]
+        se = np.sqrt((null**2).mean(axis=0)) + 1e-300
+        t = (gaps / se).max(axis=1)
+        beyond = ((null / se).max(axis=(1, 2)) >= scores.calibrated(t.max())).sum()
+        reached = p[left.pop(t.argmax())] = max(reached, (1 + beyond) / (1 + len(errors)))
+    return p
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.integers(1, 25), st.sampled_from(STATISTICS))
+def test_matches_the_definition(seed, models, statistic):
+    scores = resample_scores(uneven_scores(seed, models), resamples=200)
+    assert_allclose(confidence_set(scores, statistic).p, set_by_definition(scores, statistic))
+
+
+def test_the_order_of_many_models_does_not_matter():
+    scores = uneven_scores(0, 300)
+    forward, backward = (confidence_set(resample_scores(s)).p for s in (scores, scores[:, ::-1]))
+    assert_allclose(forward, backward[::-1], atol=0.002)
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_copies_units_and_hopeless_models_change_nothing(statistic):
+    scores = uneven_scores(3, 6)
+
+    def p(values):
+        return confidence_set(resample_scores(values), statistic).p
+
+    assert_allclose(p(np.hstack([scores, scores])), np.tile(p(scores), 2))
+    for factor in (1e-60, 1e60):
+        assert_allclose(p(scores * factor), p(scores), atol=0.002)
+    assert_allclose(p(np.hstack([scores, 1e7 * scores[:, :1] - 1e9]))[:6], p(scores), atol=0.002)
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_tied_winners_stay_and_a_sure_loser_goes(statistic):
+    column = np.random.default_rng(0).random(80)
+    scores = np.column_stack([column, column[::-1], column + 0.1 - 0.1, column - 0.5])
+    found = confidence_set(resample_scores(scores), statistic)
+    assert found.p.tolist() == [1, 1, 1, 1 / 1001]
+    constants = confidence_set(resample_scores(np.tile([0, 1, 1], (30, 1))), statistic)
+    assert constants.members().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(("observations", "models"), [(5, 10), (100, 20)])
+def test_error_rates_hold_among_equal_models(observations, models):
+    rng = np.random.default_rng(0)
+    wrong = []
+    for seed in range(500):
+        values = rng.normal(size=(observations, models)) + rng.normal(size=(observations, 1))
+        scores = resample_scores(values, seed=seed)
+        lost = [not confidence_set(scores, name).members().all() for name in STATISTICS]
+        wrong.append([*lost, step_down(scores, 0).adjusted.min() <= 0.1])
+    assert_allclose(np.mean(wrong, axis=0), 0.1, atol=0.05)
+
+
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_step_down_matches_repeated_single_steps(two_sided):
+    scores = resample_scores(uneven_scores(5, 15))
+    baseline = int(scores.estimates.argsort()[3])
+    null = np.delete(scores.errors - scores.errors[:, [baseline]], baseline, axis=1)
+    se = np.sqrt((null**2).mean(axis=0))
+    t = scores.calibrated(np.delete(scores.estimates - scores.estimates[baseline], baseline) / se)
+    null, t = (np.abs(null / se), np.abs(t)) if two_sided else (null / se, t)
+    found = step_down(scores, baseline, two_sided=two_sided)
+    for alpha in (0.01, 0.1, 0.3):
+        standing = np.ones(14, dtype=bool)
+        for _ in range(14):
+            maxima = null[:, standing].max(axis=1, initial=-np.inf)
+            standing &= (1 + (maxima[:, None] >= t).sum(axis=0)) / 1001 > alpha
+        assert 0 < standing.sum() < 14
+        assert (np.delete(found.adjusted, baseline) > alpha).tolist() == standing.tolist()
+
+
+def test_twenty_copies_cost_nothing_and_the_baseline_never_beats_itself():
+    found = step_down(resample_scores(uneven_scores(1, 2)[:, [0, 0] + [1] * 20]), 0)
+    assert found.adjusted[:2].tolist() == [1, 1]
+    assert (found.adjusted[2:] == found.p[2]).all()
+
+
+def test_few_folds_get_holm_on_paired_t_tests():
+    values = uneven_scores(2, 4, observations=6) + np.array([0, 3, 2, 1])
+    found = step_down(resample_scores(values[:, [0, 1, 1, 2, 3]], resamples=50_000), 0)
+    exact = ttest_rel(values[:, 1:], values[:, :1], alternative="greater").pvalue
+    assert_allclose(found.p[2:], exact, rtol=0.05)
+    holm = np.maximum.accumulate(np.sort(exact) * [3, 2, 1]).clip(max=1)
+    assert_allclose(np.sort(found.adjusted[2:]), holm, rtol=0.05)
+    assert found.adjusted[1] == found.adjusted[2]
