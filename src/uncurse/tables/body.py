@@ -10,18 +10,21 @@ import pyarrow.compute as pc
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Ints
-from uncurse.tables.grid import PADDING, Cells, Grid, quoted, tidy, trimmed
+from uncurse.tables.grid import PADDING, Cells, Grid, blank, quoted, tidy, trimmed
 from uncurse.tables.header import Header, is_value
 from uncurse.tables.limits import check_shape
+from uncurse.tables.notation import Form, notation_of
 from uncurse.tables.numerals import Numerals, plain_numbers
 
 _TOTAL_WORDS = r"(grand |sub-?)?total(s|e|es|t)?|totaal|gesamt(summe|ergebnis)?|insgesamt|合計|合计"
-_TOTAL = re.compile(rf"({_TOTAL_WORDS})( général| general| geral)?( ?[:(].*)?", re.IGNORECASE)
+TOTAL = re.compile(rf"({_TOTAL_WORDS})( général| general| geral)?( ?[:(].*)?", re.IGNORECASE)
 _SUMMARY = re.compile(
     rf"({_TOTAL_WORDS}|sum|summe|somme|suma|all|overall|average|avg|mean|mittelwert)\b.*|.* total",
     re.IGNORECASE,
 )
 _NOTE = re.compile(r"[*#†©(].*|.*:.*|\S+ \S+ \S+ .*")
+_UNIT = re.compile(r"|-|units?:?|[(\[].*[)\]]", re.IGNORECASE)
+_SIGN = re.compile(r"[$€£¥%#]|USD|EUR|GBP|[(\[].*[)\]]")
 _MOST_FOOTER_ROWS = 30
 _JUDGED_COLUMNS = 40
 
@@ -39,14 +42,16 @@ def grid_under(name: str, header: Header, columns: list[Cells], comma: bool = Fa
     headers = header.names + [""] * (len(columns) - len(header.names))
     caveats = list(header.caveats)
     if left_out := body.drop_extras(headers):
-        message = f"{name}: left out as totals, notes or repeated headers: {listing(left_out, 5)}."
+        message = (
+            f"{name}: left out as totals, notes, units or repeated headers: {listing(left_out, 5)}."
+        )
         caveats.append(Caveat("rows_left_out", message))
     if not len(body):
         raise InputError(f"{name} has no rows of data under its header.")
     kept = [
         at
         for at, cells in enumerate(body.columns)
-        if headers[at] or not (len(_empty_rows([cells])) == len(body) or _counts_rows(at, cells))
+        if headers[at] or not (blank(cells).all() or _counts_rows(at, cells))
     ]
     cells = [body.columns[at] for at in kept]
     return Grid(
@@ -54,7 +59,7 @@ def grid_under(name: str, header: Header, columns: list[Cells], comma: bool = Fa
         [headers[at] for at in kept],
         len(body),
         cells.__getitem__,
-        body.numbers.__getitem__,
+        body.numbers,
         comma,
         tuple(caveats),
     )
@@ -70,8 +75,7 @@ def _empty_rows(columns: Sequence[Cells]) -> Ints:
     """Most tables show in their first column that there is none."""
     rows = np.arange(len(columns[0]))
     for at, cells in enumerate(columns):
-        lengths = pc.binary_length(trimmed(cells.take(rows) if at else cells)).to_numpy()
-        rows = rows[lengths == 0]
+        rows = rows[blank(cells.take(rows) if at else cells)]
         if not len(rows):
             break
     return rows
@@ -109,6 +113,8 @@ class _Body:
             self.drop(rows)
 
         leave_out(self._repeated_headers(headers))
+        if len(self) > 1 and self._starts_with_units():
+            leave_out([0])
         leave_out(self._footer())
         if len(self) > 2 and self._is_total(0, slice(1, None)):
             leave_out([0])
@@ -130,6 +136,16 @@ class _Body:
             if len(rows):
                 rows = rows.filter(pc.equal(trimmed(self.columns[at].take(rows)), name))
         return list(rows.to_pylist())
+
+    def _starts_with_units(self) -> bool:
+        """Whether the first row has words or signs where the others have values, and no label."""
+        cells = self._row(0)
+        if len(cells) < 2 or any(map(is_value, cells)):
+            return False
+        measured = [at for at in range(len(cells)) if self._holds_values(at, slice(1, None))]
+        units = [cells[at] for at in measured if notation_of(cells[at]).form is not Form.MISSING]
+        labelled = 0 not in measured and not _UNIT.fullmatch(cells[0])
+        return bool(units) and (not labelled or all(map(_SIGN.fullmatch, units)))
 
     def _footer(self) -> list[int]:
         end = len(self)
@@ -180,9 +196,9 @@ class _Body:
             if _SUMMARY.fullmatch(cell):
                 if pc.any(pc.equal(trimmed(self.columns[at][others]), cell)).as_py():
                     return False
-                sure = _TOTAL.fullmatch(cell) or self._holds_values(at, others)
+                sure = TOTAL.fullmatch(cell) or self._holds_values(at, others)
                 return bool(sure) or self._adds_up(row, others, means=True)
-        unlabelled = not cells[0] and not len(_empty_rows([self.columns[0][others]]))
+        unlabelled = not cells[0] and not blank(self.columns[0][others]).any()
         return unlabelled and self._adds_up(row, others, means=False)
 
     def _adds_up(self, row: int, others: slice, means: bool) -> bool:
@@ -196,4 +212,4 @@ class _Body:
                 if len(rest) > 1 and np.isfinite(values[row]) and values[row]:
                     summaries = [rest.sum(), rest.mean()] if means else [rest.sum()]
                     agree.append(np.isclose(summaries, values[row], rtol=2e-3, atol=0).any())
-        return bool(agree) and 2 * sum(agree) >= len(agree)
+        return bool(agree and 2 * sum(agree) >= len(agree))

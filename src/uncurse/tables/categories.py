@@ -37,7 +37,7 @@ def categories_of(cells: Cells) -> Categories:
     merged = []
     # Where no label repeats they are identifiers, and case may be all that tells two apart.
     if len(spellings) < len(codes):
-        folded = pc.utf8_lower(pc.utf8_normalize(spellings, "NFC"))
+        folded = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
         keys = pc.replace_substring_regex(folded, r"[\s\pZ]+", " ").dictionary_encode().indices
         keys = keys.to_numpy()
         counts = np.bincount(codes)

@@ -17,7 +17,7 @@ from uncurse.tables.steps import regularity
 Kind = Literal["number", "date", "text", "empty"]
 
 _DATE_HEADER = re.compile(
-    r"(.*[ _])?(date|datum|fecha|dt|ds)"
+    r"(.*[ _])?(?<!to[ _])(date|datum|fecha|dt|ds)|date[ _].*|(?-i:[dD]ate[A-Z].*|.*[a-z]Date)"
     r"|(calendar[ _])?(week|month|day|period)([ _](start|end)\w*)?",
     re.IGNORECASE,
 )
@@ -74,9 +74,13 @@ class Columns:
         if self._decimal:
             return self._decimal
         if self._marks_elsewhere:
-            return min(self._marks_elsewhere) if len(self._marks_elsewhere) == 1 else None
+            mark, *rivals = self._marks_elsewhere
+            # $4,836 beside $288 is unlikely to have three decimals, whatever other columns show.
+            strained = numerals.is_money and numerals.has_whole and mark == numerals.doubted
+            return None if rivals or strained else mark
         # Commas between fields go with decimal points, unless the column looks otherwise.
-        if self.grid.comma_separated and numerals.looks_grouped == numerals.doubts_comma:
+        grouped = numerals.is_money or numerals.has_whole
+        if self.grid.comma_separated and grouped == (numerals.doubted == ","):
             return "."
         return None
 

@@ -4,144 +4,114 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
-from uncurse.errors import InputError
+from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat
 from uncurse.tables.body import grid_under
-from uncurse.tables.grid import PADDING, Cells, Grid, quoted
-from uncurse.tables.header import HEAD_ROWS, Header, find_header, is_number, is_value
+from uncurse.tables.dialect import as_utf8, find_separator
+from uncurse.tables.grid import Cells, Grid, blank, quoted
+from uncurse.tables.header import HEAD_ROWS, Header, find_header, is_value
 from uncurse.tables.limits import check_shape
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932"]
-_SEPARATORS = "\t;|,"
-"""Rarest inside a cell first, which settles a tie."""
-_NO_SEPARATOR = "\x1f"
-_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
-_SAMPLE_CHARACTERS = 100_000
+Rows = dict[int, list[str]]
+"""Rows of cells by their position under the header."""
+
+_DECLARED = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
+_SAMPLE_BYTES = 100_000
 _THREADED_BYTES = 2_000_000
 
 
 def read_delimited(name: str, content: bytes) -> Grid:
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    text = "\0" if decoded is None else str(decoded)
-    if "\0" in text:
-        raise InputError(f"{name} is not a text table, a workbook or Parquet. Save it as CSV.")
-    text = text.removesuffix("\x1a").replace("\r\r\n", "\r\n")
-    declared = _DECLARED.match(text)
-    if declared:
-        text = text[declared.end() :]
+    content = _without_wrapping(as_utf8(name, content))
+    if declared := _DECLARED.match(content):
+        content, separator = content[declared.end() :], declared[1].decode()
+    else:
+        separator = find_separator("".join(_first_lines(content)))
+    content = _without_padding(content, separator.encode())
     try:
-        separator = declared[1] if declared else _find_separator(_first_lines(text))
-        if not separator.isascii() or separator == '"':
-            raise InputError(f"{name}: the separator {separator!r} cannot be used. Use a comma.")
-        text = _without_padding(text, separator)
-        head = _records(_first_lines(text), separator)
+        lines = _first_lines(content)
+        reader = csv.reader(lines, delimiter=separator)
+        head, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
         header = find_header(name, head)
-        columns = _read_body(name, text, separator, header, head)
+        above = "".join(lines[: ends[header.first_row - 1] if header.first_row else 0])
+        first_rows = [row for row in head[header.first_row :] if row]
+        widths = Counter(map(len, first_rows))
+        width = max(widths, key=widths.__getitem__, default=len(header.names))
+        columns, ragged = _read_body(name, content, len(above.encode()), separator, width)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be split into cells ({error}). Look for a quote that is never closed."
         ) from error
-    header = _name_row_labels(header, head, columns, separator)
+    _refuse_open_quote(name, header, content, columns)
+    columns += [pa.nulls(len(columns[0]), pa.string())] * (len(header.names) - len(columns))
+    if _has_row_labels(header, first_rows, separator):
+        header = replace(header, names=["", *header.names])
     grid = grid_under(name, header, columns, comma=separator == ",")
-    _refuse_overflow(grid, header, columns, separator)
-    return grid
+    return _check_widths(grid, header, columns, ragged, width)
 
 
-def _first_lines(text: str) -> list[str]:
+def _without_wrapping(content: bytes) -> bytes:
+    """Take off a Markdown fence, the end mark of DOS, and the doubled return of Windows scripts."""
+    if content.startswith(b"```"):
+        content = re.sub(rb"(?m)^```\w*", b"", content)
+    if b"\r\r\n" in content[:_SAMPLE_BYTES]:
+        content = content.replace(b"\r\r\n", b"\r\n")
+    return content.removesuffix(b"\x1a")
+
+
+def _first_lines(content: bytes) -> list[str]:
     lines = []
-    for line in islice(_LINE.finditer(text), HEAD_ROWS):
-        lines.append(line.group())
-        if line.end() > _SAMPLE_CHARACTERS and len(lines) > 12:
+    for line in _LINE.finditer(content):
+        lines.append(line[0].decode())
+        if len(lines) >= (HEAD_ROWS if line.end() < _SAMPLE_BYTES else 12):
             break
     return lines
 
 
-def _records(lines: list[str], separator: str) -> list[list[str]]:
-    return list(csv.reader(lines, delimiter=separator))
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The separator under which the most rows agree on a width and split into clean cells."""
-    lines = [line for line in lines if line.strip()]
-    found = [each for each in _SEPARATORS if any(each in line for line in lines)]
-    scores = {each: _agreement(lines, each) for each in found}
-    best = max(found, key=scores.__getitem__, default=None)
-    # Rows that are each one number, such as 0,25, under a header of one name are one column.
-    lone = [is_number(line.strip().strip('"')) for line in lines]
-    if (
-        any(lone)
-        and all(lone[lone.index(True) :])
-        and "," not in lines[max(lone.index(True) - 1, 0)]
-    ):
-        return _NO_SEPARATOR
-    if best and scores[best] > 0.5:
-        return best
-    spaced = list(csv.reader(map(str.strip, lines), delimiter=" ", skipinitialspace=True))
-    widths = {len(row) for row in spaced[1:]}
-    even = len(widths) == 1 and min(widths) - len(spaced[0]) in (0, 1) and len(spaced[0]) > 1
-    if even and all(is_number(row[-1]) and not is_value(" ".join(row)) for row in spaced[1:]):
-        return " "
-    return best if best and scores[best] > 0.3 else _NO_SEPARATOR
-
-
-def _agreement(lines: list[str], separator: str) -> float:
-    """The share of rows that split, with full credit for those of the commonest width."""
-    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return 0.0
-    share = (widths.total() + max(widths.values())) / (2 * len(rows))
-    # Splitting 1,5;2,5 at its commas leaves the true separator between two numbers.
-    cells = [cell for row in rows[-5:] for cell in row[:40]]
-    torn = any(re.search(r"\d\"?[;\t|] ?\"?[-\d]", cell) for cell in cells)
-    return share * (0.75 if torn else 1.0)
-
-
-def _without_padding(text: str, separator: str) -> str:
+def _without_padding(content: bytes, separator: bytes) -> bytes:
     """Close up aligned columns, and the spaces that would hide the quote that opens a cell."""
-    if separator == " ":
-        return re.sub(r'("[^"]*")|^ +| +(?= |\r|$)', r"\1", text, flags=re.MULTILINE)
-    if '"' in text and re.search(rf'{re.escape(separator)} +"', text[:_SAMPLE_CHARACTERS]):
-        return re.sub(rf'("[^"]*")|(?<={re.escape(separator)}) +(?=")', r"\1", text)
-    return text
+    if separator == b" ":
+        return re.sub(rb'(?m)("[^"]*")|^ +| +(?= |\r|$)', rb"\1", content)
+    if re.search(re.escape(separator) + rb' +"', content[:_SAMPLE_BYTES]):
+        return re.sub(rb'("[^"]*")|(?<=%b) +(?=")' % re.escape(separator), rb"\1", content)
+    return content
 
 
 def _read_body(
-    name: str, text: str, separator: str, header: Header, head: list[list[str]]
-) -> list[Cells]:
-    """Every row under the header as columns of text, with empty rows kept for their numbers."""
-    above = csv.reader(lines := _first_lines(text), delimiter=separator)
-    for _ in range(header.first_row):
-        next(above)
-    content = text[sum(map(len, lines[: above.line_num])) :].encode()
-    widths = Counter(len(row) for row in head[header.first_row :] if row)
-    width = widths.most_common(1)[0][0] if widths else len(header.names)
-    check_shape(name, content.count(b"\n") - 1, max(width, len(header.names)))
-    if not content.strip():
+    name: str, content: bytes, start: int, separator: str, width: int
+) -> tuple[list[Cells], Rows]:
+    """Every row under the header as columns of text, and the rows of an unusual width."""
+    if start == len(content):
         raise InputError(f"{name} has no rows of data under its header.")
+    check_shape(name, content.count(b"\n", start) - 1, width)
+    texts: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        texts[row.number - 1] = row.text
+        return "skip"
+
     try:
-        columns = _parse(content, separator, width, None)
+        return _parse(content, start, separator, width, None), {}
     except pa.ArrowInvalid:
-        columns = _parse_ragged(name, content, separator, width)
-    last = [cells[-1].as_py() or "" for cells in columns] if content.count(b'"') % 2 else []
-    if any("\n" in cell or "\r" in cell for cell in last):
-        row = header.first_row + len(columns[0])
-        raise InputError(f"{name}, row {row}: a quote is opened and never closed.")
-    return columns + [pa.nulls(len(columns[0]), pa.string())] * (len(header.names) - len(columns))
+        columns = _parse(content, start, separator, width, set_aside)
+    ragged = {
+        row: next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
+        for row, text in texts.items()
+    }
+    return _merge(name, columns, ragged), ragged
 
 
-def _parse(content: bytes, separator: str, width: int, on_ragged: Any) -> list[Cells]:
+def _parse(content: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[Cells]:
     names = [str(position) for position in range(width)]
     table = pyarrow.csv.read_csv(
-        pa.py_buffer(content),
+        pa.py_buffer(content)[start:],
         pyarrow.csv.ReadOptions(
             column_names=names,
             # Only a single thread knows the number of a ragged row.
@@ -151,7 +121,7 @@ def _parse(content: bytes, separator: str, width: int, on_ragged: Any) -> list[C
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=b'"' in content,
+            newlines_in_values=content.find(b'"', start) >= 0,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
@@ -165,61 +135,70 @@ def _parse(content: bytes, separator: str, width: int, on_ragged: Any) -> list[C
     return list(table.columns)
 
 
-def _parse_ragged(name: str, content: bytes, separator: str, width: int) -> list[Cells]:
-    """Read the rows of another width one by one, and put them back in their places."""
-    texts: dict[int, str] = {}
-
-    def set_aside(row: Any) -> str:
-        texts[row.number - 1] = row.text
-        return "skip"
-
-    columns = _parse(content, separator, width, set_aside)
-    ragged = [
-        next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
-        for text in texts.values()
-    ]
+def _merge(name: str, columns: list[Cells], ragged: Rows) -> list[Cells]:
+    """Put the rows of another width back in their places."""
     regular = len(columns[0])
-    widest = max([width, *map(len, ragged)])
+    widest = max([len(columns), *map(len, ragged.values())])
     check_shape(name, regular + len(ragged), widest)
-    columns += [pa.chunked_array([pa.nulls(regular, pa.string())])] * (widest - width)
-    places = np.concatenate([np.delete(np.arange(regular + len(ragged)), list(texts)), list(texts)])
+    padding = [pa.chunked_array([pa.nulls(regular, pa.string())])] * (widest - len(columns))
+    others = np.array(list(ragged), np.int64)
+    places = np.concatenate([np.delete(np.arange(regular + len(ragged)), others), others])
     order = pa.array(np.argsort(places, kind="stable"))
     merged = []
-    for at, cells in enumerate(columns):
-        extra = pa.array(
-            [row[at] or None if at < len(row) else None for row in ragged], pa.string()
-        )
-        merged.append(pa.chunked_array([*cells.chunks, extra]).take(order))
+    for at, cells in enumerate(columns + padding):
+        extra = [row[at] or None if at < len(row) else None for row in ragged.values()]
+        merged.append(pa.chunked_array([*cells.chunks, pa.array(extra, pa.string())]).take(order))
     return merged
 
 
-def _name_row_labels(
-    header: Header, head: list[list[str]], columns: list[Cells], separator: str
-) -> Header:
+def _refuse_open_quote(name: str, header: Header, content: bytes, columns: list[Cells]) -> None:
+    """A quote that is never closed swallows the rest of the file into one cell."""
+    last = (cells[-1].as_py() or "" for cells in columns)
+    if b'"' in content and any(map(re.compile("[\r\n]").search, last)) and content.count(b'"') % 2:
+        row = header.first_row + len(columns[0])
+        raise InputError(f"{name}, row {row}: a quote is opened and never closed.")
+
+
+def _has_row_labels(header: Header, rows: list[list[str]], separator: str) -> bool:
     """R writes no header for its row labels, so every row is one cell longer than the header."""
-    rows = [row for row in head[header.first_row :] if row]
-    if len(columns) != len(header.names) + 1 or not all(
-        len(row) == len(columns) and row[-1].strip() for row in rows
-    ):
-        return header
+    if not rows or not all(len(row) == len(header.names) + 1 and row[-1].strip() for row in rows):
+        return False
     labels = [row[0] for row in rows]
     counted = labels == [str(number + 1) for number in range(len(rows))]
-    if counted or (separator in " \t" and not any(map(is_value, labels))):
-        return Header(["", *header.names], header.first_row, header.caveats)
-    return header
+    return separator in " \t" and (counted or not any(map(is_value, labels)))
 
 
-def _refuse_overflow(grid: Grid, header: Header, columns: list[Cells], separator: str) -> None:
-    """A cell beyond the header means that a separator inside a value has shifted its row."""
-    if len(columns) == len(header.names):
-        return
-    numbers = np.array([grid.row_name(row) for row in range(grid.length)], np.int64)
-    for cells in columns[len(header.names) :]:
-        extra = cells.take(numbers - header.first_row - 1).to_pylist()
-        for number, cell in zip(numbers, extra, strict=True):
-            if cell and cell.strip(PADDING):
-                raise InputError(
-                    f"{grid.name}, row {number}: {quoted(cell)} lies beyond the header's "
-                    f"{len(header.names)} columns. Put values that hold {separator!r} in quotes, "
-                    "or name the column."
-                )
+def _check_widths(
+    grid: Grid, header: Header, columns: list[Cells], ragged: Rows, width: int
+) -> Grid:
+    """Refuse a row that a separator inside a value has shifted, and mention the other odd ones."""
+    named = len(header.names)
+    if len(columns) == named and not ragged:
+        return grid
+    is_data = np.zeros(len(columns[0]), bool)
+    is_data[np.asarray(grid.row_names) - header.first_row - 1] = True
+    shifted = {}
+    for cells in columns[named:]:
+        filled = is_data & ~blank(cells)
+        if filled.any():
+            shifted[int(filled.argmax())] = cells[int(filled.argmax())].as_py()
+    odd = [row for row, cells in ragged.items() if is_data[row] and len(cells) != named]
+    for row in odd:
+        cut = re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)[.\d]*", ",".join(ragged[row]))
+        if grid.comma_separated and len(ragged[row]) > width and cut:
+            shifted.setdefault(row, cut[0])
+    if shifted:
+        row = min(shifted)
+        raise InputError(
+            f"{grid.name}, row {header.first_row + row + 1} has more cells than the header's "
+            f"{named}, such as {quoted(shifted[row])}. Put values that hold the separator in "
+            "quotes, or name the extra column."
+        )
+    last_name = max(at for at, name in enumerate(header.names) if name)
+    if short := [header.first_row + row + 1 for row in odd if len(ragged[row]) <= last_name]:
+        message = (
+            f"{grid.name}: these rows have fewer cells than the header, and their last columns "
+            f"were read as empty: {listing(short, 5)}."
+        )
+        return replace(grid, caveats=(*grid.caveats, Caveat("short_rows", message)))
+    return grid

@@ -61,9 +61,8 @@ def _from_arrow(name: str, table: Any, first_row: int) -> Grid:
             headers.append(("date" if dated else "index") if unnamed else tidy(header))
             columns.append(cells)
     _check_size(name, table.num_rows, len(columns))
-    return Grid(
-        name, headers, table.num_rows, lambda at: _simple(columns[at]), lambda row: row + first_row
-    )
+    rows = range(first_row, first_row + table.num_rows)
+    return Grid(name, headers, len(rows), lambda at: _simple(columns[at]), rows)
 
 
 def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
@@ -86,11 +85,10 @@ def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
     def cells(at: int) -> Cells:
         return _from_series(index[at] if at < len(index) else frame.iloc[:, at - len(index)])
 
-    def row_name(row: int) -> str:
-        label = str(frame.index[row : row + 1].tolist()[0]).removesuffix(" 00:00:00")
-        return label if frame.index.is_unique else f"{label} (position {row})"
-
-    return Grid(name, [*levels, *headers], len(frame), cells, row_name)
+    # Labels that repeat, or come in several levels, point to a row less well than its position.
+    telling = frame.index.nlevels == 1 and frame.index.is_unique
+    rows = frame.index if telling else range(len(frame))
+    return Grid(name, [*levels, *headers], len(frame), cells, rows)
 
 
 def _header(label: object) -> str:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from uncurse.findings import Caveat
+from uncurse.stats.arrays import Bools
 
 Cells: TypeAlias = Any
 """One column as an Arrow array, chunked or not."""
@@ -27,10 +28,10 @@ class Grid:
     length: int
     cells: Callable[[int], Cells]
     """The column at a position. Frames convert it only when asked."""
-    row_name: Callable[[int], object]
-    """What the user calls the row at a position."""
+    row_names: Any
+    """What the user calls each row: its number in a file, or a frame's index."""
     comma_separated: bool = False
-    caveats: tuple[Caveat, ...] = field(default=())
+    caveats: tuple[Caveat, ...] = ()
 
 
 def is_text(cells: Cells) -> bool:
@@ -43,6 +44,11 @@ def trimmed(cells: Cells) -> Cells:
     if text.null_count:
         text = text.fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def blank(cells: Cells) -> Bools:
+    found: Bools = pc.binary_length(trimmed(cells)).to_numpy() == 0
+    return found
 
 
 def as_text(value: object) -> str:

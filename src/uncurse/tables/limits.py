@@ -25,3 +25,8 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     check_limit(name, rows, MAX_ROWS, "rows", cure)
     check_limit(name, columns, MAX_COLUMNS, "columns", cure)
     check_limit(name, rows * columns, MAX_CELLS, "cells", cure)
+
+
+def check_sheet(name: str, cells: int) -> None:
+    cure = "Delete stray cells far from the table, or save it as CSV or Parquet."
+    check_limit(name, cells, MAX_WORKBOOK_CELLS, "cells in a sheet", cure)

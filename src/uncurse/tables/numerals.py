@@ -18,6 +18,9 @@ _TWO_READINGS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _ALL_NINES = bytes.maketrans(b"012345678", b"999999999")
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
+_FULL_WIDTH = re.compile(rb"\xef\xbc[\x81-\x99]")
+"""Digits and signs as East Asian keyboards type them."""
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _MOST_SHAPES = 20_000
 
 
@@ -75,6 +78,10 @@ class Numerals:
     def __init__(self, cells: Cells) -> None:
         self._text = trimmed(cells)
         self._edges, self._content = _bytes_of(self._text)
+        if _FULL_WIDTH.search(self._content):
+            narrow = [cell.translate(_NARROW) for cell in self._text.to_pylist()]
+            self._text = pa.array(narrow, pa.large_string())
+            self._edges, self._content = _bytes_of(self._text)
         encoded = _text_of(self._edges, self._content.translate(_ALL_NINES)).dictionary_encode()
         self._codes: NDArray[np.int32] = encoded.indices.to_numpy()
         self._shapes: list[str] = encoded.dictionary.to_pylist()
@@ -102,7 +109,10 @@ class Numerals:
     @property
     def is_boolean(self) -> bool:
         flags = self._counts[Form.TRUE] + self._counts[Form.FALSE]
-        return bool(flags > self._counts[Form.NUMBER] and not self._counts[Form.WORD])
+        # T and Y are two labels, not two ways to say true.
+        letters = {shape.lower() for shape in self._shapes if len(shape) == 1 and shape.isalpha()}
+        paired = letters <= {"y", "n"} or letters <= {"t", "f"}
+        return bool(paired and flags > self._counts[Form.NUMBER] and not self._counts[Form.WORD])
 
     @property
     def is_numeric(self) -> bool:
@@ -163,14 +173,14 @@ class Numerals:
         return self.mark is None and bool(self._doubtful.any())
 
     @property
-    def looks_grouped(self) -> bool:
-        """Whether doubtful cells are amounts of money, or stand among whole numbers."""
-        whole = self._where(lambda each: each.stop - each.start in (2, 3))
-        return self.is_money or bool(whole.any())
+    def has_whole(self) -> bool:
+        """Whether doubtful cells stand among whole numbers in the tens or hundreds."""
+        return any(each.stop - each.start in (2, 3) for each in self._notations)
 
     @property
-    def doubts_comma(self) -> bool:
-        return bool((self._doubtful & self._has_comma).any())
+    def doubted(self) -> str:
+        """The sign in the doubtful cells."""
+        return "," if (self._doubtful & self._has_comma).any() else "."
 
     def read(self, mark: str | None) -> Numbers:
         """The values under a decimal mark. Without one, doubtful cells are at fault."""
@@ -180,7 +190,7 @@ class Numerals:
         values[forms == Form.INFINITE] = np.inf
         words = forms == Form.WORD
         flags = (forms == Form.TRUE) | (forms == Form.FALSE)
-        if np.isin(values[forms == Form.NUMBER], (0, 1)).all():
+        if flags.any() and np.isin(values[forms == Form.NUMBER], (0, 1)).all():
             values[flags] = forms[flags] == Form.TRUE
         else:
             words |= flags

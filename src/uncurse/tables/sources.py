@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -113,8 +114,28 @@ def _unzipped(name: str, content: bytes) -> tuple[str, bytes]:
         if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
             cure = "Save it as CSV or Parquet."
             limits.check_limit(name, size, limits.MAX_WORKBOOK_BYTES, "bytes, unpacked", cure)
+            _check_sheet_sizes(name, archive)
             return name, content
         if len(members) != 1 or members[0].flag_bits & 1:
             raise InputError(f"{name} must hold one file, without a password. Unpack it first.")
         limits.check_limit(name, size, limits.MAX_TEXT_BYTES, "bytes, unpacked", _TOO_LARGE)
         return name, archive.read(members[0])
+
+
+def _check_sheet_sizes(name: str, archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as one rectangle, so a stray cell far away could exhaust the memory."""
+    for member in filter(re.compile(r"xl/worksheets/[^/]+[.]xml").fullmatch, archive.namelist()):
+        with archive.open(member) as sheet:
+            start = sheet.read(4096)
+            stated = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start)
+            if stated and _area([(stated[1], stated[2])]) > limits.MAX_WORKBOOK_CELLS:
+                # The stated size counts cells that are only formatted, which are never loaded.
+                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>(?!</c>)', start + sheet.read())
+                limits.check_sheet(name, _area(filled))
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """The cells from A1 to the furthest of these column letters and row numbers."""
+    widest = max((letters for letters, _ in cells), key=lambda each: (len(each), each), default=b"")
+    columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(widest)))
+    return int(columns) * max((int(number) for _, number in cells), default=0)

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 import pyarrow.compute as pc
@@ -18,6 +19,7 @@ from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables import limits
+from uncurse.tables.body import TOTAL
 from uncurse.tables.categories import as_labels, categories_of
 from uncurse.tables.columns import Columns, Kind
 from uncurse.tables.dates import Days
@@ -40,7 +42,12 @@ class Design:
 
 
 def _folded(name: str) -> str:
-    return tidy(name).casefold()
+    """A name without the differences of case, spacing and letter form that people overlook."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", tidy(name)).casefold())
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Table:
@@ -89,7 +96,7 @@ class Table:
         wanted = tidy(str(name))
         if wanted in self._positions:
             return wanted
-        matches = self._by_folded.get(wanted.casefold())
+        matches = self._by_folded.get(_folded(wanted))
         if not matches:
             hint = suggestion(wanted, self.columns)
             raise InputError(f"{self.name} has no column {quoted(wanted)}. {hint}")
@@ -109,7 +116,7 @@ class Table:
                 continue
             # `*_S` should not take in `clicks_s` as well, so case is ignored only if it must be.
             found = [name for name in self.columns if fnmatchcase(name, pattern)] or [
-                name for name in self.columns if fnmatchcase(name.casefold(), pattern.casefold())
+                name for name in self.columns if fnmatchcase(_folded(name), _folded(pattern))
             ]
             if not found:
                 hint = suggestion(pattern, self.columns)
@@ -128,7 +135,8 @@ class Table:
 
     def row_name(self, row: int) -> str:
         """The row's number in the file, or its label in the frame."""
-        return str(self._grid.row_name(int(row if self._rows is None else self._rows[row])))
+        name = self._grid.row_names[row if self._rows is None else self._rows[row]]
+        return str(name).removesuffix(" 00:00:00")
 
     def place(self, column: str, row: int | None = None) -> str:
         """The file, column and row as the user sees them, to start a message with."""
@@ -218,6 +226,12 @@ class Table:
         if self._rows is not None:
             present, codes = np.unique(codes[self._rows], return_inverse=True)
             names = [names[code] for code in present]
+        if len(names) > 1 and (total := next(filter(TOTAL.fullmatch, names), None)):
+            place = self.place(column, int(np.argmax(codes == names.index(total))))
+            message = (
+                f"{place}: {quoted(total)} was read as data. If it sums other rows, remove it."
+            )
+            self._note("total_as_data", message)
         if missing == "refuse" and names[:1] == [""]:
             self._refuse(column, codes == 0, "has no label. Fill in the missing label.")
         return tuple(names), codes
@@ -273,7 +287,8 @@ class Table:
         by_kind = defaultdict(list)
         for column in self.columns[:most]:
             by_kind[self.kind(column)].append(column if column.isprintable() else repr(column))
-        lines = [f"{self.name} has {len(self):,} rows and {len(self.columns):,} columns."]
+        rows, columns = _counted(len(self), "row"), _counted(len(self.columns), "column")
+        lines = [f"{self.name} has {rows} and {columns}."]
         lines += [f"  {kind}: {', '.join(names)}" for kind, names in sorted(by_kind.items())]
         if len(self.columns) > most:
             lines.append(f"  and {len(self.columns) - most:,} more")
@@ -310,7 +325,7 @@ class Table:
 
     def _own(self, values: _Array) -> _Array:
         """This table's rows of a whole column."""
-        return values if self._rows is None else values.take(self._rows)  # type: ignore[return-value]
+        return values if self._rows is None else cast(_Array, values[self._rows])
 
     def _note(self, code: str, message: str) -> None:
         self._noted[Caveat(code, message)] = None
