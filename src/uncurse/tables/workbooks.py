@@ -17,7 +17,7 @@ from uncurse.tables.limits import check_sheet
 
 def read_workbook(name: str, content: bytes, sheet: str | int | None) -> Grid:
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             if sheet is not None:
                 return _read_sheet(name, book, _named_sheet(name, book.sheet_names, sheet))
             return _read_main_sheet(name, book)
@@ -37,7 +37,7 @@ def _named_sheet(name: str, titles: list[str], sheet: str | int) -> str:
 
 
 def _rows(name: str, book: Any, title: str, most: int | None = None) -> list[list[Any]]:
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     last_row, last_column = sheet.end or (0, 0)
     check_sheet(name, (last_row + 1) * (last_column + 1))
     return list(sheet.to_python(skip_empty_area=False, nrows=most))
