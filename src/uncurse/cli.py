@@ -27,8 +27,10 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _dispatch(list(sys.argv[1:] if words is None else words))
-        sys.stdout.flush()
+        try:
+            _dispatch(list(sys.argv[1:] if words is None else words))
+        finally:
+            sys.stdout.flush()
     except InputError as error:
         notice(f"uncurse: {error}")
         return 2

@@ -47,6 +47,10 @@ class Parser(argparse.ArgumentParser):
         )
         self.add_argument("--json", action="store_true", help="Print only JSON.")
 
+    def print_help(self, file: Any = None) -> None:
+        # argparse's own method hides a failure to write.
+        print(self.format_help(), end="", file=file)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 

@@ -48,6 +48,8 @@ def checked(
             (values[name],) = _validator(holder, name).validate_python((shaped,))
         except ValidationError as error:
             raise InputError(_complaint(error, annotation, origin, within + name)) from None
+        if _holds_nan(values[name]):
+            raise InputError(f"{origin.label(within + name)} is not a number (NaN).")
     return values
 
 
@@ -61,6 +63,12 @@ def built(holder: type, values: Mapping[str, Any], origin: Origin, within: str =
     if missing:
         raise InputError(f"{listing(missing)} must be given.")
     return holder(**values)
+
+
+def _holds_nan(value: Any) -> bool:
+    if isinstance(value, dict | tuple | list):
+        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and math.isnan(value)
 
 
 @cache
@@ -80,8 +88,8 @@ def _shaped(value: Any, annotation: Any, origin: Origin, name: str) -> Any:
         return origin.path(value)
     if value is None or Any in kinds:
         return value
-    if isinstance(value, float) and math.isnan(value):
-        raise InputError(f"{origin.label(name)} is not a number (NaN).")
+    if isinstance(value, bool) and kinds in ([int], [float]):
+        raise InputError(f"{origin.label(name)} cannot be {value}: it should be a number.")
     if isinstance(value, Mapping):
         return _shaped_mapping(value, kinds, origin, name)
     items = [item for kind in kinds if (item := item_type(kind))]

@@ -91,7 +91,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
 
 def _packed(frame: pd.DataFrame) -> tuple[dict[str, Any], Any]:
     """The frame as an Arrow table, and what Arrow would forget about it."""
-    columns = {"index": frame.index.to_series(index=pd.RangeIndex(len(frame)))}
+    columns = {"index": pd.Series(frame.index, dtype=frame.index.dtype)}
     for position, (_, column) in enumerate(frame.items()):
         columns[str(position)] = column.reset_index(drop=True)
     objects = [key for key, column in columns.items() if column.dtype == object]
@@ -117,6 +117,6 @@ def _unpacked(layout: dict[str, Any], stream: Any) -> pd.DataFrame:
     columns |= {key: columns[key].astype(object) for key in layout["objects"]}
     index = columns.pop("index")
     frame = pd.DataFrame({key: columns[key] for key in sorted(columns, key=int)}, index.index)
-    frame.index = pd.Index(index, dtype=index.dtype).rename(layout["index_name"])
+    frame.index = pd.Index(index.rename(layout["index_name"]), dtype=index.dtype)
     frame.columns = pd.Index(layout["columns"], name=layout["columns_name"])
     return frame

@@ -2,14 +2,15 @@
 
 import base64
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import vl_convert
 
+from uncurse.console import printable
 from uncurse.errors import suggestion
 from uncurse.findings import Findings
 from uncurse.report.cells import SUMMARY_ROWS
-from uncurse.report.charts.parts import THEME
+from uncurse.report.charts.parts import THEME, legend_layer
 from uncurse.report.html import render
 from uncurse.report.page import Chart, Spec, flattened
 from uncurse.report.pages import page_for
@@ -26,10 +27,22 @@ def display(findings: Findings) -> str:
 
 def standalone(chart: Chart) -> Spec:
     """One Vega-Lite specification for all of a chart's panels."""
-    panels = chart.drawing.panels
+    panels = _printable(chart.drawing.panels)
+    if chart.drawing.legend:
+        first_view = panels[0].get("vconcat", panels)[0]
+        first_view["layer"].append(_printable(legend_layer(chart.drawing.legend)))
     if len(panels) == 1:
-        return panels[0] | {"config": THEME}
+        return {**panels[0], "config": THEME}
     return {"concat": [panel | {"width": 220} for panel in panels], "columns": 3, "config": THEME}
+
+
+def _printable(spec: Any) -> Any:
+    """A control character is not valid in SVG, and vl-convert ends the process on meeting one."""
+    if isinstance(spec, dict):
+        return {key: _printable(value) for key, value in spec.items()}
+    if isinstance(spec, list | tuple):
+        return list(map(_printable, spec))
+    return printable(spec) if isinstance(spec, str) else spec
 
 
 def _picture(chart: Chart) -> str:
@@ -51,7 +64,7 @@ class Charts(Mapping[str, "altair.TopLevelMixin"]):
         import altair
 
         chart = self._charts[name]
-        return altair.Chart.from_dict(standalone(chart) | {"title": chart.title})
+        return altair.Chart.from_dict(standalone(chart) | {"title": printable(chart.title)})
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._charts)

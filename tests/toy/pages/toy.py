@@ -35,7 +35,7 @@ def page(findings):
             Chart("roi", "Return on each unit spent", forest, "Bars are 90% intervals."),
             Table(table, columns, caveats=True),
         ],
-        sections=_sections(table.head(5), winner),
+        sections=_sections(table.head(8), winner),
     )
 
 
@@ -79,7 +79,7 @@ def _sections(table, winner):
         "response": charts.lines(spend, "spend", [fitted], axis="Sales", x_axis="Spend", by="of"),
         "bars": charts.bars(table, both, axis="ROI", tones=tones),
         "stacked": charts.bars(
-            beats / 5, {name: name for name in names}, axis="Share", stacked=True, style="%"
+            beats / 8, {name: name for name in names}, axis="Share", stacked=True, style="%"
         ),
         "slopes": charts.slopes(table, axis="ROI", winner=winner),
         "beats": charts.heat_map(beats, label=winner, format=formats.chance, centre=0.5),

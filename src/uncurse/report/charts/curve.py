@@ -82,7 +82,7 @@ def specification_curve(
     thickness = float(np.clip(420 / max(len(shown), 1), 1, 4))
     y = parts.quantity("estimate", axis, style)
     y["axis"] |= {"titleAngle": 0, "titleAlign": "left", "titleX": 0, "titleY": -10}
-    layers = [*_band(y, headline, colour(legend, headline_label)), *parts.rule("y", y, reference)]
+    layers = [*_band(y, headline), *parts.rule("y", y, reference)]
     layers += _estimates(shared, y, thickness)
     panels = [{"layer": layers, "width": parts.WIDTH, "height": 220}]
     panels += [
@@ -96,14 +96,14 @@ def _winner_only(marks: Spec) -> Spec:
     return marks | {"transform": [{"filter": "datum.winner"}]}
 
 
-def _band(y: Spec, headline: tuple[float, float, float] | None, paint: Spec) -> list[Spec]:
+def _band(y: Spec, headline: tuple[float, float, float] | None) -> list[Spec]:
     if headline is None:
         return []
     source = data(estimate=[headline[0]], low=[headline[1]], high=[headline[2]])
     span = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     return [
         layer("rect", span, source, color=TONES["honest"], opacity=0.1),
-        layer("rule", {"y": y, "color": paint}, source, strokeWidth=1.8),
+        layer("rule", {"y": y}, source, color=TONES["honest"], strokeWidth=1.8),
     ]
 
 

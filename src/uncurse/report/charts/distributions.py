@@ -56,7 +56,7 @@ def scatter(
     encoding = {
         "x": across,
         "y": up,
-        "color": colour(legend) | ({} if group else {"legend": None}),
+        "color": colour(legend),
         "order": {"field": "order", "type": "quantitative"},
         "tooltip": [
             name_tip("name"),
@@ -104,8 +104,12 @@ def heat_map(
     stops = {middle - reach: CATEGORIES[1]} if centre is not None else {}
     stops |= {middle: "#f4f6f8", middle + reach: TONES["honest"]}
     scale = {"domain": list(map(float, stops)), "range": list(stops.values())}
-    short = len(columns) * max(map(len, columns), default=0) <= 36
-    slant = {"labelAngle": 0} if short else {"labelAngle": -40, "labelAlign": "left"}
+    fits = f"width > {7 * len(columns) * min(max(map(len, columns), default=0), 16)}"
+    slant = {
+        "labelAngle": {"expr": f"{fits} ? 0 : -40"},
+        "labelAlign": {"expr": f"{fits} ? 'center' : 'left'"},
+        "labelBaseline": "bottom",
+    }
     where = {
         "x": parts.category("column", columns, orient="top", labelLimit=110, **slant),
         "y": parts.category("row", rows),
@@ -120,7 +124,7 @@ def heat_map(
     }
     layers = [layer("rect", where | {"fill": paint}, stroke="white", strokeWidth=2)]
     if labelled:
-        ink = {"condition": {"test": "datum.strength > 0.65", "value": "white"}, "value": INK}
+        ink = {"condition": {"test": "datum.strength > 0.75", "value": "white"}, "value": INK}
         layers.append(
             layer("text", where | {"text": {"field": "shown"}, "color": ink}, fontSize=11.5)
         )

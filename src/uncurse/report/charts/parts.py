@@ -135,9 +135,16 @@ def keys(names: Iterable[str], tones: Mapping[str, Tone] | None, shape: Any = "b
 
 def colour(legend: Sequence[Key], only: str | None = None) -> Spec:
     """Colour by the field `series`, or paint a whole layer as the entry `only`."""
+    if only is not None:
+        return {"value": next(key.colour for key in legend if key.label == only)}
     scale = {"domain": [key.label for key in legend], "range": [key.colour for key in legend]}
-    source = {"field": "series"} if only is None else {"datum": only}
-    return source | {"type": "nominal", "scale": scale}
+    return {"field": "series", "type": "nominal", "scale": scale, "legend": None}
+
+
+def legend_layer(legend: Sequence[Key]) -> Spec:
+    """An empty layer that only brings a legend. The report has its own, which can wrap."""
+    paint = colour(legend) | {"legend": {"columns": 4, "symbolOpacity": 1}}
+    return layer("circle", {"fill": paint}, data(series=[]))
 
 
 def tip(field: str, title: str, style: str = "") -> Spec:

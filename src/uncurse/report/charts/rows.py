@@ -50,8 +50,9 @@ def forest(
     least, most = (drawn.min(), drawn.max()) if drawn.size else (1.0, 1.0)
     margin = (most - least or 1.0) / 10
     clipped = np.clip(ends, *((least / 2, most * 2) if log else (least - margin, most + margin)))
-    if (clipped != ends)[~np.isnan(ends)].any():
-        remark = f"{remark} Unbounded intervals are cut at the edge.".strip()
+    unbounded = (clipped != ends) & ~np.isnan(ends)
+    if unbounded.any():
+        remark = f"{remark} An arrow marks an interval without a limit.".strip()
 
     x, y = quantity("estimate", axis, style, log=log), parts.category("name", names, grid=True)
     tips = [name_tip("name"), *(tip(field, key.label, style) for field, (_, key) in points.items())]
@@ -67,6 +68,11 @@ def forest(
         *parts.rule("x", x, reference),
         layer("rule", span, color=TONES["honest"], strokeWidth=6, strokeCap="round", opacity=0.3),
     ]
+    for side, cut, edge in zip(("left", "right"), unbounded, clipped, strict=True):
+        if cut.any():
+            arrows = data(name=np.array(names)[cut], estimate=edge[cut])
+            look: Spec = {"shape": f"triangle-{side}", "size": 170, "color": TONES["honest"]}
+            layers.append(layer("point", {"x": x, "y": y}, arrows, filled=True, **look))
     for field, (_, key) in reversed(points.items()):
         where = {"x": x | {"field": field}, "y": y, "color": colour(legend, key.label)}
         layers.append(
@@ -104,7 +110,7 @@ def bars(
     encoding = {
         "x": x | {"stack": "zero" if stacked else None},
         "y": y,
-        "color": colour(legend) | ({"legend": None} if lone else {}),
+        "color": colour(legend),
         "order": {"field": "order", "type": "quantitative"},
         "tooltip": [name_tip("name"), name_tip("series", "Of"), tip("value", axis, style)],
     }
@@ -149,7 +155,7 @@ def slopes(
         "size": {"condition": {"test": "datum.winner", "value": 2.2}, "value": 1},
     }
     dots = where | {
-        "color": colour(legend) | {"legend": None},
+        "color": colour(legend),
         "tooltip": [name_tip("name"), tip("value", axis, style)],
     }
     layers = [layer("line", path, color=SOFT_INK), layer("circle", dots, size=50, opacity=0.85)]

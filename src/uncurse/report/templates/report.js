@@ -3,14 +3,13 @@
 const theme = JSON.parse(document.getElementById("theme").textContent);
 
 // Draw a Vega-Lite specification at the width of its element.
-async function drawChart(element, spec, { legend = true } = {}) {
+async function drawChart(element, spec) {
   const width = element.parentElement.clientWidth;
   for (const view of spec.vconcat ?? [spec]) view.width = width;
   spec.autosize = { type: "fit-x", contains: "padding" };
   const config = structuredClone(theme);
   config.axisY = { labelLimit: Math.max(90, width * 0.3) };
   config.title.limit = width - 10;
-  config.legend.disable = !legend;
   if (width < 480) config.axisQuantitative.tickCount = config.axisTemporal.tickCount = 4;
   element.drawing?.finalize();
   element.drawing = await vegaEmbed(element, spec, {
@@ -26,10 +25,9 @@ async function drawPanels() {
   for (const panel of document.querySelectorAll(".panel")) {
     if (panel.drawnAt === panel.clientWidth) continue;
     panel.drawnAt = panel.clientWidth;
-    const legend = !panel.closest("figure").querySelector(".legend");
     const spec = JSON.parse(panel.lastElementChild.textContent);
     // One chart that fails must not blank those after it.
-    await drawChart(panel.firstElementChild, spec, { legend }).catch(console.error);
+    await drawChart(panel.firstElementChild, spec).catch(console.error);
     await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.drawn = "true";
