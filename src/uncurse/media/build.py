@@ -23,6 +23,7 @@ def build_model(market: Market, choices: Specification, assumed: Assumptions) ->
     series = Series(
         outcome=_pad(np.nan_to_num(relative), length),
         observed=_pad(observed.astype(np.float64), length),
+        present=_pad(market.present.astype(np.float64), length),
         basis=_pad(np.concatenate(columns, axis=2).transpose(0, 2, 1), length),
         size=level / market.total_outcome,
         window=_pad(market.window.astype(np.float64), length),

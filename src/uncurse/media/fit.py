@@ -51,6 +51,8 @@ class Fit:
     """(some draws, regions, periods), of the outcome divided by its regional mean."""
     equations: Floats
     """(regions, channels, channels + 1): each region's own normal equations for its shares."""
+    errors: Floats
+    """(chains, regions + 1, periods): the errors and the shared shock at each chain's last draw."""
 
     def __getitem__(self, name: str) -> Floats:
         """All chains' draws of one quantity in the layout."""
@@ -79,18 +81,19 @@ class Sampler:
         ]
         regions, _, _ = model.series.basis.shape
         channels = len(model.media.exposure)
-        self.proposals = prior_proposals(channels)
         self.equations = np.zeros(
             (effort.chains, regions * effort.detailed, channels, channels + 1)
         )
         # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
         self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
+        self.proposals = prior_proposals(channels, self.curve_moves)
 
     def fit(self) -> Fit:
         self._warm_up()
         effort = self.effort
         draws, densities = self._advance(effort.first_sweeps, densities=effort.densities)
-        sweeps, thinning = effort.first_sweeps, 1
+        sweeps = recorded = effort.first_sweeps
+        thinning = 1
         while True:
             found = convergence(self.layout.view(draws, "reported"))
             ess = float(np.nanmin(found.ess_bulk, initial=math.inf))
@@ -104,15 +107,17 @@ class Sampler:
                 # The chains were still settling: what came first was warm-up after all.
                 draws, densities = draws[:, draws.shape[1] // 2 :], densities[:0]
             self._tune(draws)
+            self._favour_laggards(found.ess_bulk)
             while effort.chains * (draws.shape[1] + more / thinning) > _MOST_DRAWS:
                 draws, thinning = draws[:, ::2], 2 * thinning
             count = math.ceil(more / thinning)
             new, new_densities = self._advance(count, thinning, effort.densities)
             draws = np.concatenate([draws, new], axis=1)
             densities = np.concatenate([densities, new_densities])
-            sweeps += count * thinning
-        equations = self.equations.sum(axis=0) / (effort.chains * sweeps)
-        return Fit(self.layout, draws, found, converged, sweeps, densities, equations)
+            sweeps, recorded = sweeps + count * thinning, recorded + count
+        equations = self.equations.sum(axis=0) / (effort.chains * recorded)
+        errors = np.array([chain.noise.error for chain in self.chains])
+        return Fit(self.layout, draws, found, converged, sweeps, densities, equations, errors)
 
     def left_out_density(self, point: int, sweeps: int) -> Floats:
         """Continue the chains without one outcome; return draws of its log density."""
@@ -136,6 +141,11 @@ class Sampler:
             self._tune(self._advance(2 * length)[0][:, length // 2 :])
         self.equations[:] = 0.0
 
+    def _favour_laggards(self, ess: Floats) -> None:
+        slowness = np.nan_to_num(np.nanmin(ess, initial=math.inf) / ess, nan=0.0)
+        moves = np.maximum(np.round(2 * self.curve_moves * slowness), self.curve_moves // 2)
+        self.proposals = self.proposals._replace(moves=moves.astype(np.int64))
+
     def _tune(self, draws: Floats) -> None:
         needed = draws[..., : self.layout.places["forms"].stop]
         self.proposals = tuned(self.proposals, self.layout, np.concatenate(needed))
@@ -148,7 +158,7 @@ class Sampler:
         kept = np.zeros((chains, min(count, _DENSITIES_PER_ROUND) * densities, *shape))
 
         def run_chain(k: int) -> None:
-            run = Run(draws[k], kept[k], self.equations[k], thinning, self.curve_moves, left_out)
+            run = Run(draws[k], kept[k], self.equations[k], thinning, left_out)
             rng = self.streams[k]
             advance(self.model, self.chains[k], self.shared[k], self.proposals, run, rng)
 

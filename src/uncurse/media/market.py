@@ -48,6 +48,8 @@ class Market:
     """The periods that ROI is reported for."""
     population: Floats | None = None
     tests: tuple[LiftTest, ...] = ()
+    ahead: Bools | None = None
+    """Which of the unobserved outcomes are to be forecast."""
 
     @property
     def max_lag(self) -> int:
@@ -56,6 +58,10 @@ class Market:
     @property
     def observed(self) -> Bools:
         return ~np.isnan(self.outcome)
+
+    @property
+    def present(self) -> Bools:
+        return self.observed if self.ahead is None else self.observed | self.ahead
 
     @property
     def total_outcome(self) -> float:

@@ -18,6 +18,8 @@ class Series(NamedTuple):
     """(regions, periods)"""
     observed: Floats
     """(regions + 1, periods), 0 or 1. The last row is for the shock that regions share."""
+    present: Floats
+    """(regions, periods), 0 or 1: observed, or to be forecast."""
     basis: Floats
     """(regions, columns, periods): the baseline's columns."""
     size: Floats

@@ -12,7 +12,8 @@ from uncurse.media.sampler.shares import accept, other_shares, share_density
 from uncurse.media.sampler.state import Effects, Noise, Proposals, Shared, Work
 from uncurse.stats.arrays import Floats
 
-_FROM_PRIOR = 0.15
+_FROM_PRIOR = 0.12
+_FROM_WIDE, _WIDE = 0.18, 1.8
 _SWITCH_FORM = 0.5
 
 
@@ -28,11 +29,15 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
     if free > 1 and rng.random() < _SWITCH_FORM:
         new = (old + 1 + int(rng.random() * (free - 1))) % free
         effects.forms[c, kind] = new
-    if rng.random() < _FROM_PRIOR:
+    # A chain that strays into a tail of the approximation needs a wider one to get back.
+    kind_of_step = rng.random()
+    width = _WIDE if kind_of_step > 1.0 - _FROM_WIDE else 1.0
+    if kind_of_step < _FROM_PRIOR:
         old = new = proposals.mean.shape[2] - 1
     mean, root = proposals.mean[c, kind, old], proposals.root[c, kind, old]
     first = (place[0] - mean[0]) / root[0]
     second = (place[1] - mean[1] - root[1] * first) / root[2]
+    first, second = first / width, second / width
     before = first * first + second * second - place[0] * place[0] - place[1] * place[1]
     volume = root[0] * root[2]
 
@@ -41,8 +46,8 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
     first = kept * first + length * rng.standard_normal()
     second = kept * second + length * rng.standard_normal()
     mean, root = proposals.mean[c, kind, new], proposals.root[c, kind, new]
-    place[0] = mean[0] + root[0] * first
-    place[1] = mean[1] + root[1] * first + root[2] * second
+    place[0] = mean[0] + width * root[0] * first
+    place[1] = mean[1] + width * (root[1] * first + root[2] * second)
     after = first * first + second * second - place[0] * place[0] - place[1] * place[1]
     return float(0.5 * (after - before) + math.log(root[0] * root[2] / volume))
 
@@ -50,7 +55,6 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
 @step
 def update_curves(
     c: int,
-    moves: int,
     effects: Effects,
     proposals: Proposals,
     media: Media,
@@ -74,12 +78,13 @@ def update_curves(
     norm = max(inner(current, current, split), 1e-12)
     density = share * (inner(current, residual, split) - 0.5 * norm * share)
     density += share_density(prior, c, effects.log_share[c], effects.pool, others)
-    for move in range(moves):
+    for _ in range(proposals.moves[c]):
         saved = place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1]
-        new_carryover = move % 2 == 0
+        which = rng.random()
+        new_carryover = which < 0.65
         log_ratio = 0.0
         for kind in range(2):
-            if (kind == 0 and new_carryover) or (kind == 1 and move % 4 != 0):
+            if (kind == 0 and new_carryover) or (kind == 1 and which > 0.3):
                 log_ratio += _propose(c, kind, effects, proposals, rng)
         build_column(c, spare, new_carryover, effects, media, observed, work)
         column_features(

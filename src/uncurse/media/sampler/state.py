@@ -34,6 +34,8 @@ class Noise(NamedTuple):
     variance: Floats
     """(regions + 1, periods): the mixture component that each innovation is in."""
     error: Floats
+    square: Floats
+    """Squared innovations, in units of sigma."""
     root: Floats
     lagged: Floats
     """An error e whitens to root[t] e[t] - lagged[t] e[t - 1]."""
@@ -89,6 +91,8 @@ class Proposals(NamedTuple):
     """(channels, 2, forms + 1, 3): a lower Cholesky factor, row by row."""
     coupling: Floats
     """(channels,): how closely the share follows a move of the curve, from 0 to 1."""
+    moves: Ints
+    """(channels,): curve moves per sweep."""
     forms: Ints
     """(2,): how many carryover and saturation forms to move among; 1 pins the current one."""
     caution: float
@@ -196,7 +200,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     named["rho"][:] = rng.uniform(0.0, 0.6, 2)
     named["chances"][:] = model.noise.mixture / model.noise.mixture.sum()
     named["regional"] = np.ones((channels, regions))
-    for name in ("variance", "error", "root", "lagged"):
+    for name in ("variance", "error", "square", "root", "lagged"):
         named[name] = aligned(regions + 1, periods)
     named["variance"][:] = 1.0
 
@@ -211,7 +215,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         response=aligned(channels + 1, stocks),
         column=aligned(channels + 1, padded(regions * periods + len(model.media.segments))),
         features=aligned(channels + 2, features + (width if regions > 1 else 0)),
-        gram=np.zeros((channels + 3, channels)),
+        gram=np.zeros((channels + 4, channels)),
         lag_weights=np.zeros(model.lags),
         scratch=aligned(14, padded(max(width, regions, model.media.lift.size)) + LANES),
     )

@@ -20,7 +20,7 @@ from uncurse.media.sampler.errors import impute, set_whitening, update_errors
 from uncurse.media.sampler.pointwise import pointwise_density
 from uncurse.media.sampler.regions import add_own_evidence, draw_shared, update_regions
 from uncurse.media.sampler.scales import update_scales
-from uncurse.media.sampler.shares import update_shares
+from uncurse.media.sampler.share_moves import update_shares
 from uncurse.media.sampler.state import (
     Baseline,
     Chain,
@@ -44,7 +44,6 @@ class Run(NamedTuple):
     equations: Floats
     """(regions, channels, channels + 1): normal equations, summed over those same draws."""
     thinning: int
-    curve_moves: int
     left_out: int
     """The flat index of an outcome that the chain must not learn from, or -1."""
 
@@ -143,7 +142,8 @@ def _summarise(
             weights[j] = -series.size[g] * (coefficients[g, j] + (common[j] if regions > 1 else 0))
         clear(own)
         subtract(own, weights, series.basis[g], 0)
-        add(out.baseline, 1.0, own)
+        for t in range(periods):
+            out.baseline[t] += series.present[g, t] * own[t]
 
 
 @entry
@@ -173,7 +173,7 @@ def advance(
     densities_done = 0
     for sweep in range(len(run.draws) * run.thinning):
         draw = sweep // run.thinning
-        recorded = sweep % run.thinning == 0
+        recorded = (sweep + 1) % run.thinning == 0
 
         set_whitening(noise, observed, rows)
         for g in range(regions):
@@ -194,7 +194,7 @@ def advance(
 
         for c in range(channels):
             update_curves(
-                c, run.curve_moves, effects, proposals, media, model.shares,
+                c, effects, proposals, media, model.shares,
                 observed, noise, factor, shared, work, rng,
             )  # fmt: skip
         _fill_gram(effects.log_share, work.features, split, work.gram)

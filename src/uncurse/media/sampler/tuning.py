@@ -11,11 +11,12 @@ _FEWEST_VISITS = 30
 _INFLATION = 1.25
 
 
-def prior_proposals(channels: int) -> Proposals:
+def prior_proposals(channels: int, moves: int) -> Proposals:
     slots = (channels, 2, _FORMS + 1)
     root = np.tile([1.0, 0.0, 1.0], (*slots, 1))
     pinned = np.ones(2, dtype=np.int64)
-    return Proposals(np.zeros((*slots, 2)), root, np.full(channels, 0.7), pinned, 3.0)
+    coupling, each = np.full(channels, 0.7), np.full(channels, moves)
+    return Proposals(np.zeros((*slots, 2)), root, coupling, each, pinned, caution=3.0)
 
 
 def tuned(proposals: Proposals, layout: Layout, draws: Floats) -> Proposals:
