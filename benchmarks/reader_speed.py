@@ -55,7 +55,7 @@ def main():
         path = Path(folder, "table.csv")
         for name, content, options in tables(np.random.default_rng(0)):
             path.write_bytes(content)
-            repeats = 20 if len(content) < 1e6 else 2
+            repeats = 20 if len(content) < 1e6 else 5
             own, values = best_of(repeats, clock, ours, path)
             peer, expected = best_of(repeats, clock, theirs, path, options)
             np.testing.assert_allclose(values[::97], expected[::97], rtol=1e-12)

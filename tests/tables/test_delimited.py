@@ -6,6 +6,7 @@ import lzma
 import zipfile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -33,6 +34,7 @@ def zipped(content):
         *(pack(CLEAN.encode()) for pack in [gzip.compress, bz2.compress, lzma.compress, zipped]),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",Köln", ', "Köln"'),
+        pa.compress(CLEAN.encode(), "zstd", asbytes=True),
         CLEAN.rstrip(),
         CLEAN.replace("20\n", "20\n   \n"),
         "sep=~\n" + CLEAN.replace(",", "~"),
@@ -78,6 +80,10 @@ def test_a_last_row_that_only_looks_odd_is_data(saved, last):
     assert len(saved(f"pooling,score\na,0.1\nb,0.5\nc,0.2\n{last}\n")) == 4
 
 
+def test_a_failed_last_trial_below_an_empty_row_is_data(saved):
+    assert len(saved("name,score,rate\nr1,.5,.1\n\nr2,.7,.2\nr3,,\n")) == 3
+
+
 def test_a_failed_first_row_is_data(saved):
     table = saved("name,score\na,failed\nb,0.5\nc,0.2\n")
     assert (table.columns, len(table)) == (("name", "score"), 3)
@@ -118,6 +124,10 @@ def test_a_single_column_keeps_its_missing_values(saved, text):
         ("a,,a\n1,2,3\n", ("a#1", "column_2", "a#2")),
         ('"TV\nspend", b \n1,2\n', ("TV spend", "b")),
         ('"a" "b"\n"1" 5 7\n"2" 6 8\n', ("a", "b")),
+        ("model,128,256,512\na,55,61,70\n", ("model", "128", "256", "512")),
+        ("name,tags\nx,1;2\ny,3;4\nz,5;6\n", ("name", "tags")),
+        ("From,2024-01-01\nTo,2024-02-01\nRows,1\n\nday,y\n2024-01-01,5\n", ("day", "y")),
+        ("name,score\n\nA,failed\nC,0.5\nD,0.6\n", ("name", "score")),
         ("truth,guess\ncat,dog\ndog,dog\n", ("truth", "guess")),
     ],
 )
@@ -146,7 +156,8 @@ def test_short_rows_are_padded_and_mentioned(saved):
         ("a,b\nx,2\ny,1,234\nz,4\n", "row 3 has more cells than the header's 2"),
         ("a,b,c\nx,2,\ny,1,234,\nz,4,\n", "row 3 has more cells"),
         ("a,b\n1,1,5\n2,2,5\n", "row 2 has more cells"),
-        ('a,b\n1,x\n2,"y\n3,z\n', "row 3: a quote is opened"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote is opened"),
+        ('a,b\n"oops,2\nx,3\n"again,4\ny,5\n', "line 2: a quote is opened"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not readable text"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         (b"PK\3\4 cut short", "cannot be read"),

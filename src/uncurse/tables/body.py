@@ -131,7 +131,7 @@ class _Body:
         if all(is_value(name) for _, name in named):
             return []
         at, name = named[0]
-        rows = pc.indices_nonzero(pc.equal(trimmed(self.columns[at]), name))
+        rows = pc.indices_nonzero(pc.equal(self.columns[at], name))
         for at, name in named[1:]:
             if len(rows):
                 rows = rows.filter(pc.equal(trimmed(self.columns[at].take(rows)), name))
@@ -176,11 +176,9 @@ class _Body:
             return False
         among_values = self._holds_values(filled[0], slice(row))
         reads_as_note = bool(_NOTE.fullmatch(tidy(text)))
-        # Notes stand apart if the last gap is a few rows up, and the data above has none.
-        gaps = np.flatnonzero(np.diff(self.numbers[: row + 1]) > 1)
-        apart = 0 < len(gaps) <= 3 and row - int(gaps[-1]) <= 8
+        apart = self._stands_apart(row)
         if len(filled) == len(cells):
-            return reads_as_note and (among_values or (apart and text.endswith(":")))
+            return (among_values and apart) or (text.endswith(":") and (among_values or apart))
         if not alone:
             return (among_values and (apart or reads_as_note)) or (apart and reads_as_note)
         if among_values:
@@ -188,6 +186,19 @@ class _Body:
         labels = self.columns[filled[0]][:row][:9].to_pylist()
         unlike_labels = not any(_NOTE.fullmatch(tidy(label or "")) for label in labels)
         return apart or (reads_as_note and unlike_labels)
+
+    def _stands_apart(self, row: int) -> bool:
+        """Whether an empty row, rare in this table, lies between a row and the data above."""
+        gaps = np.flatnonzero(np.diff(self.numbers[: row + 1]) > 1)
+        if not 0 < len(gaps) <= 3 or row - gaps[-1] > 8:
+            return False
+        between = map(self._row, range(gaps[-1] + 1, row))
+        return all(
+            not any(map(is_value, cells))
+            or _SUMMARY.fullmatch(cells[0])
+            or _NOTE.fullmatch(cells[0])
+            for cells in between
+        )
 
     def _is_total(self, row: int, others: slice) -> bool:
         """A row called Total is one. Under a vaguer label, or none, the sums must bear it out."""
@@ -211,5 +222,5 @@ class _Body:
                 rest = values[others][np.isfinite(values[others])]
                 if len(rest) > 1 and np.isfinite(values[row]) and values[row]:
                     summaries = [rest.sum(), rest.mean()] if means else [rest.sum()]
-                    agree.append(np.isclose(summaries, values[row], rtol=2e-3, atol=0).any())
+                    agree.append(any(np.isclose(summaries, values[row], rtol=2e-3, atol=0)))
         return bool(agree and 2 * sum(agree) >= len(agree))

@@ -17,7 +17,8 @@ from uncurse.tables.steps import regularity
 Kind = Literal["number", "date", "text", "empty"]
 
 _DATE_HEADER = re.compile(
-    r"(.*[ _])?(?<!to[ _])(date|datum|fecha|dt|ds)|date[ _].*|(?-i:[dD]ate[A-Z].*|.*[a-z]Date)"
+    r"(.*[ _])?(?<!to[ _])(date|datum|fecha|dt|ds)|date[ _].*"
+    r"|(?-i:[dD]ate[A-Z].*|.*[a-z](?<!To)Date.*)"
     r"|(calendar[ _])?(week|month|day|period)([ _](start|end)\w*)?",
     re.IGNORECASE,
 )
@@ -75,8 +76,8 @@ class Columns:
             return self._decimal
         if self._marks_elsewhere:
             mark, *rivals = self._marks_elsewhere
-            # $4,836 beside $288 is unlikely to have three decimals, whatever other columns show.
-            strained = numerals.is_money and numerals.has_whole and mark == numerals.doubted
+            # Money is unlikely to have three decimals, whatever other columns show.
+            strained = numerals.is_money and mark == numerals.doubted
             return None if rivals or strained else mark
         # Commas between fields go with decimal points, unless the column looks otherwise.
         grouped = numerals.is_money or numerals.has_whole

@@ -49,7 +49,8 @@ def read_delimited(name: str, content: bytes) -> Grid:
         raise InputError(
             f"{name} cannot be split into cells ({error}). Look for a quote that is never closed."
         ) from error
-    _refuse_open_quote(name, header, content, columns)
+    if b'"' in content and _line_count(content) != header.first_row + len(columns[0]):
+        _refuse_open_quote(name, content, separator.encode())
     columns += [pa.nulls(len(columns[0]), pa.string())] * (len(header.names) - len(columns))
     if _has_row_labels(header, first_rows, separator):
         header = replace(header, names=["", *header.names])
@@ -64,6 +65,10 @@ def _without_wrapping(content: bytes) -> bytes:
     if b"\r\r\n" in content[:_SAMPLE_BYTES]:
         content = content.replace(b"\r\r\n", b"\r\n")
     return content.removesuffix(b"\x1a")
+
+
+def _line_count(content: bytes) -> int:
+    return content.count(b"\n") + (not content.endswith(b"\n"))
 
 
 def _first_lines(content: bytes) -> list[str]:
@@ -151,12 +156,14 @@ def _merge(name: str, columns: list[Cells], ragged: Rows) -> list[Cells]:
     return merged
 
 
-def _refuse_open_quote(name: str, header: Header, content: bytes, columns: list[Cells]) -> None:
-    """A quote that is never closed swallows the rest of the file into one cell."""
-    last = (cells[-1].as_py() or "" for cells in columns)
-    if b'"' in content and any(map(re.compile("[\r\n]").search, last)) and content.count(b'"') % 2:
-        row = header.first_row + len(columns[0])
-        raise InputError(f"{name}, row {row}: a quote is opened and never closed.")
+def _refuse_open_quote(name: str, content: bytes, separator: bytes) -> None:
+    """A quote that is never closed swallows rows, up to the next quote or the end of the file."""
+    edge = re.escape(separator) + rb"\r\n"
+    pattern = rb'(?<![^%b])"(?:[^"]++|"")*+(?P<closed>" *(?![^%b]))?' % (edge, edge)
+    for cell in re.finditer(pattern, content):
+        if not cell["closed"] and re.search(rb"[\r\n].", cell[0]):
+            line = len(content[: cell.start() + 1].splitlines())
+            raise InputError(f"{name}, line {line}: a quote is opened and never closed.")
 
 
 def _has_row_labels(header: Header, rows: list[list[str]], separator: str) -> bool:

@@ -62,7 +62,9 @@ def _agreement(lines: list[str], separator: str) -> float:
         return 0.0
     share = (widths.total() + max(widths.values())) / (2 * len(lines))
     # Splitting 1,5;2,5 at its commas leaves the true separator between two numbers.
-    torn = separator == "," and all(_TORN.search(line[:500]) for line in lines[-3:][1:])
+    torn = (
+        separator == "," and share < 1 and all(_TORN.search(line[:500]) for line in lines[-3:][1:])
+    )
     return share * (0.75 if torn else 1.0)
 
 

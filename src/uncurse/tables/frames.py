@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from uncurse.errors import InputError
-from uncurse.tables.grid import Cells, Grid, as_text, is_text, tidy
+from uncurse.tables.grid import Cells, Grid, as_text, chunks_of, is_text, tidy
 from uncurse.tables.limits import check_shape
 
 _FRAME = "the table"
@@ -116,7 +116,7 @@ def _simple(cells: Cells) -> Cells:
     """The cells as numbers, dates or text."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+        chunks = chunks_of(cells)
         return pa.chunked_array([_simple(chunk.dictionary).take(chunk.indices) for chunk in chunks])
     if types.is_string_view(kind) or types.is_null(kind):
         return cells.cast(pa.large_string())

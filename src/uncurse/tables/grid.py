@@ -38,6 +38,10 @@ def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
+def chunks_of(cells: Cells) -> list[Cells]:
+    return list(cells.chunks) if isinstance(cells, pa.ChunkedArray) else [cells]
+
+
 def trimmed(cells: Cells) -> Cells:
     """The cells as one array of text without padding; an empty cell is the empty text."""
     text = pc.utf8_trim(cells.cast(pa.large_string()), PADDING)
@@ -47,7 +51,8 @@ def trimmed(cells: Cells) -> Cells:
 
 
 def blank(cells: Cells) -> Bools:
-    found: Bools = pc.binary_length(trimmed(cells)).to_numpy() == 0
+    lengths = pc.binary_length(pc.utf8_trim(cells, PADDING)).to_numpy(zero_copy_only=False)
+    found: Bools = ~(lengths > 0)  # A null has the length NaN.
     return found
 
 

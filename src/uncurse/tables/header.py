@@ -15,7 +15,10 @@ from uncurse.tables.spellings import days_meant
 HEAD_ROWS = 60
 """The header must be among this many first rows."""
 
+_COUNTED_COLUMNS = 200
 _JUDGED_COLUMNS = 40
+_FAILURE = re.compile(r"fail(ed)?|crashed|pruned|pending|running|timeout|oom|tbd", re.IGNORECASE)
+"""What a first row of data may hold in place of a number."""
 _NINES = str.maketrans("012345678", "9" * 9)
 
 
@@ -63,7 +66,8 @@ def _shown(row: Sequence[str]) -> str:
 
 def _header_row(rows: dict[int, Sequence[str]]) -> int:
     cells = {
-        at: [text for cell in row if (text := cell.strip(PADDING))] for at, row in rows.items()
+        at: [text for cell in row[:_COUNTED_COLUMNS] if (text := cell.strip(PADDING))]
+        for at, row in rows.items()
     }
     counts = [len(row) for row in cells.values()]
     later = sorted(counts[len(counts) // 2 :])
@@ -80,9 +84,9 @@ def _header_row(rows: dict[int, Sequence[str]]) -> int:
     for at in candidates[1:]:
         if any(map(is_value, cells[at][:_JUDGED_COLUMNS])):
             passed_data += len(cells[at]) >= usual and not _is_remark(cells[at])
-            if passed_data > 1:
+            if passed_data > 1 and not any(map(is_value, cells[chosen][:_JUDGED_COLUMNS])):
                 return chosen
-        elif _is_better_header(cells, chosen, at):
+        elif (passed_data <= 1 or at - 1 not in cells) and _is_better_header(cells, chosen, at):
             chosen, passed_data = at, 0
     return chosen
 
@@ -105,9 +109,12 @@ def _is_better_header(cells: dict[int, list[str]], earlier: int, at: int) -> boo
         return False
     if any(notation_of(cell).form is not Form.WORD for cell in row[-2:] if len(cell) > 1):
         return False
+    if _FAILURE.fullmatch(row[-1]):
+        return False
     if len(set(row)) != len(set(title)):
         return len(set(row)) > len(set(title))
-    return _is_remark(title) or at - 1 not in cells or any(map(is_value, title[:_JUDGED_COLUMNS]))
+    starts_block = at - 1 not in cells and at + 1 in cells
+    return _is_remark(title) or starts_block or any(map(is_value, title[:_JUDGED_COLUMNS]))
 
 
 def _is_data(names: list[str], below: list[Sequence[str]]) -> bool:
@@ -122,7 +129,11 @@ def _is_data(names: list[str], below: list[Sequence[str]]) -> bool:
     if not values:
         return False
     if all(re.fullmatch("[0-9]+", name) for name, _ in values):
-        steps = np.diff([float(name) for name, _ in values])
+        numbers = np.array([float(name) for name, _ in values])
+        steps = np.diff(numbers)
+        # Such as 10, 20, 30 or 128, 256, 512.
+        if len(steps) > 1 and steps[0] > 0 and (len(set(steps)) == 1 or all(steps == numbers[:-1])):
+            return False
         fractions = all(any("." in cell or "," in cell for cell in column) for _, column in values)
         counts_up = (steps == 1).all() and (len(steps) > 0 or names == ["0"])
         return not (counts_up or (len(steps) > 0 and fractions and len(set(names)) == len(names)))

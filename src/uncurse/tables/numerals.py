@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from uncurse.stats.arrays import Bools, Floats
-from uncurse.tables.grid import Cells, is_text, trimmed
+from uncurse.tables.grid import Cells, chunks_of, is_text, trimmed
 from uncurse.tables.notation import Form, Notation, notation_of
 
 _TWO_READINGS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})")
+_SWAP = bytes.maketrans(b",.", b"._")
 _ALL_NINES = bytes.maketrans(b"012345678", b"999999999")
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 _FULL_WIDTH = re.compile(rb"\xef\xbc[\x81-\x99]")
@@ -36,10 +38,10 @@ class Numbers:
 def plain_numbers(cells: Cells) -> Floats | None:
     """The values of a column that holds numbers, or nothing but their plainest spelling."""
     if not is_text(cells):
-        if pa.types.is_temporal(cells.type):
-            return None
-        return _floats(cells)
+        return None if pa.types.is_temporal(cells.type) else _floats(cells)
     head = [cell for cell in cells[:4].to_pylist() if cell]
+    if any(map(_DECIMAL_COMMA.fullmatch, head)):
+        return plain_numbers(_with_marks_swapped(cells))
     if not all(map(_PLAIN.fullmatch, head)):
         return None
     try:
@@ -55,8 +57,24 @@ def plain_numbers(cells: Cells) -> Floats | None:
     return None if doubtful else values
 
 
+def _with_marks_swapped(cells: Cells) -> Cells:
+    """Commas become points, and points become something that no number holds."""
+    swapped = []
+    for chunk in chunks_of(cells):
+        present, offsets, content = chunk.buffers()
+        content = pa.py_buffer(content.to_pybytes().translate(_SWAP))
+        buffers = [present, offsets, content]
+        swapped.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
+    return pa.chunked_array(swapped)
+
+
 def _floats(cells: Cells) -> Floats:
-    values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    """A new array, which shares no memory with the user's frame."""
+    values, end = np.empty(len(cells)), 0
+    # Chunk by chunk, so that Arrow's result stays in the cache and its memory is used again.
+    for chunk in chunks_of(cells):
+        start, end = end, end + len(chunk)
+        values[start:end] = chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     return values
 
 

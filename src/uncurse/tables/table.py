@@ -157,7 +157,7 @@ class Table:
         read = self._whole.numbers(self._position(column))
         for cells, why in read.faults:
             self._refuse(column, self._own(cells), why)
-        values = np.require(self._own(read.values), requirements=["W", "O"])
+        values = self._own(read.values)
         if read.dashes is not None and (dashes := self._own(read.dashes)).any():
             # Among p-values a dash stands for no result, and zero would be the strongest claim.
             meaning = "missing" if high == 1 and not whole else "zero"
