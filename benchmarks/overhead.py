@@ -9,11 +9,15 @@ from pathlib import Path
 
 from timing import side_by_side, time_command, time_snippet
 
-# The tests' toy page: eight specification curves of 240 and ten other charts, in 25 panels.
-TOY = f"""
+IMPORT_TOY = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[1] / "tests")!r})
-import pandas as pd, toy
+import toy
+"""
+TOY_COMMAND = IMPORT_TOY + "from uncurse import cli; cli.registry.toy = toy.toy; cli.main()"
+# The tests' toy page: eight specification curves of 240 and ten other charts, in 25 panels.
+TOY = f"""{IMPORT_TOY}
 toy.register()
+import pandas as pd
 result = toy.toy(pd.DataFrame({{"label": list("abcdefgh"), "value": range(1, 9)}}))
 """
 AS_SVG = """
@@ -32,11 +36,12 @@ result = uncurse.Result(Findings("large", {"table": frame}))
 
 def main() -> None:
     command = [sys.executable, "-m", "uncurse"]
+    with_toy = [sys.executable, "-c", TOY_COMMAND]
     side_by_side(
         "Help",
         {
             "uncurse --help": time_command([*command, "--help"], 5),
-            "uncurse rank --help": time_command([*command, "rank", "--help"], 5),
+            "uncurse JOB --help": time_command([*with_toy, "toy", "--help"], 5),
         },
     )
     with tempfile.TemporaryDirectory() as folder:

@@ -52,6 +52,7 @@ def test_show_prints_what_the_run_printed(run, toy_table, tmp_path):
         (["--columns", ""], "columns", []),
         (["--shift-by", "-1e-3"], "shift_by", -0.001),
         (["--shift_by=-1,2"], "shift_by", [-1, 2]),
+        (["--since", "2024-02-01"], "since", "2024-02-01"),
         (["--no-grid"], "grid", False),
         (["--dayfirst"], "dayfirst", True),
         (["--decimal", ","], "decimal", ","),

@@ -113,6 +113,7 @@ def test_a_plan_gives_the_table_and_options_and_yields_to_direct_ones(toy_table)
         (b"job = 'rank'", "is for 'rank', not for 'toy'"),
         (b"levle = 0.5", r"'levle' in .*plan.toml. Did you mean 'level'"),
         (b"level = 2", r"'level' in .*plan.toml cannot be 2"),
+        (b"\n", "holds no options"),
         (None, "Cannot read the plan"),
     ],
 )

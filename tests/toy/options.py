@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 from uncurse.jobs.shared import (
@@ -33,6 +34,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """More columns."""
     shift_by: float | Sequence[float] = 0.0
     """Only recorded."""
+    since: date | None = None
+    """A date."""
     method: Literal["holm", "bonferroni"] = "holm"
     """A choice."""
     grid: bool | Grid = True

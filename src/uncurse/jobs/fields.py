@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import inspect
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -97,7 +98,7 @@ def item_type(kind: Any) -> Any:
 
 def is_scalar(kind: Any) -> bool:
     """Whether one word in the shell can give a value of this type."""
-    return kind in (str, int, float, Path) or get_origin(kind) is Literal
+    return kind in (str, int, float, date, Path) or get_origin(kind) is Literal
 
 
 def choices(annotation: Any) -> list[str]:

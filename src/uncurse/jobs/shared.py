@@ -39,8 +39,8 @@ class Common:
 class Reading(Common):
     """Options of jobs that read a table."""
 
-    sheet: str | None = None
-    """The sheet to read, if the table is in a workbook."""
+    sheet: str | int | None = None
+    """A workbook's sheet to read, by name or counted from 1."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for a file that leaves it in doubt."""
     dayfirst: bool | None = None

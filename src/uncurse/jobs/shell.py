@@ -5,6 +5,7 @@ import dataclasses
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
@@ -23,7 +24,7 @@ from uncurse.jobs.job import Job
 from uncurse.jobs.signature import introduction
 
 _NEGATIVE_NUMBER = re.compile(r"-\.?\d|-inf")
-_METAVARS = {float: "X", int: "N", Path: "PATH"}
+_METAVARS = {Path: "PATH", date: "YYYY-MM-DD", str: "NAME", float: "X", int: "N"}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -60,8 +60,8 @@ def _heading(findings: Findings) -> dict[str, Any]:
 
 def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
     """The index as `name`, then the columns; one whose name is taken gains an underscore."""
-    columns = {"name": frame.index.to_series()}
-    for label, column in frame.items():
+    columns = {"name": pd.Series(frame.index)}
+    for label, column in frame.reset_index(drop=True).items():
         name = str(label)
         while name in columns:
             name += "_"

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from uncurse.errors import InputError, listing
@@ -46,10 +47,11 @@ def write_folder(folder: Path, findings: Findings, report: str) -> None:
         staging = Path(name)
         write_archive(staging / ARCHIVE, findings, exports)
         (staging / REPORT).write_text(report, encoding="utf-8")
-        with (staging / JSON).open("wb") as stream:
+        # Arrow writes without the GIL, so on large tables the CSV files come almost free.
+        with ThreadPoolExecutor(1) as beside, (staging / JSON).open("wb") as stream:
+            writing = beside.map(write_csv, tables.values(), [staging / file for file in tables])
             write_json(findings, stream)
-        for file, frame in tables.items():
-            write_csv(frame, staging / file)
+            list(writing)
         for path in staging.iterdir():
             with path.open("r+b") as written:
                 os.fsync(written.fileno())

@@ -17,6 +17,8 @@ def read_plan(path: Path, job: str) -> dict[str, Any]:
         raise InputError(f"The plan {path} is not UTF-8 text, which TOML requires.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The plan {path} is not valid TOML: {error}.") from None
+    if not entries:
+        raise InputError(f"The plan {path} holds no options.")
     intended = entries.pop("job", job)
     if intended != job:
         raise InputError(f"The plan {path} is for '{intended}', not for '{job}'.")
