@@ -6,6 +6,48 @@ A job takes an import of its options and one line; docs/architecture.md shows ea
 import sys
 
 from uncurse.jobs import job as declare
+from uncurse.jobs.adjust.options import Options as Adjust
+from uncurse.jobs.compare.options import Options as Compare
+from uncurse.jobs.design.options import Options as Design
+from uncurse.jobs.explain.options import Options as Explain
+from uncurse.jobs.multiverse.options import Options as Multiverse
+from uncurse.jobs.permute.options import Options as Permute
+from uncurse.jobs.project.options import Options as Project
+from uncurse.jobs.rank.options import Options as Rank
+from uncurse.jobs.simulate.options import Hacking, Schools, Winner
+from uncurse.jobs.sweep.options import Options as Sweep
+
+rank = declare.job("rank", Rank, "What is my best test cell, region or subgroup really worth?")
+sweep = declare.job(
+    "sweep",
+    Sweep,
+    "Will my best trial do as well on a rerun?",
+    declare.Input("table", "A table file or an Optuna storage; in Python, also a frame or search."),
+)
+multiverse = declare.job("multiverse", Multiverse, "Would another analysis change my finding?")
+project = declare.job("project", Project, "Which of my many variables are needed?")
+compare = declare.job(
+    "compare",
+    Compare,
+    "Which of the models I fitted elsewhere can I trust?",
+    declare.Input(
+        "fits",
+        "NetCDF, NumPy or Robyn files, and perhaps a saved mmm result.",
+        "several",
+    ),
+)
+adjust = declare.job("adjust", Adjust, "I ran many tests. Which results survive?")
+permute = declare.job("permute", Permute, "I measured many outcomes. Which really differ?")
+design = declare.job_without_input("design", Design, "Is my study large enough to be believed?")
+explain = declare.job_without_input("explain", Explain, "How do I convince a sceptical colleague?")
+
+
+class simulate(declare.Group):
+    """How badly can a search mislead me?"""
+
+    winner = declare.job_without_input("simulate winner", Winner, "Will the best hold up?")
+    schools = declare.job_without_input("simulate schools", Schools, "Do two groups really differ?")
+    hacking = declare.job_without_input("simulate hacking", Hacking, "What does flexibility cost?")
 
 
 def commands() -> dict[str, declare.Command]:

@@ -11,6 +11,9 @@ from uncurse.stats.pooling.populations import Populations
 FEWEST_ROWS = 60
 FOLDS = 6
 STEPS = 150
+_DOUBT = 1.0
+_HANDICAP = 3.5
+"""The log odds against the free mixture before the data is seen."""
 
 
 def with_adaptive(
@@ -31,18 +34,11 @@ def with_adaptive(
     weights = _maximise(density, training, curves.weight)
     held_out = np.log(np.einsum("cr,cr->r", density, weights[:, fold])) + peak
     lead = np.mean(sample.copies * (held_out - _left_out(weighed))) * len(fold)
-    share = 1.0 if alone else float(expit(lead - 1))
+    share = 1.0 if alone else float(expit(lead - _HANDICAP))
     if share < 1e-3:
         return weighed
 
-    kept = weights[:, -1] * sample.copies.sum() > 0.02
-    kept[-1] = True
-    free = Populations(
-        curves.owner[kept],
-        weights[kept, -1] / weights[kept, -1].sum(),
-        curves.shift[kept],
-        curves.sd[kept],
-    )
+    free = _blurred(curves, weights[:, -1] * sample.copies.sum())
     populations = Populations.joined([weighed.populations, free])
     fit = propagate(sample, centre, free, (mean, variance), sweeps=2)
     return Weighed(
@@ -51,6 +47,16 @@ def with_adaptive(
         np.append((1 - share) * weighed.chance, share),
         weighed.fit.joined(fit),
     )
+
+
+def _blurred(curves: Populations, rows: Floats) -> Populations:
+    """Widen the bumps that few rows vouch for, or an extreme row would be its own prior."""
+    shift = curves.shift
+    further = (np.sign(shift) == np.sign(shift[:, None])) & (abs(shift) >= abs(shift[:, None]))
+    sd = np.hypot(curves.sd, _DOUBT * shift / np.sqrt(1 + further @ rows))
+    kept = rows > 0.02
+    kept[-1] = True
+    return Populations(curves.owner[kept], rows[kept] / rows[kept].sum(), shift[kept], sd[kept])
 
 
 def _dictionary(residual: Floats, copies: Floats, scales: Scales) -> Populations:

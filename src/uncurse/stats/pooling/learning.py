@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaln
 
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.pooling.centre import Fit, Regression, Sample, propagate
@@ -52,12 +53,17 @@ class Scales:
     def position(self, spread: float) -> float:
         return float(np.arcsinh(spread / self.fine))
 
-    def log_prior(self, spreads: Floats, scale: float) -> Floats:
-        """A half-Cauchy prior on the spread (flat if `scale` is infinite), along the axis."""
+    def log_prior(self, spreads: Floats, scale: float, rise: float = 0.0) -> Floats:
+        """A prior on the spread, as a density along the axis; flat if `scale` is infinite.
+
+        It has a half-Cauchy's tail, and is one if `rise` is zero.
+        """
         stretch = 0.5 * np.log(spreads**2 + self.fine**2)
         if np.isinf(scale):
             return stretch
-        return np.asarray(stretch - np.log1p((spreads / scale) ** 2) - np.log(scale))
+        x = spreads / scale
+        shape = rise * np.log(x) - (1 + rise / 2) * np.log1p(x**2) - betaln((rise + 1) / 2, 0.5)
+        return np.asarray(stretch + shape - np.log(scale))
 
 
 class Weighed(NamedTuple):
@@ -99,11 +105,9 @@ def weigh(
         parts, priors = [], []
         for (shape, low, high), grid in zip(ranges, grids, strict=True):
             parts.append(Populations.scaled(shape, grid, scales.noise))
-            # The rarer the rows that differ, the more they must differ to give the same spread.
-            scale = (
-                np.inf if flat else scales.usual / np.sqrt(shape.weights[shape.widths > 0].sum())
-            )
-            priors.append(scales.log_prior(grid, scale) + np.log(shape.prior * (high - low)))
+            scale = np.inf if flat else scales.usual * shape.reach
+            share = np.log(shape.prior * (high - low))
+            priors.append(scales.log_prior(grid, scale, shape.rise) + share)
         populations = Populations.joined(parts)
         fit = propagate(sample, centre, populations, start, sweeps=6 if attempt else 2)
         log = fit.log_evidence[:, 0] + np.concatenate(priors)

@@ -227,7 +227,7 @@ class Counts:
 
 def _expit(x: Floats) -> Floats:
     """Several times faster than SciPy's, since NumPy's `exp` is vectorised."""
-    return np.reciprocal(1 + np.exp(-np.maximum(x, -700)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(x, -700))))
 
 
 Likelihood = Estimates | Counts

@@ -115,7 +115,9 @@ def fit_sample(
     if len(rows) < len(likelihood):
         coefficients = np.linalg.lstsq(centre.design[rows], chance @ fit.fitted)[0]
         start = (centre.design @ coefficients, np.zeros(len(likelihood)))
-        fit = propagate(sample, centre, populations, start, sweeps=2 if known > len(rows) else 6)
+        # The sample has all but settled a lone intercept.
+        settled = known > len(rows) and centre.design.shape[1] == 1
+        fit = propagate(sample, centre, populations, start, sweeps=1 if settled else 4)
     return Hierarchy(
         sample,
         populations,

@@ -18,6 +18,10 @@ class Shape(NamedTuple):
     prior: float
     weights: Floats
     widths: Floats
+    reach: float = 1.0
+    """The scale that the prior expects, as a multiple of the estimates' own deviation."""
+    rise: float = 0.0
+    """The prior leaves a scale of zero as this power of the scale."""
 
 
 def _student(df: float, widths: Floats) -> Floats:
@@ -29,11 +33,13 @@ def _student(df: float, widths: Floats) -> Floats:
 
 _T_WIDTHS = np.array([0.7, 1.3, 2.6, 6.0, 18.0, 100.0])
 
-NORMAL = Shape("normal", 0.4, np.ones(1), np.ones(1))
-HEAVY = Shape("heavy", 0.35, _student(3, _T_WIDTHS), _T_WIDTHS)
+# At a scale of zero all shapes say the same thing. Priors that piled up there would count it five
+# times over, shrink true leaders too far, and give intervals for the winner that are too short.
+NORMAL = Shape("normal", 0.2, np.ones(1), np.ones(1), reach=1.2, rise=1)
+HEAVY = Shape("heavy", 0.25, _student(3, _T_WIDTHS), _T_WIDTHS, reach=0.8, rise=2)
 SPARSE = tuple(
-    Shape("sparse", prior, np.array([1 - share, share]), np.array([0.0, 1.0]))
-    for share, prior in ((0.3, 0.09), (0.1, 0.1), (0.025, 0.06))
+    Shape("sparse", prior, np.array([1 - share, share]), np.array([0.0, 1.0]), reach, rise=4)
+    for share, prior, reach in ((0.3, 0.3, 1.5), (0.1, 0.23, 2.0), (0.025, 0.02, 2.0))
 )
 ROBUST = Shape("heavy", 1.0, np.array([0.93, 0.07]), np.array([1.0, 5.0]))
 """A cheap shape with tails, for settling how the population depends on precision."""

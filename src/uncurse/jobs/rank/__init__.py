@@ -1,0 +1,1 @@
+"""What the best test cell, region or subgroup is really worth."""

@@ -1,0 +1,102 @@
+"""The caveats of a ranking."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uncurse.findings import Caveat
+from uncurse.jobs.rank.cells import Cells
+from uncurse.jobs.rank.options import Options
+from uncurse.stats.arrays import Bools, Ints
+from uncurse.stats.pooling.likelihoods import Counts
+from uncurse.stats.pooling.posterior import Learnt
+
+_FEW_ROWS = 6
+_FEW_COUNTS = 5
+_NEAR_TIE = 0.1
+
+
+def about_rows(cells: Cells, learnt: Learnt) -> Iterator[Caveat]:
+    """What was done with unusual rows, and how much the pooling had to go on."""
+    se, total = cells.measured.se, len(cells.everyone)
+
+    def naming(code: str, rows: Bools, message: str) -> Iterator[Caveat]:
+        if rows.any():
+            names = tuple(cells.everyone[rows].astype(str).tolist())
+            yield Caveat(code, message.format(f"{int(rows.sum()):,} of {total:,} rows"), names)
+
+    yield from naming("missing_rows", np.isnan(se), "No result for {}: kept, but not ranked.")
+    yield from naming(
+        "no_data",
+        np.isinf(se),
+        "No trials or an infinite error for {}: each gets the population's distribution.",
+    )
+    yield from naming(
+        "exact_rows",
+        se == 0,
+        "An error of zero for {}: taken as exact, and not shrunk. If the zero comes from a count "
+        "of zero or a single observation, give the counts or observations instead.",
+    )
+    informed = int(cells.competing.sum())
+    if not learnt.families:
+        yield Caveat(
+            "too_few_rows",
+            "Pooling needs three rows with data besides any control, so nothing was shrunk and the "
+            "winner is still flattered. The hybrid interval allows for that. To pool small tests, "
+            "put many in one table and name their `group`.",
+        )
+    elif informed < _FEW_ROWS:
+        yield Caveat(
+            "few_rows",
+            f"{informed} rows say little about how much rows differ, so the amount of shrinkage "
+            "leans on the prior. The hybrid interval needs none.",
+        )
+    if learnt.errors_follow_estimates:
+        yield Caveat(
+            "errors_follow_estimates",
+            "The errors seem to be computed from the estimates, so precision was not used to "
+            "predict them. For rates, `successes` and `trials` give a better answer.",
+        )
+
+
+def about_winner(
+    cells: Cells, row: Ints, table: Mapping[str, NDArray[Any]], options: Options
+) -> Iterator[Caveat]:
+    """For a single contest."""
+    winner, name = int(row[0]), (str(cells.names(row)[0]),)
+    chance = table["chance_best"]
+    if chance.max() < options.level:
+        yield Caveat(
+            "no_clear_winner",
+            f"No clear winner: it takes {int(table['may_be_best'].sum()):,} rows to be "
+            f"{100 * options.level:g}% sure of holding the best one.",
+        )
+    gaps = np.abs(cells.raw - cells.raw[winner])
+    gaps[winner] = np.inf
+    gaps[~cells.competing] = np.inf
+    if gaps.min() <= 1e-12 * cells.se[winner]:
+        tied = np.append(row, np.flatnonzero(gaps == gaps.min()))
+        yield Caveat(
+            "tied_winners",
+            f"{len(tied):,} rows tie for the best raw value. The first is called the winner, and "
+            "its intervals without a prior are the simultaneous one.",
+            tuple(cells.names(tied).astype(str).tolist()),
+        )
+    elif gaps.min() < _NEAR_TIE * cells.se[winner]:
+        yield Caveat(
+            "near_tie",
+            "The winner leads by under a tenth of its error. That puts the conditional interval "
+            "far out and the hybrid one at its limit: rely on the pooled or simultaneous interval.",
+            name,
+        )
+    if isinstance(cells.likelihood, Counts):
+        hits, trials = cells.likelihood.successes[winner], cells.likelihood.trials[winner]
+        if min(hits, trials - hits) < _FEW_COUNTS:
+            yield Caveat(
+                "few_counts",
+                "The winner has under five successes or failures. Its pooled interval is right "
+                "for that; the intervals without a prior assume normal errors and are rough.",
+                name,
+            )

@@ -1,0 +1,202 @@
+"""The five ways in which a table can hold noisy results, read into one form."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from uncurse.errors import InputError
+from uncurse.jobs.rank.options import Options
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
+from uncurse.stats.pooling.variances import moderated_variances
+from uncurse.tables import Table
+
+LARGEST = 1e50
+MOST_TRIALS = 1e12
+
+FORMS = (
+    ("estimate", "se"),
+    ("estimate", "low", "high"),
+    ("estimate", "covariance"),
+    ("successes", "trials"),
+    ("mean", "sd", "n"),
+    ("value",),
+)
+_WAYS = (
+    "Name the columns in one of these ways: `estimate` and `se`; `estimate`, `low` and `high`; "
+    "`estimate` with a `covariance`; `successes` and `trials`; `mean`, `sd` and `n`; or `value` "
+    "and `label` if each row is one observation."
+)
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """A result for each row of the output. A row with a missing `se` is not pooled."""
+
+    raw: Floats
+    se: Floats
+    size: Floats | None = None
+    successes: Floats | None = None
+    notes: tuple[tuple[str, str], ...] = ()
+    """Codes and sentences for what was interpreted."""
+
+    def likelihood(self, rows: Ints, shared_se: float = 0.0) -> Likelihood:
+        if self.successes is not None and self.size is not None:
+            return Counts(self.successes[rows], self.size[rows])
+        se = self.se[rows]
+        if shared_se:
+            se = np.sqrt(np.maximum(se**2 - shared_se**2, 0))
+        return Estimates.of(self.raw[rows], se)
+
+    def noting(self, code: str, message: str) -> "Measurements":
+        return replace(self, notes=(*self.notes, (code, message)))
+
+
+def settled(table: Table, options: Options) -> Options:
+    """The options with exactly one form of input, taken from the headers if none was named."""
+    named = {name for form in FORMS for name in form if getattr(options, name) is not None}
+    headers = {column.casefold() for column in table.columns}
+    for form in sorted(FORMS, key=lambda form: set(form) != named):
+        unnamed = set(form) - named
+        if named <= set(form) and unnamed <= headers - {"value", "covariance"}:
+            return replace(options, **{name: name for name in unnamed})  # type: ignore[arg-type]
+    raise InputError(f"{_WAYS}\n{table.overview()}")
+
+
+def read_measurements(table: Table, options: Options, covariance: Floats | None) -> Measurements:
+    """From a table with a row for each cell."""
+    if options.successes and options.trials:
+        return _counts(table, options.successes, options.trials)
+    if options.mean and options.sd and options.n:
+        size = table.numbers(options.n, missing="keep", low=0, high=MOST_TRIALS, whole=True)
+        sd = numbers(table, options.sd, low=0)
+        return from_means(numbers(table, options.mean), sd, size, table.place(options.sd))
+    assert options.estimate
+    if covariance is not None:
+        return Measurements(
+            numbers(table, options.estimate, "refuse"), np.sqrt(covariance.diagonal())
+        )
+    raw = numbers(table, options.estimate)
+    if options.low and options.high:
+        return _intervals(table, raw, options.low, options.high, options.input_level)
+    assert options.se
+    se = table.numbers(options.se, missing="keep", low=0, infinite=True)
+    se[se > LARGEST] = np.inf
+    se[np.isnan(raw) & np.isfinite(se)] = np.nan
+    rates = None if options.control_se or options.population != "auto" else _as_rates(raw, se)
+    return rates or Measurements(raw, se)
+
+
+def numbers(table: Table, column: str, missing: str = "keep", low: float = -LARGEST) -> Floats:
+    keep = missing == "keep"
+    return table.numbers(column, missing="keep" if keep else "refuse", low=low, high=LARGEST)
+
+
+def refuse(table: Table, column: str, faulty: Bools, why: str) -> None:
+    """Raise for the first faulty row, if there is one."""
+    if faulty.any():
+        others = int(faulty.sum()) - 1
+        rest = f" So do {others:,} more rows." if others > 1 else " So does one more row." * others
+        raise InputError(f"{table.place(column, int(faulty.argmax()))}: {why}{rest}")
+
+
+def from_counts(successes: Floats, trials: Floats) -> Measurements:
+    """The standard error adds half a count to each side, so that it is never zero."""
+    successes = np.where(trials == 0, 0, successes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        smoothed = (successes + 0.5) / (trials + 1)
+        se = np.sqrt(smoothed * (1 - smoothed) / trials)
+        return Measurements(successes / trials, se, trials, successes)
+
+
+def from_means(mean: Floats, sd: Floats, size: Floats, place: str) -> Measurements:
+    """A cell of one has no deviation of its own, and gets the other cells'."""
+    mean = np.where(size == 0, np.nan, mean)
+    usable = ~np.isnan(mean) & ((size == 1) | ((size > 1) & ~np.isnan(sd)))
+    if not (sd[usable & (size > 1)] > 0).any():
+        raise InputError(
+            f"{place}: no cell has two observations that differ, so the noise cannot be measured."
+        )
+    se = np.where(size == 0, np.inf, np.nan)
+    se[usable] = np.sqrt(moderated_variances(sd[usable], size[usable]) / size[usable])
+    return Measurements(mean, se, size)
+
+
+def from_observations(values: Floats, cell: Ints, place: str) -> Measurements:
+    """Outcomes that are all 0 or 1 are counted; others are averaged."""
+    cells, seen = int(cell.max()) + 1, ~np.isnan(values)
+    values, cell = values[seen], cell[seen]
+    size = np.bincount(cell, minlength=cells).astype(np.float64)
+    total = np.bincount(cell, values, cells).astype(np.float64)
+    if ((values == 0) | (values == 1)).all():
+        found = from_counts(total, size)
+    else:
+        mean = total / np.maximum(size, 1)
+        squares = np.bincount(cell, (values - mean[cell]) ** 2, cells)
+        # Equal observations leave only rounding error about their mean.
+        squares[squares < size * (1e-14 * mean) ** 2] = 0
+        found = from_means(mean, np.sqrt(squares / np.maximum(size - 1, 1)), size, place)
+    if seen.all():
+        return found
+    message = f"{place}: {int((~seen).sum()):,} of {len(seen):,} observations are missing."
+    return found.noting("missing_observations", f"{message} Each cell uses the ones it has.")
+
+
+def _counts(table: Table, successes: str, trials: str) -> Measurements:
+    hits, size = (
+        table.numbers(column, missing="keep", low=0, high=MOST_TRIALS, whole=True)
+        for column in (successes, trials)
+    )
+    refuse(
+        table, successes, hits > size, f"has more successes than there are trials in {trials!r}."
+    )
+    return from_counts(hits, size)
+
+
+def _intervals(table: Table, raw: Floats, low: str, high: str, level: float) -> Measurements:
+    lower, upper = (table.numbers(column, missing="keep", infinite=True) for column in (low, high))
+    refuse(table, low, lower > raw, "has a lower end above its estimate.")
+    refuse(table, high, upper < raw, "has an upper end below its estimate.")
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        se = np.where(np.isnan(raw), np.nan, (upper - lower) / (2 * ndtri((1 + level) / 2)))
+        lopsided = np.abs(upper + lower - 2 * raw) > 0.15 * (upper - lower)
+    found = Measurements(raw, np.where(se > LARGEST, np.inf, se))
+    if lopsided.sum() <= len(raw) / 3:
+        return found
+    return found.noting(
+        "lopsided_intervals",
+        f"{int(lopsided.sum()):,} intervals are not centred on their estimates, and only their "
+        "widths were used. For ratios, give logarithms; for rates, give successes and trials.",
+    )
+
+
+def _as_rates(raw: Floats, se: Floats) -> Measurements | None:
+    """The counts behind errors that are exactly sqrt(p (1 - p) / n).
+
+    Such an error is smallest when a row was unlucky, and zero at a zero count, so taking it as
+    known would give the unluckiest rows the most weight.
+    """
+    known = ~np.isnan(se)
+    edge = known & (se == 0) & ((raw == 0) | (raw == 1))
+    inner = known & ~edge
+    rate, error = raw[inner], se[inner]
+    if len(rate) < 6 or not ((rate > 0) & (rate < 1) & (error > 1e-6) & (error < 1)).all():
+        return None
+    implied = rate * (1 - rate) / error**2
+    counts = np.stack([implied, implied * rate])
+    if np.abs(counts - np.round(counts)).max() > 0.01 or counts.min() < 0.5:
+        return None
+    # Round numbers can fit the formula by coincidence.
+    if len(np.unique(error[np.abs(np.round(error, 4) - error) > 1e-12])) < 3:
+        return None
+    trials = np.where(edge, np.round(np.median(implied)), np.nan)
+    trials[inner] = np.round(implied)
+    message = "The errors are exactly those of rates, so the counts behind them were pooled."
+    if edge.any():
+        message += (
+            f" Rates of 0 or 1 do not show their trials: {int(edge.sum()):,} got the median number."
+            " Give `successes` and `trials` to be exact."
+        )
+    found = from_counts(np.round(raw * trials), trials)
+    return replace(found, raw=raw).noting("read_as_counts", message)

@@ -1,0 +1,157 @@
+"""The parts of the page of `rank` that only the HTML report shows."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from uncurse.report import charts, formats
+from uncurse.report.page import Block, Chart, Column, Section, Table
+from uncurse.report.pages.rank.view import View
+
+_METHODS = {
+    "uncorrected": ("No correction", "Each pair on its own"),
+    "bonferroni": ("Bonferroni", "The chance of any false claim"),
+    "bh": ("Benjamini-Hochberg", "The share of false claims"),
+    "pooled": ("Pooling", "The chance that a claim has the wrong sign"),
+}
+
+
+def sections(view: View) -> Iterator[Section]:
+    yield Section("How far each row moved", list(_shrinkage(view)))
+    if view.fact("pooling")["weights"]:
+        yield Section("The population", list(_population(view)))
+    yield Section("What luck alone would give", list(_luck(view)))
+    if view.fact("groups") == 1:
+        yield Section("The winner without a prior", list(_prior_free(view)))
+    yield Section("Which pairs differ", list(_pairs(view)))
+
+
+def _shrinkage(view: View) -> Iterator[Block]:
+    single = view.fact("groups") == 1
+    frame = (view.table if single else view.winners).dropna(subset="raw")
+    drawing = charts.slopes(
+        frame, axis=view.axis, label="Pooled", winner=view.fact("winner"), style=view.style
+    )
+    note = (
+        "The noisier a row, the further it moves." + " The heavy line is the raw winner." * single
+    )
+    yield Chart("slopes", "From raw to pooled" + ", for each winner" * (not single), drawing, note)
+    columns = [
+        *view.value_columns[:2],
+        Column("shrinkage", "Shrinkage", formats.percent),
+        Column("chance_wrong_sign", "Wrong sign", formats.chance),
+        Column("expected_loss", "Expected loss", view.value),
+    ]
+    if view.control is not None:
+        columns += [
+            Column("lift", "Lift", view.value),
+            Column(("lift_low", "lift_high"), "Its interval", view.value),
+        ]
+    elif "reml" in view.table:
+        columns += [
+            Column("reml", "REML", view.value),
+            Column("james_stein", "James-Stein", view.value),
+        ]
+    note = (
+        "Shrinkage is the weight on the population. Expected loss is what choosing the row gives "
+        "up against the truly best one."
+    )
+    yield Table(view.leaders if single else view.table, columns, note=note, rows=20)
+
+
+def _population(view: View) -> Iterator[Block]:
+    bins = view.findings.frames["population"]
+    bins = bins.assign(middle=(bins["start"] + bins["end"]) / 2)
+    single = view.fact("groups") == 1
+    yield (
+        "True values differ from their expected level by about "
+        f"{view.gap(view.fact('pooling')['spread'])} (one standard deviation). The raw values are "
+        "more scattered than that, because each carries its own noise."
+    )
+    drawing = charts.lines(
+        bins,
+        "middle",
+        [charts.Line("raw", "Raw values", "raw"), charts.Line("estimate", "True values", "honest")],
+        axis="Share of rows",
+        x_axis=view.axis if single else f"{view.axis}, less its group's average",
+        style=".0%",
+        x_style=view.style,
+        zero=True,
+    )
+    yield Chart("population", "The learnt population beside the raw values", drawing)
+
+
+def _luck(view: View) -> Iterator[Block]:
+    luck, lucky = view.fact("luck"), view.findings.arrays["lucky_leads"]
+    whose = "the winner" if view.fact("groups") == 1 else "the average winner"
+    matched = round(luck["p"] * (len(lucky) + 1)) - 1
+    yield (
+        f"If the rows were truly equal, {whose} would still lead the overall level by about "
+        f"{view.gap(luck['lucky_lead'])}. Here it leads by {view.gap(luck['lead'])}. Luck did as "
+        f"well in {matched:,} of {len(lucky):,} simulated reruns."
+    )
+    drawing = charts.histogram(
+        lucky,
+        axis="Lead of the best raw value",
+        label="Reruns with equal rows",
+        marks=[charts.Mark("Observed", luck["lead"], "raw")],
+        bins=30,
+        style=view.style,
+    )
+    yield Chart("luck", "The winner's lead against luck", drawing)
+
+
+def _prior_free(view: View) -> Iterator[Block]:
+    winner = view.winners.iloc[0]
+    subject = "value" if view.control is None else "difference from the control"
+    yield (
+        f"These intervals for the winner's {subject} allow for its having been picked, and assume "
+        "nothing about the population. Prefer the hybrid one: the conditional one holds whichever "
+        "row wins, but is very long after a close race. The simultaneous one covers all rows "
+        "at once."
+    )
+    middles = {
+        "hybrid": winner["hybrid"],
+        "conditional": winner["conditional"],
+        "simultaneous": float("nan"),
+    }
+    frame = pd.DataFrame(
+        [(at, winner[f"{kind}_low"], winner[f"{kind}_high"]) for kind, at in middles.items()],
+        index=[kind.capitalize() for kind in middles],
+        columns=["estimate", "low", "high"],
+    )
+    columns = [Column("estimate", "Median-unbiased value", view.value), view.value_columns[2]]
+    yield Table(frame, columns, index="Method")
+
+
+def _pairs(view: View) -> Iterator[Block]:
+    claims = view.fact("claims")
+    if claims is None:
+        yield "No pairs were compared. The option `pairs` compares them, up to two million."
+        return
+    pairs = view.findings.frames["pairs"]
+    yield (
+        f"Of {formats.plural(len(pairs), 'pair')}, this many would be claimed to differ at "
+        f"{formats.level(view.findings.options['alpha'])}. Corrections raise the bar for the raw "
+        "difference; pooling shrinks the difference itself."
+    )
+    frame = pd.DataFrame(
+        [(claims[method], guard) for method, (_, guard) in _METHODS.items()],
+        index=[name for name, _ in _METHODS.values()],
+        columns=["claims", "guard"],
+    )
+    columns = [Column("claims", "Claims", formats.count), Column("guard", "What it limits")]
+    yield Table(frame, columns, index="Method")
+    columns = [
+        Column("first", "First"),
+        Column("second", "Second"),
+        Column("raw", "Raw gap", view.value, "raw"),
+        Column("estimate", "Pooled gap", view.value, "honest"),
+        Column("z", "Classical z", ".2f"),
+        Column("posterior_z", "Posterior z", ".2f"),
+        Column("shrinkage_factor", "Factor", ".2f"),
+        Column("chance_greater", "First is higher", formats.chance),
+    ]
+    largest = pairs.loc[pairs["z"].abs().nlargest(12).index]
+    note = "In a normal population the posterior z is about the classical z times the factor."
+    yield Table(largest, columns, title="The largest classical z", index=None, note=note)

@@ -1,0 +1,205 @@
+"""Who is best: chances, rank intervals and losses, from joint draws of the true values."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.pooling.pairs import Pairs, in_order, pairs_within
+from uncurse.stats.pooling.posterior import Posterior, Summary
+
+LARGEST_DRAWN = 2000
+"""In a larger group only the contenders are drawn often."""
+CONTENDERS = 300
+_BUDGET = 20_000_000
+"""Rows times draws in all."""
+_AT_ONCE = 200_000
+
+
+class Ranking(NamedTuple):
+    """By row, within its group. Rank 1 is the best."""
+
+    chance_best: Floats
+    rank_low: Floats
+    rank_high: Floats
+    expected_loss: Floats
+    lift_low: Floats
+    """The interval for the difference from the group's control; missing without one."""
+    lift_high: Floats
+    chance_beats_control: Floats
+
+
+def batches(group: Ints, most: int) -> Iterator[Ints]:
+    """The rows of equally large groups, shaped (groups, size), about `most` rows at a time."""
+    order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes):
+        alike, step = starts[sizes == size], max(most // size, 1)
+        for at in range(0, len(alike), step):
+            yield order[alike[at : at + step, None] + np.arange(size)]
+
+
+def _affordable(draws: int, rows: int) -> int:
+    """As many of the wanted draws as a large input allows."""
+    return min(draws, max(_BUDGET // rows, 100))
+
+
+def rank_rows(
+    posterior: Posterior,
+    summary: Summary,
+    group: Ints,
+    *,
+    sign: int,
+    level: float,
+    draws: int,
+    rng: np.random.Generator,
+    control: Ints | None = None,
+    compare: bool = False,
+) -> tuple[Ranking, Pairs | None]:
+    """Rank within each group. `sign` is -1 if lower is better; `control` is each row's control.
+
+    `compare` asks for all pairs too, from the same draws; no group may then be a large one.
+    """
+    pairs = []
+    result = np.full((len(Ranking._fields), len(group)), np.nan)
+    count = _affordable(
+        draws, int(np.where((n := np.bincount(group)) > LARGEST_DRAWN, CONTENDERS, n).sum())
+    )
+    for rows in batches(group, _AT_ONCE // count):
+        if rows.shape[1] > LARGEST_DRAWN:
+            result[:4, rows[0]] = _rank_crowd(posterior, summary, rows[0], sign, level, count, rng)
+            if control is not None:
+                result[4:, rows[0]] = _normal_lifts(summary, rows[0], control, sign, level)
+            continue
+        values = posterior.draw(rows, count, rng)
+        result[:4, rows] = _rank_draws(sign * values, level)
+        if compare:
+            pairs.append(pairs_within(rows, values))
+        if control is not None:
+            place = (rows == control[rows]).argmax(axis=1)
+            lift = values - values[:, np.arange(len(rows)), place][:, :, None]
+            result[4:6, rows] = central(lift, level)
+            result[6, rows] = (sign * lift > 0).mean(axis=0)
+    ranking = Ranking(*_equal_for_twins(result, summary, group, control))
+    return ranking, in_order(pairs) if compare else None
+
+
+def places(score: Floats, chance_best: Floats, group: Ints, level: float) -> tuple[Floats, Bools]:
+    """Each row's rank by score, and whether it is in the smallest set likely to hold the best."""
+    rank, may_be_best = np.empty(len(group)), np.empty(len(group), dtype=bool)
+    for rows in batches(group, _AT_ONCE):
+        rank[rows] = 1 + _strictly_below(-score[rows])
+        ordered = -np.sort(-chance_best[rows], axis=1)
+        needed = (np.cumsum(ordered, axis=1)[:, :-1] < level - 1e-12).sum(axis=1, keepdims=True)
+        may_be_best[rows] = chance_best[rows] >= np.take_along_axis(ordered, needed, axis=1)
+    return rank, may_be_best
+
+
+def _strictly_below(values: Floats) -> Floats:
+    """How many values along the last axis are smaller than each."""
+    order = np.argsort(values, axis=-1)
+    fresh = np.diff(np.take_along_axis(values, order, axis=-1), prepend=np.nan) != 0
+    below = np.empty_like(values)
+    first = np.maximum.accumulate(fresh * np.arange(values.shape[-1]), axis=-1)
+    np.put_along_axis(below, order, first, axis=-1)
+    return below
+
+
+def central(values: Floats, level: float) -> Floats:
+    """The ends of a central interval along the first axis."""
+    ordered = np.sort(np.moveaxis(values, 0, -1), axis=-1)
+    tail = max(int((len(values) + 1) * (1 - level) / 2 + 1e-9) - 1, 0)
+    return np.stack([ordered[..., tail], ordered[..., -1 - tail]])
+
+
+def _rank_draws(values: Floats, level: float) -> Floats:
+    count, groups, size = values.shape
+    order = np.argsort(-values, axis=2)
+    best = np.take_along_axis(values, order[:, :, :1], axis=2)
+    cells = (order + size * np.arange(groups)[:, None]) * size + np.arange(size)
+    tally = np.bincount(cells.ravel(), minlength=groups * size**2).reshape(groups, size, size)
+    below = np.cumsum(tally, axis=2) / count
+    low = 1 + (below <= (1 - level) / 2).sum(axis=2)
+    high = 1 + (below < (1 + level) / 2).sum(axis=2)
+    leads = values == best
+    if leads.sum() == count * groups:
+        chance = tally[:, :, 0] / count
+    else:
+        # Exactly equal values share the lead, and could stand in any order among themselves.
+        chance = (leads / leads.sum(axis=2, keepdims=True)).mean(axis=0)
+        low = 1 + central(_strictly_below(-values), level)[0]
+        high = size - central(_strictly_below(values), level)[0]
+    return np.stack([chance, low, high, best.mean(axis=0) - values.mean(axis=0)])
+
+
+def _rank_crowd(
+    posterior: Posterior,
+    summary: Summary,
+    rows: Ints,
+    sign: int,
+    level: float,
+    count: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """A few draws of everyone place the crowd; many draws of the contenders settle the top."""
+    rounds = int(np.clip(400_000 // len(rows), 4, 100))
+    everyone = sign * posterior.draw(rows[None], rounds, rng)[:, 0]
+    beyond = posterior.chance_beyond(sign * float(np.median(everyone.max(axis=1))), sign, rows)
+    mean = sign * summary.estimate[rows]
+    tops = np.union1d(np.argpartition(-beyond, CONTENDERS)[:CONTENDERS], [mean.argmax()])
+    worst, best = np.sort(sign * np.stack([summary.low[rows], summary.high[rows]]), axis=0)
+    ranks = np.stack([_ahead(everyone, best), _ahead(everyone, worst)])
+    ranks = np.clip([np.floor(ranks[0]) + 1, np.ceil(ranks[1])], 1, len(rows))
+
+    crowd = np.delete(everyone, tops, axis=1)
+    values = sign * posterior.draw(rows[tops][None], count, rng)[:, 0]
+    some = values[:: max(count // 500, 1)]
+    ranks[:, tops] = np.round(central(1 + _strictly_below(-some) + _ahead(crowd, some), level))
+    # The crowd's best is the highest of all its drawn values, each kept with equal chance.
+    tail = np.sort(crowd, axis=None)[::-1]
+    rival = tail[np.minimum(rng.geometric(1 / rounds, count) - 1, len(tail) - 1)]
+    top = values.max(axis=1)
+    wins = np.bincount(values.argmax(axis=1)[top >= rival], minlength=len(tops)) / count
+    beyond += 1e-300
+    beyond[tops] = 0
+    chance = beyond / beyond.sum() * np.mean(top < rival)
+    chance[tops] = wins
+    highest = np.maximum(top, rival).mean()
+    loss = np.maximum(highest - mean, 0)
+    loss[tops] = highest - values.mean(axis=0)
+    return np.vstack([chance, ranks[0], np.maximum(*ranks), loss])
+
+
+def _ahead(draws: Floats, values: Floats) -> Floats:
+    """The mean number of rows above each value."""
+    ordered, flat = np.sort(draws, axis=None), values.ravel()
+    order, above = np.argsort(flat), np.empty(flat.size)
+    above[order] = len(ordered) - np.searchsorted(ordered, flat[order], side="right")
+    return above.reshape(values.shape) / len(draws)
+
+
+def _normal_lifts(summary: Summary, rows: Ints, control: Ints, sign: int, level: float) -> Floats:
+    lift = summary.estimate[rows] - summary.estimate[control[rows]]
+    sd = np.hypot(summary.sd[rows], summary.sd[control[rows]]) * (rows != control[rows]) + 1e-300
+    reach = ndtri((1 + level) / 2) * sd
+    return np.stack([lift - reach, lift + reach, ndtr(sign * lift / sd)])
+
+
+def _equal_for_twins(result: Floats, summary: Summary, group: Ints, control: Ints | None) -> Floats:
+    """Rows with the same posterior get the same answers, whatever the draws happened to do."""
+    order = np.argsort(summary.estimate)
+    same = np.diff(summary.estimate[order]) <= 1e-10 * summary.sd[order[1:]]
+    if not same.any():
+        return result
+    value = np.empty(len(order), dtype=np.int64)
+    value[order] = np.cumsum(np.append(0, ~same))
+    kind = 2 * group + (0 if control is None else control == np.arange(len(group)))
+    order = np.lexsort((summary.sd, kind, value))
+    same = (np.diff(value[order]) == 0) & (np.diff(kind[order]) == 0)
+    same &= np.diff(summary.sd[order]) <= 1e-10 * summary.sd[order[1:]]
+    value[order] = np.cumsum(np.append(0, ~same))
+    result = np.stack([(np.bincount(value, part) / np.bincount(value))[value] for part in result])
+    result[1:3] = np.round(result[1:3])
+    return result
