@@ -19,6 +19,8 @@ def specification_curve(
     choices: Sequence[str] | Mapping[str, str],
     *,
     axis: str,
+    switches: Sequence[str] = (),
+    switches_label: str = "Included",
     estimate: str = "estimate",
     low: str = "low",
     high: str = "high",
@@ -37,6 +39,7 @@ def specification_curve(
 
     `choices` names its columns of choices, or maps their labels to them. `highlight` names a
     boolean column, `winner` is a label of the index, and `headline` is (estimate, low, high).
+    `switches` are boolean columns of choices, which share one panel and take a row each.
     """
     choices = choices if isinstance(choices, Mapping) else {name: name for name in choices}
     levels = {title: list(map(text, frame[name].unique())) for title, name in choices.items()}
@@ -60,6 +63,7 @@ def specification_curve(
     if headline:
         legend.append(Key(headline_label, TONES["honest"], "line"))
     chosen = {f"choice{i}": list(map(text, shown[name])) for i, name in enumerate(choices.values())}
+    switched = {f"switch{i}": shown[name].to_numpy(dtype=bool) for i, name in enumerate(switches)}
     source = data(
         rank=kept[0],
         series=series.tolist(),
@@ -68,6 +72,7 @@ def specification_curve(
         low=shown[low],
         high=shown[high],
         **chosen,
+        **switched,
     )
 
     scale = {"domain": [0.5, len(answered) + 0.5], "nice": False, "zero": False}
@@ -89,6 +94,22 @@ def specification_curve(
         _choice_panel(shared, field, title, levels[title], thickness)
         for field, title in zip(chosen, choices, strict=True)
     ]
+    if switches:
+        names = parts.labels(switches)
+        fold = [
+            {"fold": list(switched)},
+            {"filter": "datum.value"},
+            {
+                "lookup": "key",
+                "from": {
+                    "data": data(field=list(switched), switch=names),
+                    "key": "field",
+                    "fields": ["switch"],
+                },
+            },
+        ]
+        panel = _choice_panel(shared, "switch", switches_label, names, thickness)
+        panels.append(panel | {"transform": fold})
     return Drawing([{"data": source, "vconcat": panels, "spacing": 8}], legend, remark)
 
 

@@ -1,0 +1,1 @@
+"""Every defensible analysis of one question, side by side."""

@@ -1,0 +1,86 @@
+"""What can mislead in a multiverse of regressions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from uncurse.errors import listing
+from uncurse.findings import Caveat
+from uncurse.jobs.multiverse.blocks import FEW_ROWS_PER_LEVEL, Blocks
+from uncurse.jobs.multiverse.choices import Grid
+from uncurse.jobs.multiverse.declared import Declared
+from uncurse.jobs.multiverse.expressions import Variable
+from uncurse.jobs.multiverse.options import Options
+from uncurse.jobs.multiverse.regression import Regressions
+from uncurse.jobs.multiverse.terms import Terms
+from uncurse.stats.arrays import Bools
+
+_FEW_CLUSTERS = 20
+_OVERDISPERSED = 1.5
+_LINKS = {"linear": "identity", "logistic": "logit", "poisson": "log", "negative_binomial": "log"}
+
+
+def on_one_scale(declared: Declared, terms: Terms) -> bool:
+    """Whether the estimates are sure to have the same units."""
+    outcomes = set(map(_units, terms.outcomes))
+    effects = {tuple(map(_units, term.variables)) for term in terms.focal}
+    links = {_LINKS[family] for family in declared.family.values}
+    return len(outcomes) == len(effects) == len(links) == 1
+
+
+def _units(variable: Variable) -> object:
+    known = variable.values[np.isfinite(variable.values)]
+    if ((known == 0) | (known == 1)).all():
+        return "indicator"
+    if np.abs(known).max() < len(known) and abs((known**2).mean() - 1) < 1.001 / len(known):
+        return "standardized" if abs(known.mean()) < 1e-6 else variable
+    return variable
+
+
+def doubts(
+    declared: Declared, grid: Grid, blocks: Blocks, fits: Regressions, options: Options
+) -> Iterator[Caveat]:
+    fitted = fits.estimates.fitted
+
+    def named(which: Bools) -> tuple[str, ...]:
+        return () if which[fitted].all() else tuple(map(str, np.flatnonzero(which & fitted) + 1))
+
+    lost = blocks.missing[fitted]
+    if lost.any():
+        gaps = sorted(blocks.gaps.items(), key=lambda gap: -gap[1])
+        sources = listing((f"{name} ({count:,})" for name, count in gaps), 4)
+        if np.ptp(lost) and not options.same_rows:
+            message = (
+                f"Missing values cost the specifications {lost.min():,} to {lost.max():,} rows, so "
+                f"they differ in their data as well as their choices. Missing: {sources}. "
+                "`same_rows` leaves those rows out of all."
+            )
+            yield Caveat("rows_differ", message, named(blocks.missing > 0))
+        else:
+            most = f"{'Up to ' * bool(np.ptp(lost))}{lost.max():,} of {len(declared.scope.table):,}"
+            yield Caveat("missing_rows", f"{most} rows were left out. Missing: {sources}.")
+
+    poisson = (np.array(declared.family.values) == "poisson")[grid.taken(declared.family)]
+    classical = (np.array(declared.errors.labels) == "classical")[grid.taken(declared.errors)]
+    overconfident = fitted & poisson & classical & (fits.dispersion > _OVERDISPERSED)
+    if overconfident.any():
+        message = (
+            f"In {overconfident.sum():,} Poisson specifications the counts vary about "
+            f"{np.median(fits.dispersion[overconfident]):,.1f} times as much as the model assumes, "
+            "so their classical errors and p-values are too small. Use robust errors or the "
+            "negative binomial."
+        )
+        yield Caveat("overdispersed", message, named(overconfident))
+    if (blocks.small_levels & fitted).any():
+        message = (
+            f"With under {FEW_ROWS_PER_LEVEL} rows for each level of a fixed effect, logistic "
+            "estimates are too large and negative binomial errors too small."
+        )
+        yield Caveat("small_fixed_effects", message, named(blocks.small_levels))
+    for name, count in fits.clusters.items():
+        if count < _FEW_CLUSTERS:
+            message = (
+                f"{name!r} has only {count} clusters. Clustered errors then tend to be too small, "
+                "and the joint test has little power."
+            )
+            yield Caveat("few_clusters", message)

@@ -1,0 +1,1 @@
+"""Many regressions on shared columns, and one test of them all."""

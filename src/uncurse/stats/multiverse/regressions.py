@@ -1,0 +1,211 @@
+"""One coefficient and its standard errors, in many regressions on the same rows and outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.multiverse import newton
+from uncurse.stats.multiverse.bases import REDUNDANT, Bases, Pool, dots
+from uncurse.stats.multiverse.groups import Groups
+from uncurse.stats.multiverse.scores import NullFit, Singles, evidence
+
+Errors = Literal["classical", "robust"] | Groups
+"""Groups mean errors clustered by them."""
+
+_VALUES_AT_ONCE = 2**19
+
+
+class Status(IntEnum):
+    FITTED = 0
+    CONSTANT_OUTCOME = 1
+    NOT_IDENTIFIED = 2
+    TOO_FEW_ROWS = 3
+    PERFECT_FIT = 4
+    SEPARATED = 5
+    NOT_CONVERGED = 6
+    NO_ERROR = 7
+    """Not set here, since it concerns one kind of error: see `Fits.se`."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that some regressions share."""
+
+    columns: Floats
+    """(columns, rows), without an intercept."""
+    outcome: Floats
+    family: str
+    absorbed: Groups
+    """A fixed effect. With one group it is the intercept."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Asks for what the joint test needs."""
+
+    clusters: Groups | None = None
+
+
+class Fits:
+    """Arrays with an entry per regression, which mean something where `status` is FITTED."""
+
+    def __init__(self, count: int, kinds: int, units: int) -> None:
+        self.status = np.zeros(count, dtype=np.int64)
+        self.estimate = np.full(count, np.nan)
+        self.se = np.full((count, kinds), np.nan)
+        """For each kind of error. NaN where the clusters cannot give one."""
+        self.df = np.full((count, kinds), np.inf)
+        self.dispersion = np.full(count, np.nan)
+        """Pearson's estimate, for families other than the linear."""
+        self.z = np.zeros(count)
+        """The score statistic. This and what follows are set only with a `Scoring`."""
+        self.classical_scale = np.ones(count)
+        """The factor from `z` to the score statistic that trusts the model's variance."""
+        self.contributions: Singles = np.zeros((count, units), dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Solved:
+    status: Ints
+    coefficient: Floats
+    """Of the focal basis vector."""
+    variance: Floats
+    dispersion: Floats | float
+    influence: Floats | None
+    null: NullFit | None
+
+
+def fit_regressions(
+    sample: Sample,
+    controls: Bools,
+    focal: Ints,
+    errors: Sequence[Errors] = ("classical",),
+    scoring: Scoring | None = None,
+) -> Fits:
+    """The coefficient of column `focal`, given the `controls` (regressions, columns).
+
+    Redundant controls are harmless. Robust errors are HC1 for the linear family and HC0 for the
+    others; clustered ones carry the factor G/(G-1) x (n-1)/(n-k), where k counts every parameter.
+    """
+    rows = len(sample.outcome)
+    units = 0 if scoring is None else scoring.clusters.count if scoring.clusters else rows
+    fits = Fits(len(focal), len(errors), units)
+    common = controls.all(axis=0)
+    pool = Pool(sample.columns, sample.outcome, common, sample.absorbed)
+    if not pool.outcome_scale:
+        fits.status[:] = Status.CONSTANT_OUTCOME
+        return fits
+    linear, sandwich = sample.family == "linear", any(kind != "classical" for kind in errors)
+    sizes = controls.sum(axis=1)
+    by_row = scoring or sandwich or not linear
+    terms = int(sizes.max()) + 1 - (common.sum() if linear and not scoring else 0)
+    stride = max(_VALUES_AT_ONCE // (terms * len(pool.axes)), 1)
+    step = max(_VALUES_AT_ONCE // (terms * rows), 1) if by_row else stride
+    # Regressions of like size go together, so that little of a batch is padding.
+    order = np.argsort(sizes, kind="stable")
+    for start in range(0, len(order), stride):
+        batch = order[start : start + stride]
+        bases = pool.bases(controls[batch], focal[batch])
+        fits.status[batch[bases.focal_length == 0]] = Status.NOT_IDENTIFIED
+        fits.status[batch[bases.rank >= rows]] = Status.TOO_FEW_ROWS
+        usable = np.flatnonzero(fits.status[batch] == Status.FITTED)
+        for first in range(0, len(usable), step):
+            at = usable[first : first + step]
+            part = _part(bases, at)
+            if linear:
+                solved = _least_squares(pool, part, sandwich, scoring)
+            else:
+                solved = _maximum_likelihood(sample, pool, part, scoring)
+            _record(fits, batch[at], sample, part, solved, errors, scoring)
+    return fits
+
+
+def _part(bases: Bases, at: Ints) -> Bases:
+    vectors = bases.vectors[at]
+    return Bases(vectors[:, vectors.any(axis=(0, 2))], bases.focal_length[at], bases.rank[at])
+
+
+def _least_squares(pool: Pool, bases: Bases, sandwich: bool, scoring: Scoring | None) -> _Solved:
+    rows, scale = pool.axes.shape[1], pool.outcome_scale
+    others, focal = bases.vectors[:, :-1], bases.vectors[:, -1]
+    without = pool.outcome - np.einsum("st,stc->sc", others @ pool.outcome, others)
+    coefficient = dots(focal, without)
+    residuals = without - coefficient[:, None] * focal
+    squares = dots(residuals, residuals)
+    influence = null = None
+    if sandwich:
+        influence = pool.to_rows(focal) * pool.to_rows(residuals * scale)
+    if scoring:
+        spans = [pool.common[None], pool.to_rows(others)]
+        weights, df = np.ones((1, rows)), rows - bases.rank + 1
+        null = NullFit(pool.to_rows(focal), pool.to_rows(without), spans, weights, df)
+    status = np.where(squares < REDUNDANT**2 / 1e4, Status.PERFECT_FIT, Status.FITTED)
+    variance = squares * scale**2 / (rows - bases.rank)
+    return _Solved(status, coefficient * scale, variance, np.nan, influence, null)
+
+
+def _maximum_likelihood(
+    sample: Sample, pool: Pool, bases: Bases, scoring: Scoring | None
+) -> _Solved:
+    rows = len(sample.outcome)
+    common = np.broadcast_to(pool.common, (len(bases.rank), *pool.common.shape))
+    design = np.concatenate([common, pool.to_rows(bases.vectors)], axis=1)
+    found = newton.maximise(design, sample.outcome, sample.family, sample.absorbed)
+    doubt = newton.uncertainty(design, found, sample.absorbed)
+    converged, null = found.converged, None
+    if scoring:
+        others = np.ascontiguousarray(design[:, :-1])
+        without = newton.maximise(others, sample.outcome, sample.family, sample.absorbed)
+        converged = converged & without.converged
+        weights = np.maximum(without.slopes.expected_weight, 1e-100)
+        curvature = newton.Curvature(others, weights, sample.absorbed)
+        focal = design[:, -1] - curvature.step(weights * design[:, -1])[0]
+        roots, spans = np.sqrt(weights), [curvature.orthonormal()]
+        df = rows - bases.rank + 1
+        null = NullFit(focal * roots, without.slopes.score / roots, spans, weights, df)
+    status = np.where(converged, Status.FITTED, Status.NOT_CONVERGED)
+    status[doubt.separated] = Status.SEPARATED
+    score, weight = found.slopes.score, np.maximum(found.slopes.expected_weight, 1e-100)
+    dispersion = dots(score, score / weight) / (rows - bases.rank)
+    coefficient = found.coefficients[:, -1]
+    return _Solved(status, coefficient, doubt.variance, dispersion, doubt.influence, null)
+
+
+def _record(
+    fits: Fits,
+    at: Ints,
+    sample: Sample,
+    bases: Bases,
+    solved: _Solved,
+    errors: Sequence[Errors],
+    scoring: Scoring | None,
+) -> None:
+    rows, linear = len(sample.outcome), sample.family == "linear"
+    df = rows - bases.rank
+    fits.status[at], fits.dispersion[at] = solved.status, solved.dispersion
+    fits.estimate[at] = solved.coefficient / bases.focal_length
+    if linear:
+        fits.df[at] = df[:, None]
+    for column, kind in enumerate(errors):
+        if kind == "classical" or solved.influence is None:
+            variance = solved.variance
+        elif isinstance(kind, Groups):
+            sums = kind.sums(solved.influence)
+            spare = np.maximum(df - (sample.family == "negative_binomial"), 1)
+            variance = dots(sums, sums) * kind.count / max(kind.count - 1, 1) * (rows - 1) / spare
+            if linear:
+                fits.df[at, column] = kind.count - 1
+        else:
+            variance = dots(solved.influence, solved.influence) * (rows / df if linear else 1)
+        # If the focal term varies in one cluster only, the sandwich is rounding error.
+        usable = variance > 1e-12 * solved.variance
+        fits.se[at, column] = np.sqrt(np.where(usable, variance, np.nan)) / bases.focal_length
+    if scoring and solved.null:
+        found = evidence(solved.null, sample.absorbed, scoring.clusters)
+        fits.z[at], fits.contributions[at] = found.z, found.contributions
+        trusted = found.model_variance * (found.dispersion if linear else 1)
+        fits.classical_scale[at] = 1 / np.sqrt(np.maximum(trusted, 1e-300))
