@@ -86,3 +86,10 @@ def test_the_browser_check_would_notice_a_request(browse, tmp_path):
     report = result.save(tmp_path / "out") / "report.html"
     report.write_text(report.read_text().replace("</main>", '<img src="other.png"></main>'))
     assert "Content Security Policy" in browse(report).console[0]
+
+
+def test_long_headings_wrap_rather_than_crop_the_last_column():
+    columns = {f"a rather long heading {number}": [0.5] for number in range(5)}
+    table = pd.DataFrame(columns | {"exaggeration": [123.0]}, index=["a long name for this row"])
+    text = repr(Result(Findings("plain", {"table": table})))
+    assert "exaggeration" in text and "123" in text

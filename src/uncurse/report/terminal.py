@@ -34,6 +34,8 @@ def summary(findings: Findings, *, for_terminal: bool) -> str:
     for part in _parts(findings):
         # A table that cannot fit runs over the edge, since a cropped number would mislead.
         console.width = max(width, _narrowest(part))
+        if isinstance(part, Grid):
+            _tighten(part, console)
         console.print(part, soft_wrap=isinstance(part, Text) and part.no_wrap)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines()) + "\n"
 
@@ -45,6 +47,14 @@ def _text(words: str, style: str = "") -> Text:
 def _narrowest(part: RenderableType) -> int:
     columns = part.columns if isinstance(part, Grid) else []
     return sum((column.min_width or 0) + _GAP for column in columns)
+
+
+def _tighten(grid: Grid, console: Console) -> None:
+    """Wrap the headings of a wide table. Left alone, rich would crop its last column."""
+    natural = console.measure(grid, options=console.options.update_width(10_000)).maximum
+    if natural > console.width:
+        for column in grid.columns:
+            column.width = column.min_width
 
 
 def _parts(findings: Findings) -> Iterator[RenderableType]:
