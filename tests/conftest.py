@@ -54,6 +54,7 @@ def browse(tmp_path):
             *(chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
             *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
             *("--enable-logging=stderr", "--virtual-time-budget=30000", "--dump-dom"),
+            "--host-resolver-rules=MAP * ~NOTFOUND",
             f"--user-data-dir={tmp_path / 'chromium'}",
         ]
         if hasattr(os, "geteuid") and os.geteuid() == 0:

@@ -62,6 +62,20 @@ def percent(value: float) -> str:
 
 
 @_total
+def share(value: float) -> str:
+    """A computed rate, to one decimal, that is never rounded to none or all."""
+    if 0 < value < 0.0005 or 0.9995 <= value < 1:
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return f"{value:z.1%}"
+
+
+@_total
+def times(value: float) -> str:
+    """A ratio, followed by a multiplication sign."""
+    return f"{number(value)}\N{MULTIPLICATION SIGN}"
+
+
+@_total
 def chance(value: float) -> str:
     """An estimated probability, which is never rounded to a certainty."""
     return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"

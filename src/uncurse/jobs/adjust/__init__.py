@@ -1,0 +1,1 @@
+"""Standard corrections for many tests."""

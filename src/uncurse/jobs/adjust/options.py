@@ -1,0 +1,49 @@
+"""The options of `adjust`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Le
+
+from uncurse.errors import InputError
+from uncurse.jobs.shared import Intervals, Positive, Probability, Reading
+
+Method = Literal["bonferroni", "sidak", "holm", "hochberg", "hommel", "bh", "by", "storey"]
+MOST_TESTS = 10**15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading, Intervals):
+    """Correct p-values for the number of tests. Given estimates and their errors, also show what
+    the survivors are really worth. In Python the input may be a plain array of p-values."""
+
+    p: str | None = None
+    """The column of p-values. By default, one with a usual name such as p or p_value, or else
+    two-sided p-values from `estimate` and `se`."""
+    method: Method = "holm"
+    """bonferroni, sidak, holm, hochberg and hommel limit the chance of any false claim. bh, by and
+    storey limit the expected share of false claims."""
+    alpha: Probability = 0.05
+    """The error rate to allow."""
+    label: str | None = None
+    """The column that names each test."""
+    family: Sequence[str] = ()
+    """Columns whose values divide the tests into families, each corrected on its own."""
+    family_size: Annotated[int, Ge(1), Le(MOST_TESTS)] | str | None = None
+    """How many tests each family had, if not all are listed: a number, or a column."""
+    estimate: str | None = None
+    """The column of estimated effects."""
+    se: str | None = None
+    """The column of their standard errors."""
+    df: Positive | str | None = None
+    """The errors' degrees of freedom: a number, or a column. Without it they are normal."""
+    storey_lambda: Probability = 0.5
+    """Storey's method estimates the share of true nulls from the p-values above this. For
+    correlated tests, set it to alpha."""
+
+    def __post_init__(self) -> None:
+        if (self.estimate is None) != (self.se is None):
+            raise InputError("Give both `estimate` and `se`, or neither.")
+        if self.df is not None and self.se is None:
+            raise InputError("`df` describes standard errors: give `estimate` and `se` too.")

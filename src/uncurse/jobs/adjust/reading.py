@@ -1,0 +1,179 @@
+"""The tests to correct, from an array or a table."""
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat
+from uncurse.jobs.adjust.options import MOST_TESTS, Options
+from uncurse.jobs.crossing import crossed
+from uncurse.stats.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from uncurse.tables import Table
+
+_MOST_IDS = 1_000_000
+_USUAL_NAME = re.compile(r"(raw)?p(val|value)?s?|pr?[tz]")
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Estimates with their errors. Either may be missing."""
+
+    raw: Floats
+    se: Floats
+    df: Floats
+
+    def p(self) -> Floats:
+        """Two-sided. An estimate of exactly zero is no evidence, whatever its error."""
+        from scipy.special import ndtr, stdtr
+
+        with np.errstate(divide="ignore", invalid="ignore"):
+            size = np.abs(self.raw) / np.where((self.raw == 0) & (self.se == 0), 1, self.se)
+        return np.asarray(2 * (ndtr(-size) if np.isinf(self.df).all() else stdtr(self.df, -size)))
+
+
+@dataclass(frozen=True)
+class Tests:
+    """A row for each listed test."""
+
+    p: Floats
+    names: "pd.Index[Any]"
+    family: Ints | None = None
+    families: tuple[str, ...] = ("all",)
+    stated: Floats | None = None
+    """Each family's size, if the user gave it."""
+    effects: Effects | None = None
+    caveats: list[Caveat] = field(default_factory=list)
+
+
+def read_tests(source: Any, options: Options) -> Tests:
+    """Read and check the tests."""
+    if isinstance(source, list | tuple | np.ndarray) or hasattr(source, "is_between"):
+        return _from_array(source, options)
+    if isinstance(source, pd.Series) and pd.api.types.is_numeric_dtype(source):
+        return _from_array(source.to_numpy(float, na_value=np.nan), options, source.index)
+    from uncurse.tables import read_table
+
+    table = read_table(source, **options.reading)
+    effects = _effects(table, options)
+    column = _p_column(table, options)
+    if column is None and effects:
+        p = effects.p()
+    else:
+        p = table.numbers(column or _only_column(table), missing="keep", low=0, high=1)
+    family, families = None, Tests.families
+    if options.family:
+        families, family = crossed(table, table.select(options.family))
+    stated = _stated(table, options.family_size, family, families)
+    names = _names(source, table, options)
+    return Tests(p, names, family, families, stated, effects, list(table.caveats))
+
+
+def _from_array(source: Any, options: Options, names: "pd.Index[Any] | None" = None) -> Tests:
+    for option in ("p", "label", "family", "estimate"):
+        if getattr(options, option):
+            raise InputError(f"`{option}` names a column, but an array has none. Pass a table.")
+    try:
+        p = np.array(source, dtype=np.float64)
+        stated = (
+            None if options.family_size is None else np.array([int(options.family_size)], float)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"P-values and `family_size` must be numbers: {error}.") from None
+    if p.ndim != 1 or not len(p):
+        raise InputError(f"P-values must be one list of at least one number, not shape {p.shape}.")
+    return Tests(
+        p, pd.RangeIndex(len(p)) if names is None else names.to_flat_index(), stated=stated
+    )
+
+
+def _p_column(table: "Table", options: Options) -> str | None:
+    if options.p:
+        return options.p
+    usual = [
+        name
+        for name in table.columns
+        if _USUAL_NAME.fullmatch(re.sub("[^a-z0-9]", "", name.lower()))
+    ]
+    if len(usual) > 1:
+        raise InputError(f"{table.name} has several p-value columns: {listing(usual)}. Set `p`.")
+    return usual[0] if usual else None
+
+
+def _only_column(table: "Table") -> str:
+    if len(table.columns) > 1:
+        raise InputError(
+            f"Name the column of p-values with `p`, or give `estimate` and `se`. {table.overview()}"
+        )
+    return table.columns[0]
+
+
+def _effects(table: "Table", options: Options) -> Effects | None:
+    if options.estimate is None or options.se is None:
+        return None
+    return Effects(
+        table.numbers(options.estimate, missing="keep"),
+        table.numbers(options.se, missing="keep", low=0, infinite=True),
+        _number_or_column(table, options.df or np.inf, "df", low=1, infinite=True),
+    )
+
+
+def _number_or_column(table: "Table", given: float | str, option: str, **checks: Any) -> Floats:
+    """The shell hands over text for both."""
+    if isinstance(given, str) and not re.fullmatch(r"-?[\d.]+(e\d+)?", given):
+        return table.numbers(given, **checks)
+    try:
+        number = float(given)
+    except ValueError:
+        number = np.nan
+    if not checks["low"] <= number <= checks.get("high", np.inf) or (
+        checks.get("whole") and number % 1
+    ):
+        raise InputError(f"`{option}` cannot be {given}: give a count from 1 up, or a column.")
+    return np.full(len(table), number)
+
+
+def _stated(
+    table: "Table", given: int | str | None, family: Ints | None, families: tuple[str, ...]
+) -> Floats | None:
+    if given is None:
+        return None
+    sizes = _number_or_column(table, given, "family_size", low=1, high=MOST_TESTS, whole=True)
+    family = np.zeros(len(table), dtype=np.int64) if family is None else family
+    stated = sizes[np.unique(family, return_index=True)[1]]
+    for row in np.flatnonzero(sizes != stated[family])[:1]:
+        raise InputError(
+            f"{table.place(str(given), row)}: the size is {sizes[row]:,.0f}, but an earlier row of "
+            f"the same family says {stated[family[row]]:,.0f}."
+        )
+    return stated
+
+
+def _names(source: Any, table: "Table", options: Options) -> "pd.Index[Any]":
+    """The label column, a frame's index, a first column of distinct names or ids, or positions."""
+    if label := options.label:
+        return pd.Index(table.labels(label), name=table.column(label), dtype="str")
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return source.index.to_flat_index()
+    first = table.columns[0]
+    if table.kind(first) == "text" and len(table.categories(first)[0]) == len(table):
+        return pd.Index(table.labels(first), name=first, dtype="str")
+    if (
+        table.kind(first) == "number"
+        and len(table) <= _MOST_IDS
+        and first not in _used(table, options)
+    ):
+        ids = table.labels(first)
+        if all(map(str.isdigit, ids)) and len(set(ids)) == len(ids):
+            return pd.Index(ids, name=first, dtype="str")
+    return pd.RangeIndex(len(table))
+
+
+def _used(table: "Table", options: Options) -> list[str]:
+    named = [options.p or _p_column(table, options), options.estimate, options.se]
+    return table.select(name for name in named if name) or list(table.columns)

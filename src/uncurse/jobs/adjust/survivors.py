@@ -1,0 +1,98 @@
+"""What the estimates that pass a correction are worth. Passing selects for luck, too."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse.findings import Caveat
+from uncurse.jobs.adjust.options import Options
+from uncurse.jobs.adjust.reading import Effects, Tests
+from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.corrections import METHODS
+from uncurse.stats.pooling.grouped import fit_groups
+from uncurse.stats.pooling.likelihoods import Estimates
+from uncurse.stats.pooling.model import FEWEST_ROWS, fit_population
+from uncurse.stats.power import critical_value
+
+_MOST_NAMED = 1000
+
+
+@dataclass
+class Worth:
+    """Additions to the findings."""
+
+    columns: dict[str, Floats]
+    facts: dict[str, Any] = field(default_factory=dict)
+    caveats: list[Caveat] = field(default_factory=list)
+
+
+def worth(
+    tests: Tests, effects: Effects, reject: Bools, families: pd.DataFrame, options: Options
+) -> Worth:
+    """Pooled values, the survivors' exaggeration, and the method's own intervals."""
+    known = ~np.isnan(effects.raw) & ~np.isnan(effects.se)
+    pooled = np.full((3, len(known)), np.nan)
+    found = Worth({"raw": effects.raw, "se": effects.se})
+    if not known.all():
+        message = "Rows without both an estimate and an error have no pooled value."
+        rows = tuple(tests.names[~known][:_MOST_NAMED])
+        found.caveats.append(Caveat("missing_estimate", message, rows))
+
+    count, size = int(np.isfinite(effects.se[known]).sum()), int(families["size"].sum())
+    if count < FEWEST_ROWS:
+        message = f"Pooling needs {FEWEST_ROWS} estimates or more, so there are no pooled values."
+        found.caveats.append(Caveat("not_pooled", message))
+    elif 2 * count < size:
+        message = (
+            f"Only {count:,} of {size:,} tests have an estimate here. Pooling the ones that were "
+            "kept would keep their luck, so there are no pooled values. List them all."
+        )
+        found.caveats.append(Caveat("not_pooled", message))
+    else:
+        pooled[:, known] = _pooled(tests, effects, known, options.level)
+        if count < size:
+            message = (
+                f"Pooling saw {count:,} of {size:,} tests. If the others were left out for being "
+                "small, the pooled values are still too large."
+            )
+            found.caveats.append(Caveat("partly_pooled", message))
+    found.columns |= dict(zip(("estimate", "low", "high"), pooled, strict=True))
+    found.columns |= _matched(tests, effects, reject, families, options)
+
+    survivors = reject & ~np.isnan(pooled[0])
+    raw = honest = exaggeration = None
+    if survivors.any():
+        raw = float(np.abs(effects.raw[survivors]).mean())
+        honest = float((np.sign(effects.raw) * pooled[0])[survivors].mean())
+        exaggeration = raw / honest if honest > 0 else np.inf
+    found.facts = {"survivors_raw": raw, "survivors_estimate": honest, "exaggeration": exaggeration}
+    return found
+
+
+def _pooled(tests: Tests, effects: Effects, known: Bools, level: float) -> list[Floats]:
+    # An estimated standard error gives the estimate the wider variance of Student's t.
+    se = effects.se[known] / np.sqrt(1 - 2 / np.maximum(effects.df[known], 3))
+    estimates = Estimates.of(effects.raw[known], se)
+    if tests.family is None or np.ptp(tests.family[known]) == 0:
+        posterior = fit_population(estimates)
+    else:
+        posterior = fit_groups(estimates, np.unique(tests.family[known], return_inverse=True)[1])
+    summary = posterior.summary(level)
+    return [summary.estimate, summary.low, summary.high]
+
+
+def _matched(
+    tests: Tests, effects: Effects, reject: Bools, families: pd.DataFrame, options: Options
+) -> dict[str, Floats]:
+    method = METHODS[options.method]
+    if method.miss is None:
+        return {}
+    sizes = np.maximum(families["size"].to_numpy(), 1)
+    miss = method.miss(options.alpha, sizes, families["rejected"].to_numpy())
+    miss = miss[0 if tests.family is None else tests.family]
+    if method.controls == "FDR":
+        miss = np.where(reject, miss, np.nan)
+    reach = critical_value(miss, effects.df) * effects.se
+    return {"matched_low": effects.raw - reach, "matched_high": effects.raw + reach}

@@ -1,0 +1,1 @@
+"""What a planned study or search will be worth."""

@@ -1,0 +1,134 @@
+"""Work out a design's figures, how they move, and the sample size that meets the limits."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.design.options import MOST_UNITS, Options
+from uncurse.jobs.design.scenarios import Scenarios, scenarios_of
+from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.best_of_many import expected_best
+from uncurse.stats.power import least_meeting
+
+_USUAL_POWER = 0.8
+_THRESHOLDS = (0.05, 0.01, 0.005, 0.001, 0.0005)
+_FEWEST_EVENTS = 10
+
+
+def run(options: Options) -> Findings:
+    if options.solving and not options.limited:
+        options = replace(options, min_power=_USUAL_POWER)
+    plans = scenarios_of(options)
+    counted = options.solving or options.n is not None
+    needs: dict[str, Floats] = {}
+    if options.limited:
+        needed = _needed(plans, options, counted)
+        if options.solving:
+            _refuse_unreachable(plans, needed)
+            plans = replace(plans, size=needed)
+        needs = {"needed_n": needed} if counted else {"needed_multiple": needed}
+        needs["needed_se"] = plans.deviation / np.sqrt(needed)
+
+    first = plans.take(np.zeros(1, dtype=np.int64))
+    frames = {"table": _frame(plans, counted).assign(**needs), "thresholds": _thresholds(first)}
+    if first.effect[0]:
+        frames["sizes"] = _sizes(first, counted, needed[0] if options.limited else np.inf)
+    if first.searching:
+        frames["searches"] = _searches(first)
+    caveats = tuple(_caveats(plans, options))
+    settled = {"min_power": options.min_power, "noncentral": plans.noncentral}
+    return Findings("design", frames, {"solved": options.solving}, caveats, options=settled)
+
+
+def _frame(plans: Scenarios, counted: bool) -> pd.DataFrame:
+    size: dict[str, Any] = {"n": plans.size.astype(np.int64)} if counted else {}
+    inputs = {"effect": plans.effect, "se": plans.se, **size, "df": plans.df, "alpha": plans.alpha}
+    search = {"candidates": plans.candidates.astype(np.int64), "correlation": plans.correlation}
+    return pd.DataFrame(inputs | search | plans.figures())
+
+
+def _needed(plans: Scenarios, options: Options, counted: bool) -> Floats:
+    def meets(size: Floats) -> Bools:
+        sized = replace(plans, size=size)
+        power, type_s, exaggeration = sized.significant()
+        if options.max_exaggeration and plans.searching:
+            winner = np.where(plans.candidates > 1, sized.significant_winner()[1], 0)
+            exaggeration = np.maximum(exaggeration, winner)
+        return np.asarray(
+            (power >= (options.min_power or 0))
+            & (type_s <= (options.max_type_s or 1))
+            & (exaggeration <= (options.max_exaggeration or np.inf))
+        )
+
+    least = np.full(len(plans.size), 2.0 if counted else 1e-6)
+    return least_meeting(meets, least, MOST_UNITS, whole=counted)
+
+
+def _refuse_unreachable(plans: Scenarios, needed: Floats) -> None:
+    for row in np.flatnonzero(np.isinf(needed))[:1]:
+        raise InputError(
+            f"No sample size up to {MOST_UNITS:.0e} meets the limits for an effect of "
+            f"{plans.effect[row]:g}. Give the smallest effect that would matter."
+        )
+
+
+def _thresholds(first: Scenarios) -> pd.DataFrame:
+    alpha = first.alpha[0]
+    bonferroni = max(alpha / first.candidates[0], 1e-30)
+    stricter = [each for each in _THRESHOLDS if each < alpha] or [alpha / 10]
+    levels = [alpha, *(each for each in stricter if not np.isclose(each, bonferroni, atol=0))]
+    levels = sorted({*levels, bonferroni}, reverse=True)
+    names = [
+        "planned" if x == alpha else "Bonferroni" if x == bonferroni else "stricter" for x in levels
+    ]
+    varied = replace(first.take(np.zeros(len(levels), dtype=np.int64)), alpha=np.array(levels))
+    return pd.DataFrame({"alpha": varied.alpha, "threshold": names} | varied.figures())
+
+
+def _sizes(first: Scenarios, counted: bool, needed: float) -> pd.DataFrame:
+    """From well below the planned size to well above one that would do."""
+    reach = float(np.clip((5 / first.signal[0]) ** 2, 4, 1e8))
+    ends = first.size[0] * np.array([0.25, reach])
+    if np.isfinite(needed):
+        ends = np.array([min(ends[0], needed / 2), max(ends[1], 2 * needed)])
+    sizes = np.geomspace(ends[0], ends[1], 60)
+    if counted:
+        sizes = np.unique(np.clip(sizes.round(), 2, MOST_UNITS))
+    varied = replace(first.take(np.zeros(len(sizes), dtype=np.int64)), size=sizes)
+    columns = {"n" if counted else "multiple": sizes, "se": varied.se}
+    return pd.DataFrame(columns | varied.figures())
+
+
+def _searches(first: Scenarios) -> pd.DataFrame:
+    counts = np.unique(np.geomspace(1, max(10 * first.candidates[0], 100), 50).round())
+    independent = np.array([expected_best(count) for count in counts])
+    correlated = [expected_best(count, first.correlation[0]) for count in counts]
+    columns = {"expected_max": correlated, "independent": independent}
+    return pd.DataFrame({"candidates": counts.astype(np.int64), **columns})
+
+
+def _caveats(plans: Scenarios, options: Options) -> list[Caveat]:
+    caveats = []
+
+    def note(code: str, message: str, concerned: Bools) -> None:
+        if concerned.any():
+            rows = () if concerned.all() else tuple(map(str, np.flatnonzero(concerned)[:1000]))
+            caveats.append(Caveat(code, message, rows))
+
+    message = "The search's figures treat standard errors as known. With so few df they are rough."
+    note("search_assumes_normal", message, (plans.candidates > 1) & (plans.df < 30))
+    if options.base_rate is not None:
+        base = np.asarray(options.base_rate)
+        rarest = np.min(
+            [*np.broadcast_arrays(base, 1 - base, base + plans.effect, 1 - base - plans.effect)],
+            axis=0,
+        )
+        message = (
+            f"A group expects under {_FEWEST_EVENTS} of one outcome, so these figures are rough."
+        )
+        note("few_events", message, plans.size * rarest < _FEWEST_EVENTS)
+    return caveats

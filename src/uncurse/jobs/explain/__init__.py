@@ -1,0 +1,1 @@
+"""An interactive page about the winner's curse."""

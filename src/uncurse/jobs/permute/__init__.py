@@ -1,0 +1,1 @@
+"""Permutation tests of many outcomes at once."""

@@ -1,0 +1,170 @@
+"""From a table to what is shuffled: two groups of rows, or one difference per unit."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.findings import Caveat
+from uncurse.jobs.crossing import crossed
+from uncurse.jobs.permute.options import Options
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.max_t import cleanly_less
+from uncurse.tables import Table
+
+_CONTROL_NAMES = {"control", "ctrl", "placebo", "baseline", "before", "pre", "holdout", "old"}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows by outcomes, with the null value taken off."""
+
+    layout: Literal["two groups", "pairs", "one sample"]
+    outcomes: list[str]
+    values: Floats
+    control: str | None = None
+    treatment: str | None = None
+    treated: Bools | None = None
+    strata: Ints | None = None
+
+
+def read_sample(table: Table, options: Options, caveats: list[Caveat]) -> Sample:
+    """Arrange the table as the options describe it, noting whatever is left out."""
+    outcomes = _outcomes(table, options, caveats)
+    if options.group is None:
+        values = _shifted(_values(table, outcomes, options, caveats), options.null)
+        if not options.minus and not options.outcomes:
+            caveats += _possible_groups(outcomes, values)
+        return Sample("pairs" if options.minus else "one sample", outcomes, values)
+
+    control, treatment = _two_labels(table, options.group, options)
+    labels = table.labels(options.group)
+    used = (labels == control) | (labels == treatment)
+    if not used.all():
+        others = listing(sorted(set(labels[~used])))
+        caveats.append(Caveat("other_groups", f"Left out the rows of other groups: {others}."))
+        table = table.take(used)
+    treated = np.asarray(labels[used] == treatment)
+    values = _values(table, outcomes, options, caveats)
+    sample = Sample("two groups", outcomes, values, control, treatment, treated)
+    strata = table.select(options.strata)
+    if options.pair:
+        differences = _paired(table, values, treated, [*strata, options.pair], caveats)
+        return replace(
+            sample, layout="pairs", values=_shifted(differences, options.null), treated=None
+        )
+    values[treated] = _shifted(values[treated], options.null)
+    return _stratified(sample, treated, *crossed(table, strata), caveats) if strata else sample
+
+
+def _shifted(values: Floats, null: float) -> Floats:
+    return cleanly_less(values, null) if null else values
+
+
+def _outcomes(table: Table, options: Options, caveats: list[Caveat]) -> list[str]:
+    roles = [table.column(name) for name in (options.group, options.pair) if name]
+    taken = {*roles, *table.select([*options.strata, *options.exclude, *options.minus])}
+    outcomes = [
+        name for name in table.select(options.outcomes) or table.columns if name not in taken
+    ]
+    if not options.outcomes:
+        others = dict.fromkeys(name for name in outcomes if table.kind(name) != "number")
+        outcomes = [name for name in outcomes if name not in others]
+        if others:
+            message = f"These columns hold no numbers and were not tested: {listing(others)}."
+            caveats.append(Caveat("not_numbers", message))
+    if not outcomes:
+        raise InputError(f"No column of numbers is left to test. {table.overview()}")
+    return outcomes
+
+
+def _values(table: Table, outcomes: list[str], options: Options, caveats: list[Caveat]) -> Floats:
+    values = table.matrix(outcomes, missing="keep")
+    if not options.outcomes and len(values) > 5:
+        counting = np.flatnonzero((np.diff(values, axis=0) == 1).all(axis=0))
+        if len(counting):
+            message = "A column that only counts the rows was tested. If it is an id, `exclude` it."
+            caveats.append(Caveat("row_numbers", message, tuple(outcomes[at] for at in counting)))
+    if not options.minus:
+        return values
+    minus = table.select(options.minus)
+    if len(minus) not in (1, len(outcomes)):
+        raise InputError(
+            f"`minus` names {len(minus):,} columns for {len(outcomes):,} outcomes. "
+            "Name one for each, in the same order, or one for all."
+        )
+    if len(minus) > 1:
+        pairs = listing((f"{a} - {b}" for a, b in zip(outcomes, minus, strict=True)), 4)
+        caveats.append(Caveat("matched_columns", f"Columns were matched in order: {pairs}."))
+    return cleanly_less(values, table.matrix(minus, missing="keep"))
+
+
+def _possible_groups(outcomes: list[str], values: Floats) -> list[Caveat]:
+    low, high = values.min(axis=0), values.max(axis=0)
+    binary = np.flatnonzero(((values == low) | (values == high)).all(axis=0) & (low < high))
+    message = "A column with two values was tested as an outcome. If it marks groups, set `group`."
+    rows = tuple(outcomes[at] for at in binary)
+    return [Caveat("possible_group", message, rows)] if 0 < len(rows) < len(outcomes) else []
+
+
+def _two_labels(table: Table, group: str, options: Options) -> tuple[str, str]:
+    names = table.categories(group, missing="refuse")[0]
+
+    def spelt(wanted: str | None) -> str | None:
+        matches = [name for name in names if wanted and name.casefold() == wanted.casefold()]
+        if wanted and not matches:
+            hint = suggestion(wanted, names)
+            raise InputError(f"{table.place(group)} has no group '{wanted}'. {hint}")
+        return wanted if wanted in names else next(iter(matches), None)
+
+    control, treatment = spelt(options.control), spelt(options.treatment)
+    rest = [name for name in names if name not in (control, treatment)]
+    usual = [name for name in rest if name.casefold() in _CONTROL_NAMES]
+    if control is None and (len(usual) == 1 or len(names) == 2):
+        control = (usual or rest)[0]
+        rest.remove(control)
+    if treatment is None and len(rest) == 1:
+        treatment = rest[0]
+    if control is None or treatment is None or control == treatment:
+        cure = "Name two with `control` and `treatment`." if len(names) > 1 else "Two are needed."
+        groups = "1 group" if len(names) == 1 else f"{len(names):,} groups"
+        raise InputError(f"{table.place(group)} holds {groups}: {listing(names)}. {cure}")
+    return control, treatment
+
+
+def _paired(
+    table: Table, values: Floats, treated: Bools, columns: list[str], caveats: list[Caveat]
+) -> Floats:
+    names, pair = crossed(table, columns)
+    slot = 2 * pair + treated
+    rows: Ints = np.full(2 * len(names), -1)
+    slots, first = np.unique(slot, return_index=True)
+    rows[slots] = first
+    for row in np.flatnonzero(rows[slot] != np.arange(len(slot)))[:1]:
+        raise InputError(
+            f"{table.place(columns[-1], row)}: '{names[pair[row]]}' already has a row in this "
+            "group. A pair has one row in each; for larger blocks use `strata`."
+        )
+    rows = rows.reshape(-1, 2)
+    whole = (rows >= 0).all(axis=1)
+    if not whole.any():
+        raise InputError(f"{table.place(columns[-1])}: no pair has a row in both groups.")
+    if not whole.all():
+        lone = listing(names[at] for at in np.flatnonzero(~whole))
+        caveats.append(Caveat("unpaired", f"Left out for want of a partner: {lone}."))
+    return cleanly_less(values[rows[whole, 1]], values[rows[whole, 0]])
+
+
+def _stratified(
+    sample: Sample, treated: Bools, names: tuple[str, ...], strata: Ints, caveats: list[Caveat]
+) -> Sample:
+    mixed = (np.bincount(strata, treated) > 0) & (np.bincount(strata, ~treated) > 0)
+    if not mixed.any():
+        raise InputError("No stratum holds both groups, so there is nothing to compare.")
+    if not mixed.all():
+        lone = listing(names[at] for at in np.flatnonzero(~mixed))
+        caveats.append(Caveat("one_group_strata", f"Left out for holding one group only: {lone}."))
+    used = mixed[strata]
+    renumbered = (np.cumsum(mixed) - 1)[strata[used]]
+    return replace(sample, values=sample.values[used], treated=treated[used], strata=renumbered)

@@ -1,0 +1,75 @@
+"""What to expect of the best of many candidates, before any is measured.
+
+Errors are standard normal, and every pair has the same correlation: part of the noise is shared
+by all, and only each candidate's own part can be selected on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+from scipy.special import log_ndtr, ndtr, ndtri
+
+from uncurse.stats.arrays import Floats
+from uncurse.stats.luck import expected_maximum
+from uncurse.stats.power import normal_density
+
+_POINTS, _WEIGHTS = leggauss(8)
+_REACH = np.arange(-12, 12.5, 1.0)
+_TINY = 1e-24
+
+
+class Winner(NamedTuple):
+    """Expected values for the candidate with the best score."""
+
+    raw: float
+    truth: float
+
+
+def expected_best(count: float, correlation: float = 0.0) -> float:
+    """The expected largest error, in standard errors."""
+    return expected_maximum(count) * float(np.sqrt(1 - correlation))
+
+
+def expected_winner(count: float, spread: float, se: float, correlation: float) -> Winner:
+    """Where true values are normal about zero, with deviation `spread`."""
+    visible = float(np.hypot(spread, se * np.sqrt(1 - correlation)))
+    raw = visible * expected_maximum(count)
+    return Winner(raw, raw * (spread / visible) ** 2 if spread else 0.0)
+
+
+def any_false_positive(count: float, correlation: float, alpha: float) -> float:
+    """The chance that at least one of `count` two-sided tests of true nulls rejects."""
+    if correlation == 0 or count == 1:
+        return float(-np.expm1(count * np.log1p(-alpha)))
+    bar = -float(ndtri(alpha / 2))
+    shared, own = np.sqrt(correlation), np.sqrt(max(1 - correlation, _TINY))
+    common, weight = _nodes(0, (bar + own * _REACH) / shared)
+    one = ndtr((shared * common - bar) / own) + ndtr((-shared * common - bar) / own)
+    with np.errstate(divide="ignore"):
+        some = -np.expm1(count * np.log1p(-np.minimum(one, 1)))
+    return min(float(2 * (weight * normal_density(common)) @ some), 1.0)
+
+
+def significant_winner(
+    signal: float, count: float, correlation: float, alpha: float
+) -> tuple[float, float]:
+    """The chance that the best is significant in the effect's direction, and its mean if so.
+
+    Every candidate has the true effect `signal`, which like the mean is in standard errors.
+    """
+    need = -float(ndtri(alpha / 2)) - signal
+    shared, own = np.sqrt(max(correlation, _TINY)), np.sqrt(max(1 - correlation, _TINY))
+    best, weight = _nodes(-9, (need + shared * _REACH) / own)
+    weight *= count * normal_density(best) * np.exp((count - 1) * log_ndtr(best))
+    margin = (own * best - need) / shared
+    chance = float(weight @ ndtr(margin))
+    error = float(weight @ (own * best * ndtr(margin) + shared * normal_density(margin)))
+    return min(chance, 1.0), signal + error / chance
+
+
+def _nodes(start: float, steep: Floats) -> tuple[Floats, Floats]:
+    """Gauss's rule on short panels, with more of them where the integrand is steep."""
+    edges = np.union1d(np.arange(start, 16.1, 0.25), np.clip(steep, start, 16))
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (1 + _POINTS)).ravel(), (half * _WEIGHTS).ravel()

@@ -1,0 +1,74 @@
+"""Measure many candidates, pick the best, and measure it again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from uncurse.stats.arrays import Floats
+from uncurse.stats.experiments.runs import Outcomes, Runs
+from uncurse.stats.pooling.normal import normal_hierarchies
+
+FEWEST_POOLED = 4
+
+
+@dataclass(frozen=True)
+class Field:
+    """The candidates: true values are normal, and so is the noise unless there are `trials`."""
+
+    candidates: int
+    mean: float = 0.0
+    spread: float = 0.0
+    se: float = 1.0
+    correlation: float = 0.0
+    trials: int | None = None
+    """Makes each score a share of this many trials. True rates are then normal in log odds."""
+
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """True values and scores, by replication and candidate."""
+        shape = (count, self.candidates)
+        truth = self.spread * rng.standard_normal(shape) if self.spread else np.zeros(shape)
+        if self.trials:
+            truth = expit(logit(self.mean) + truth / (self.mean * (1 - self.mean)))
+        else:
+            truth = truth + self.mean
+        return truth, self.measure(truth, rng)
+
+    def measure(self, truth: Floats, rng: np.random.Generator) -> Floats:
+        """A fresh score for each true value. A row shares the correlated part of its noise."""
+        if self.trials:
+            return rng.binomial(self.trials, truth) / self.trials
+        shared = np.sqrt(self.correlation) * rng.standard_normal((len(truth), 1))
+        own = np.sqrt(1 - self.correlation) * rng.standard_normal(truth.shape)
+        return np.asarray(truth + self.se * (shared + own))
+
+    def pooled(self, scores: Floats) -> Floats:
+        """Partial pooling, which sees the scores and the size of the noise but no true value."""
+        own = self.se * np.sqrt(1 - self.correlation)
+        if self.candidates < FEWEST_POOLED or own == 0:
+            return scores
+        fit = normal_hierarchies((scores - self.mean) / own, np.ones(self.candidates))
+        return np.asarray(self.mean + own * fit.means())
+
+
+def winners(field: Field, runs: Runs, level: float = 0.9) -> Outcomes:
+    """Per replication, the winner's `raw` score, `truth`, `rerun` and pooled `estimate`.
+
+    Also whether it was `truly_best`, and whether its usual interval `covered` the truth.
+    """
+
+    def once(count: int, rng: np.random.Generator) -> Outcomes:
+        truths, scores = field.draw(count, rng)
+        best = np.arange(count), scores.argmax(axis=1)
+        raw, truth = scores[best], truths[best]
+        se = np.sqrt(raw * (1 - raw) / field.trials) if field.trials else field.se
+        return {
+            "raw": raw,
+            "truth": truth,
+            "rerun": field.measure(truth[:, None], rng)[:, 0],
+            "estimate": field.pooled(scores)[best],
+            "truly_best": truth == truths.max(axis=1),
+            "covered": np.abs(raw - truth) <= ndtri((1 + level) / 2) * se,
+        }
+
+    return runs.of(once, field.candidates + 64)
