@@ -1,0 +1,59 @@
+"""The reference model as it would be without some rows: by reweighting its draws, or refitting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.projection.problem import Problem, Reference
+from uncurse.stats.psis import psis_weights
+
+HIGHEST_K = 0.7
+
+
+@dataclass(frozen=True)
+class Fold:
+    test: Ints
+    reference: Reference
+    log_weights: Floats
+    """Of the reference's draws; their exponentials sum to 1."""
+    target: Floats
+    """Every row's expected outcome, learnt without the rows in `test`."""
+    reliable: bool = True
+
+
+def split(outcome: Floats, count: int, repeats: int, rng: np.random.Generator) -> list[Ints]:
+    """Random folds that each span the outcome's range, and so share out a rare class."""
+    rows = len(outcome)
+    if count >= rows:
+        return list(np.arange(rows)[:, None])
+    hands = np.tile(np.arange(count), (-(-rows // count), 1))
+    tests = []
+    for _ in range(repeats):
+        order = np.lexsort([rng.random(rows), outcome])
+        dealt = rng.permuted(hands, axis=1).ravel()[:rows]
+        tests += [np.sort(order[dealt == fold]) for fold in range(count)]
+    return tests
+
+
+def reweighted(problem: Problem, reference: Reference, tests: Sequence[Ints]) -> list[Fold]:
+    """Leave each set of rows out by Pareto-smoothed importance sampling."""
+    log_ratios = np.empty((len(tests), len(reference)))
+    for ratios, test in zip(log_ratios, tests, strict=True):
+        densities = reference.log_densities(reference.predictor(test), problem.outcome[test])
+        ratios[:] = -densities.sum(axis=1)
+    smoothed = psis_weights(log_ratios.T)
+    log_weights = smoothed.log_weights.T
+    targets = reference.means(np.exp(log_weights))
+    doubtful = smoothed.pareto_k > min(1 - 1 / np.log10(len(reference)), HIGHEST_K)
+    return [
+        Fold(test, reference, log_weights[k], targets[k], not doubtful[k])
+        for k, test in enumerate(tests)
+    ]
+
+
+def refitted(test: Ints, reference: Reference) -> Fold:
+    """The fold of a reference that was fitted without these rows."""
+    even = np.full(len(reference), -np.log(len(reference)))
+    return Fold(test, reference, even, reference.means())

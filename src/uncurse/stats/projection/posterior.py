@@ -1,0 +1,45 @@
+"""The posterior of a submodel, projected from the reference draw by draw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.projection.problem import Problem, Reference
+from uncurse.stats.projection.search import fit_logistic
+
+_MOST_LOGISTIC_DRAWS = 500
+_SEPARATED = 1e-3
+
+
+@dataclass(frozen=True)
+class Projected:
+    coefficients: Floats
+    """(draws, terms)"""
+    sigma: Floats | None
+
+
+def project_draws(problem: Problem, reference: Reference, terms: Ints) -> Projected:
+    """Each draw's closest submodel on these terms, by Kullback-Leibler divergence."""
+    columns = problem.columns[terms]
+    if reference.sigma is not None:
+        solved = np.linalg.pinv(columns, rtol=1e-7)
+        coefficients = reference.coefficients @ (reference.basis @ solved)
+        kept = np.einsum("sa,sa->s", coefficients @ (columns @ columns.T), coefficients)
+        missed = np.maximum(reference.squared_lengths - kept, 0) / len(problem.outcome)
+        return Projected(coefficients, np.sqrt(reference.sigma**2 + missed))
+    weights = np.ones(len(problem.outcome))
+    centre = fit_logistic(columns, reference.means(), weights, np.zeros(len(terms)))[0]
+    draws = reference.coefficients[:: -(-len(reference) // _MOST_LOGISTIC_DRAWS)]
+    fits = [fit_logistic(columns, expit(draw @ reference.basis), weights, centre) for draw in draws]
+    return Projected(np.array([coefficients for coefficients, _ in fits]), None)
+
+
+def plain_fit(problem: Problem, terms: Ints) -> Floats:
+    """Maximum likelihood on the same terms, as if nobody had searched. NaN if there is none."""
+    columns, outcome = problem.columns[terms], problem.outcome
+    if not problem.logistic:
+        return np.asarray(np.linalg.lstsq(columns.T, outcome, rcond=1e-7)[0])
+    coefficients, fit = fit_logistic(columns, outcome, np.ones(len(outcome)), np.zeros(len(terms)))
+    return np.full(len(terms), np.nan) if fit > -_SEPARATED else coefficients

@@ -1,0 +1,102 @@
+"""Robyn's `pareto_aggregated.csv`: a row per surviving model and variable, in any release."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError
+from uncurse.stats.arrays import Floats
+from uncurse.tables.limits import check_limit
+from uncurse.tables.table import Table
+
+FILE_NAME = "pareto_aggregated.csv"
+
+_MOST_CELLS = 50_000_000
+_IDS = ("solid", "sol_id")
+_SCORES = {
+    "nrmse": ("nrmse",),
+    "decomp_rssd": ("decomp.rssd", "decomp_rssd"),
+    "mape": ("mape",),
+    "pareto_front": ("robynpareto", "robyn_pareto"),
+    "cluster": ("cluster",),
+    "trial": ("trial",),
+    "iteration": ("iterations",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Survivors:
+    roi: pd.DataFrame
+    """Models by paid channels; NaN where a model lacks one."""
+    scores: pd.DataFrame
+    """A row per model, with those of Robyn's scores and labels that the file has."""
+    spend: pd.Series
+    """Each channel's total, where the file gives it."""
+    unpaid: list[str]
+    """The variables without spend: baseline, context and organic media."""
+
+
+def is_robyn(table: Table) -> bool:
+    return _column(table, *_IDS) is not None
+
+
+def read_robyn(table: Table) -> Survivors:
+    model, variable = _column(table, *_IDS), _column(table, "rn")
+    if model is None or variable is None:
+        raise InputError(
+            f"{table.name} has Robyn's model IDs but no column 'rn'. Give its {FILE_NAME}."
+        )
+    rows = pd.DataFrame(
+        {
+            "model": table.labels(model, missing="refuse"),
+            "variable": table.labels(variable, missing="refuse"),
+            "spend": _numbers(table, "total_spend", low=0),
+        }
+    )
+    rows["roi"] = _roi(table, rows["spend"].to_numpy())
+    paid = rows[rows["roi"].notna()].drop_duplicates(["model", "variable", "roi"])
+    if paid.empty:
+        raise InputError(f"{table.name} gives no ROI for any variable.")
+    repeated = paid[paid.duplicated(["model", "variable"])]
+    if len(repeated):
+        first = repeated.iloc[0]
+        raise InputError(
+            f"{table.place(variable, repeated.index[0])}: model {first['model']} has a second ROI "
+            f"for '{first['variable']}'. If the file joins several runs, give each its own."
+        )
+    models, channels = rows["model"].unique(), paid["variable"].unique()
+    cure = f"Is this Robyn's {FILE_NAME}?"
+    check_limit(table.name, len(models) * len(channels), _MOST_CELLS, "models by channels", cure)
+    roi = paid.pivot(index="model", columns="variable", values="roi")
+    scores = pd.DataFrame({name: _numbers(table, *known) for name, known in _SCORES.items()})
+    scores = scores.groupby(rows["model"], sort=False).first().dropna(axis=1, how="all")
+    return Survivors(
+        roi.reindex(index=models, columns=channels).rename_axis(index=None, columns=None),
+        scores.rename_axis(None),
+        paid.groupby("variable", sort=False)["spend"].median(),
+        rows["variable"][~rows["variable"].isin(channels)].unique().tolist(),
+    )
+
+
+def _column(table: Table, *names: str) -> str | None:
+    folded = {column.casefold(): column for column in table.columns}
+    return next((folded[name] for name in names if name in folded), None)
+
+
+def _numbers(table: Table, *names: str, low: float | None = None) -> Floats:
+    column = _column(table, *names)
+    if column is None or table.kind(column) == "empty":
+        return np.full(len(table), np.nan)
+    return table.numbers(column, missing="keep", low=low, infinite=True)
+
+
+def _roi(table: Table, spend: Floats) -> Floats:
+    """As the file gives it; else effect over spend; else from the cost per conversion."""
+    if not _column(table, "roi_total", "roi", "total_spend", "cpa_total"):
+        raise InputError(f"{table.name} has no column 'roi_total', nor 'total_spend' to derive it.")
+    roi = _numbers(table, "roi_total", "roi")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for derived in (_numbers(table, "xdecompagg") / spend, 1 / _numbers(table, "cpa_total")):
+            roi = np.where(np.isnan(roi), derived, roi)
+    return np.where(np.isfinite(roi), roi, np.nan)

@@ -1,0 +1,217 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.special import expit
+
+import uncurse
+from uncurse.cli import main
+
+QUICK = {"outcome": "y", "folds": 5, "repeats": 1}
+
+
+def sample(rows=120, seed=0, effects=(1.5, -1.0), columns=8):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    return table.assign(y=table.iloc[:, : len(effects)] @ np.array(effects) + rng.normal(size=rows))
+
+
+def codes(result):
+    return {caveat.code for caveat in result.caveats}
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return uncurse.project(sample(), **QUICK)
+
+
+def test_it_finds_the_true_variables_and_their_effects(plain):
+    assert (plain.selected, plain.size, len(plain.dropped)) == (["x0", "x1"], 2, 6)
+    assert list(plain.table.index) == list(range(9))
+    assert list(plain.table["meets_rule"][:3]) == [False, False, True]
+    assert list(plain.variables["frequency"][:2]) == [1, 1]
+    slopes, table = plain.coefficients, sample()
+    np.testing.assert_allclose(slopes["estimate"], slopes["raw"], atol=0.03)
+    np.testing.assert_allclose(slopes["high"] - slopes["low"], 3.29 * 120**-0.5, rtol=0.2)
+    design = np.column_stack([np.ones(120), table[["x0", "x1"]]])
+    np.testing.assert_allclose(slopes["raw"], np.linalg.lstsq(design, table["y"])[0])
+    assert plain.arrays["draws"][:, -1].mean() == pytest.approx(1, abs=0.15)
+    assert not plain.caveats
+
+
+@pytest.mark.parametrize("options", [{"prior": "ridge"}, {"validation": "loo"}, {"expected": 1}])
+def test_other_settings_agree(options):
+    assert uncurse.project(sample(), **QUICK, **options).selected == ["x0", "x1"]
+
+
+def test_pure_noise_selects_nothing():
+    runs = [uncurse.project(sample(60, seed, (), 20), **QUICK).selected for seed in range(10)]
+    assert runs.count([]) >= 9
+
+
+def test_an_unrepeated_search_flatters_and_says_so():
+    table = sample(50, 1, (), 40)
+    honest = uncurse.project(table, **QUICK, prior="ridge").table
+    naive = uncurse.project(table, **QUICK, prior="ridge", validate_search=False)
+    assert (honest["raw"] - honest["estimate"])[3:8].min() > 0
+    np.testing.assert_allclose(naive.table["estimate"], honest["raw"])
+    assert "search_not_validated" in codes(naive)
+
+
+def test_two_labels_make_a_logistic_model():
+    table = sample(300)
+    chance = expit(2 * table["x0"] - 1.5 * table["x1"])
+    table["y"] = np.where(np.random.default_rng(1).random(300) < chance, "stayed", "left")
+    result = uncurse.project(table, **QUICK)
+    assert (result.size, result.family, result.event) == (2, "logistic", "stayed")
+    np.testing.assert_allclose(result.coefficients["estimate"][["x0", "x1"]], [2, -1.5], atol=0.5)
+
+
+def test_controls_are_never_dropped_and_never_shrunk():
+    result = uncurse.project(sample(), **QUICK, controls=["x5", "x6"], candidates=["x*"])
+    assert result.selected == ["x5", "x6", "x0", "x1"]
+    assert "x5" not in result.variables.index
+    assert result.coefficients.loc["x5", "reference_sd"] == pytest.approx(120**-0.5, rel=0.25)
+
+
+def test_a_category_enters_as_a_whole():
+    table = sample().assign(region=list("abcd") * 30)
+    table["y"] += table["region"].map({"a": 0, "b": 3, "c": 0, "d": -2})
+    result = uncurse.project(table, **QUICK)
+    assert sorted(result.selected) == ["region", "x0", "x1"]
+    assert result.coefficients.index.str.startswith("region=").sum() == 3
+
+
+def test_no_size_meeting_the_rule_keeps_everything_and_says_so():
+    result = uncurse.project(sample(), **QUICK, max_size=1)
+    assert (result.size, len(result.selected), result.dropped) == (None, 8, [])
+    assert "no_size_meets_rule" in codes(result)
+    assert "No size meets the rule" in repr(result)
+
+
+def test_the_search_goes_on_until_a_size_will_do():
+    result = uncurse.project(sample(200, 0, [1.0] * 24, 30), **QUICK)
+    assert set(result.selected) == {f"x{j}" for j in range(24)}
+
+
+def test_units_order_and_workers_change_nothing(plain):
+    table = sample().sample(frac=1, random_state=1)
+    table["x0"] = table["x0"] * 1e9 + 1e10
+    table["y"] *= 100
+    other = uncurse.project(table, **QUICK, workers=1)
+    np.testing.assert_allclose(other.table["estimate"], plain.table["estimate"], atol=1e-4)
+    np.testing.assert_allclose(other.table["elpd"], plain.table["elpd"] - 120 * np.log(100))
+    scaled = plain.coefficients["estimate"][1:] * [1e-7, 100]
+    np.testing.assert_allclose(other.coefficients["estimate"][1:], scaled, rtol=1e-5)
+    assert uncurse.project(sample(), **QUICK, workers=1).to_dict() == plain.to_dict()
+    assert not uncurse.project(sample(), **QUICK, seed=1).table.equals(plain.table)
+
+
+def test_degenerate_columns_are_named():
+    table = sample().assign(flat=3.0, day=pd.date_range("2024-01-01", periods=120))
+    table = table.assign(twin=-2 * table["x0"], who=[f"p{k}" for k in range(120)])
+    result = uncurse.project(table, **QUICK)
+    assert result.selected == ["x0", "x1"]
+    said = {caveat.code: caveat.message for caveat in result.caveats}
+    assert "flat" in said["constant_columns"]
+    assert "x0 and twin" in said["identical_columns"]
+    assert "day" in said["unused_columns"]
+    assert "who" in said["unused_columns"]
+
+
+def test_a_leaked_outcome_is_flagged():
+    table = sample()
+    result = uncurse.project(table.assign(leak=2 * table["y"]), **QUICK)
+    assert result.selected == ["leak"]
+    assert "near_perfect" in codes(result)
+
+
+def test_missing_values_stop_the_run_or_are_counted():
+    table = sample()
+    table.loc[[4, 9], "x3"] = np.nan
+    with pytest.raises(uncurse.InputError, match="column 'x3', row 4"):
+        uncurse.project(table, **QUICK)
+    result = uncurse.project(table, **QUICK, drop_missing=True)
+    assert result.rows == 118
+    assert "rows_dropped" in codes(result)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "words"),
+    [
+        (sample(), {"outcome": None}, "Name the `outcome`"),
+        (sample(), {"candidates": ["y", "x0"]}, "is the outcome"),
+        (sample(), {"family": "logistic"}, "two values"),
+        (sample(), {"expected": 8}, "below the 8"),
+        (sample(), {"reference_mean": "mu"}, "of a `reference`"),
+        (sample(5), {}, "5 usable rows"),
+        (sample().assign(y=1), {}, "never varies"),
+        (sample().assign(y=list("abc") * 40), {}, "two labels"),
+        (sample()[["y"]], {}, "no candidates"),
+        (sample(), {"reference": np.ones((100, 7))}, "draws by rows"),
+        (sample(), {"reference": np.ones((6, 120))}, "6 draws"),
+        (sample(), {"reference": np.full((60, 120), np.nan)}, "must be finite"),
+        (sample(), {"reference": {"Intercept": np.ones(60), "x0:x1": np.ones(60)}}, "x0:x1"),
+    ],
+)
+def test_bad_input_is_refused(table, options, words):
+    with pytest.raises(uncurse.InputError, match=words):
+        uncurse.project(table, **QUICK | options)
+
+
+def flat_prior_draws(table, design):
+    rng = np.random.default_rng(0)
+    solved, (squares,), *_ = np.linalg.lstsq(design, table["y"])
+    sigma = np.sqrt(squares / rng.chisquare(len(design) - design.shape[1], 1000))
+    root = np.linalg.cholesky(np.linalg.inv(design.T @ design))
+    return solved + sigma[:, None] * rng.normal(size=(1000, len(solved))) @ root.T, sigma
+
+
+def test_outside_draws_give_one_answer_in_every_form(tmp_path):
+    table = sample()
+    design = np.column_stack([np.ones(120), table.iloc[:, :8]])
+    beta, sigma = flat_prior_draws(table, design)
+    mu = beta @ design.T
+    posterior = {"m": (("chain", "draw", "row"), mu.reshape(2, 500, -1))}
+    posterior["sigma"] = ("chain", "draw"), sigma.reshape(2, 500)
+    groups = {"posterior": xr.Dataset(posterior), "observed_data": xr.Dataset({"y": table["y"]})}
+    xr.DataTree.from_dict(groups).to_netcdf(tmp_path / "fit.nc")
+    slopes = pd.DataFrame(beta, columns=["(Intercept)", *table.columns[:8]]).assign(sigma=sigma)
+    slopes.to_csv(tmp_path / "draws.csv", index=False)
+
+    first = uncurse.project(table, **QUICK, reference={"mu": mu, "sigma": sigma})
+    assert (first.selected, first.reference) == (["x0", "x1"], "outside")
+    stored = {"reference": tmp_path / "fit.nc", "reference_mean": "m"}
+    for options in (stored, {"reference": tmp_path / "draws.csv"}):
+        other = uncurse.project(table, **QUICK, **options)
+        np.testing.assert_allclose(other.table["elpd"], first.table["elpd"])
+    bare = uncurse.project(table, **QUICK, reference=mu)
+    assert bare.reference_elpd == pytest.approx(first.reference_elpd, abs=1.5)
+    assert "sigma_inferred" in codes(bare)
+    with pytest.raises(uncurse.InputError, match="same order"):
+        uncurse.project(table[::-1], **QUICK, **stored)
+
+
+def test_a_reference_that_no_linear_model_can_follow_meets_no_size():
+    table = sample(200, columns=3)
+    table["y"] += 2 * table["x2"] ** 2
+    design = np.column_stack([np.ones(200), table.iloc[:, :2], table["x2"] ** 2])
+    beta, sigma = flat_prior_draws(table, design)
+    result = uncurse.project(table, **QUICK, reference={"mu": beta @ design.T, "sigma": sigma})
+    assert result.size is None
+
+
+def test_the_shell_saves_what_python_gives(plain, tmp_path, capsys, browse):
+    sample().to_csv(tmp_path / "t.csv", index=False)
+    words = ["--outcome", "y", "--folds", "5", "--repeats", "1", "--json"]
+    assert main(["project", str(tmp_path / "t.csv"), *words, "--out", str(tmp_path / "out")]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["selected"] == plain.selected
+    assert uncurse.load(tmp_path / "out").to_dict() == printed
+    visit = browse(tmp_path / "out" / "report.html")
+    assert "How often each candidate enters" in visit.dom
+    assert not visit.console
+    with pytest.raises(uncurse.InputError, match="only one of `mmm`"):
+        uncurse.project(tmp_path / "out")
