@@ -53,6 +53,7 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
     angle = 2 * np.pi * time * years * orders
     season = np.hstack([np.sin(angle), np.cos(angle)])
     blocks.append(Block("season", season, base=0.3 / np.tile(orders, 2)))
+    blocks += _where_spend_moves(market, blocks)
     if market.step == "day":
         weekday = np.arange(periods)[:, None] % 7 == np.arange(7)
         blocks.append(Block("weekday", weekday - 1 / 7))
@@ -65,6 +66,36 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
     blocks.append(Block("controls", standardised(market.controls, market)))
     blocks.append(_candidates(market, choices, assumed))
     return [block for block in blocks if block.width]
+
+
+def column_parts(market: Market, choices: Specification, assumed: Assumptions) -> list[str]:
+    """The part of the baseline that each coefficient belongs to."""
+    blocks = baseline_blocks(market, choices, assumed)
+    return [block.part for block in blocks for _ in range(block.width)]
+
+
+def _where_spend_moves(market: Market, smooth: list[Block]) -> list[Block]:
+    """The trend and the season of spend itself, unshrunk.
+
+    Budgets follow demand, so whatever shrinkage takes from the baseline along these two shapes
+    would be credited to media. Steady channels count most: they have little else to go on.
+    """
+    seen = market.observed.any(axis=0)
+    exposure = market.observed_exposure.sum(axis=0)[seen]
+    relative = exposure / exposure.mean(axis=0) - 1
+    pressure = relative @ (1 / (relative.var(axis=0) + 0.04))
+    columns = np.hstack([block.values for block in smooth])[seen]
+    ridge = 0.1 * np.eye(columns.shape[1])
+    weights = np.linalg.solve(columns.T @ columns + ridge, columns.T @ pressure)
+    parts = np.split(weights, np.cumsum([block.width for block in smooth]))
+    shapes = [
+        (block.part, block.values @ part)
+        for block, part in zip(smooth, parts, strict=False)
+        if block.base is not None
+    ]
+    return [
+        Block(name, (shape / shape.std())[:, None]) for name, shape in shapes if shape.std() > 1e-6
+    ]
 
 
 def _candidates(market: Market, choices: Specification, assumed: Assumptions) -> Block:

@@ -42,15 +42,11 @@ def build_model(market: Market, choices: Specification, assumed: Assumptions) ->
 def exposure_unit(market: Market) -> Floats:
     """(regions, channels): the exposure of a typical active period, for a region of that size."""
     size = np.nanmean(market.outcome, axis=1) if market.population is None else market.population
-    per_head = _observed_exposure(market) / size[:, None, None]
+    per_head = market.observed_exposure / size[:, None, None]
     # Weighted by exposure, the typical level is not dragged down by a trickle between flights.
     weight = np.sqrt(per_head / per_head.max(axis=(0, 1)))
     typical = (per_head * weight).sum(axis=(0, 1)) / weight.sum(axis=(0, 1))
     return np.asarray(size[:, None] * typical)
-
-
-def _observed_exposure(market: Market) -> Floats:
-    return np.asarray(market.exposure[:, market.max_lag :] * market.observed[..., None])
 
 
 def _media(market: Market, level: Floats, length: int) -> Media:
@@ -58,7 +54,7 @@ def _media(market: Market, level: Floats, length: int) -> Media:
     lag = market.max_lag
     unit = exposure_unit(market)
     relative = _pad((market.exposure / unit[:, None]).transpose(2, 0, 1), lag + length)
-    pieces = [relative.reshape(channels, -1)]
+    pieces = [relative.reshape(channels, regions * (lag + length))]
     segments, weights = [], []
     end = regions * (lag + length)
     for number, test in enumerate(market.tests):
@@ -71,9 +67,7 @@ def _media(market: Market, level: Floats, length: int) -> Media:
             weights.append(level[region] / test.se)
             end += piece.shape[1]
 
-    spend = market.fitted_spend
-    basis = np.where(spend.any(axis=0), spend, _observed_exposure(market).sum(axis=1))
-    total = market.total_outcome * basis / basis.sum(axis=0) / level[:, None]
+    total = market.total_outcome * market.regional_split / level[:, None]
     return Media(
         exposure=_pad(np.hstack(pieces), padded(end - lag) + lag),
         total=np.ascontiguousarray(total.T),

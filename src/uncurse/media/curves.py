@@ -13,8 +13,8 @@ from uncurse.stats.arrays import Floats
 CARRYOVERS = ("geometric", "delayed", "weibull_cdf", "weibull_pdf")
 SATURATIONS = ("hill", "logistic", "michaelis_menten")
 
-# Carryover is measured in twelfths of the longest lag: weeks, for weekly data by default.
-_UNITS_PER_WINDOW = 12.0
+# Carryover is measured in 24ths of the longest lag: weeks, for weekly data by default.
+_UNITS_PER_WINDOW = 24.0
 _MOST_RETAINED = 0.85
 _TINY = 1e-100
 
@@ -45,7 +45,7 @@ def carryover_weights(form: int, length: float, shape: float, out: Floats) -> No
         for lag in range(out.size):
             out[lag] = exp(-narrowness * (lag / unit - peak) * (lag / unit - peak))
     elif form == 2:
-        power = exp(math.log(2.0) * (2.0 * bend - 1.0))
+        power = exp(math.log(0.25) + math.log(8.0) * bend * math.sqrt(bend))
         for lag in range(out.size):
             out[lag] = _weibull_survival(lag * rate, power)
     else:
@@ -82,10 +82,12 @@ def carry_over(exposure: Floats, weights: Floats, out: Floats) -> None:
 @step
 def saturate(form: int, midpoint: float, steepness: float, stock: Floats, out: Floats) -> None:
     """The response, between 0 and 1, to a stock measured in typical active periods."""
-    log_half = 0.2 + 0.8 * midpoint
+    log_half = 0.4 + 0.65 * midpoint
     half = exp(log_half)
     if form == 0:
-        slope = exp(0.25 + 0.4 * steepness)
+        slope = exp(0.2 + 0.6 * steepness)
+        # A shallow curve bends late, like a power law; otherwise it would be flat almost anywhere.
+        log_half += 4.0 * max(1.0 - slope, 0.0)
         for t in range(out.size):
             out[t] = log(stock[t] + _TINY)
         for t in range(out.size):

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from uncurse.media.build import build_model
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
-from uncurse.media.market import Specification
-from uncurse.media.model import Model
+from uncurse.media.market import Assumptions, Market, Specification
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
 from uncurse.media.sampler.tuning import prior_proposals, tuned
 from uncurse.stats.arrays import Floats
-from uncurse.stats.convergence import Convergence, convergence
+from uncurse.stats.convergence import convergence
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -43,7 +43,8 @@ class Fit:
     layout: Layout
     draws: Floats
     """(chains, draws, recorded quantities)"""
-    diagnostics: Convergence
+    ess: Floats
+    rhat: Floats
     """Of each channel's reported effect."""
     converged: bool
     sweeps: int
@@ -64,12 +65,14 @@ class Sampler:
 
     def __init__(
         self,
-        model: Model,
+        market: Market,
         choices: Specification,
+        assumed: Assumptions,
         effort: Effort,
         seed: np.random.SeedSequence,
         mapper: Mapper = map,
     ) -> None:
+        model = build_model(market, choices, assumed)
         self.model, self.effort, self.mapper = model, effort, mapper
         self.layout = Layout(model, effort.detailed)
         self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
@@ -95,10 +98,9 @@ class Sampler:
         sweeps = recorded = effort.first_sweeps
         thinning = 1
         while True:
-            found = convergence(self.layout.view(draws, "reported"))
-            ess = float(np.nanmin(found.ess_bulk, initial=math.inf))
-            rhat = float(np.nanmax(found.rhat, initial=1.0))
-            converged = ess >= effort.ess and rhat <= effort.rhat
+            each_ess, each_rhat = _diagnose(self.layout.view(draws, "reported"))
+            ess, rhat = each_ess.min(initial=math.inf), each_rhat.max(initial=1.0)
+            converged = bool(ess >= effort.ess and rhat <= effort.rhat)
             if converged or sweeps >= effort.most_sweeps:
                 break
             growth = min(max(1.05 * effort.ess / ess - 1, 0.1 if rhat <= effort.rhat else 0.3), 1.5)
@@ -107,7 +109,7 @@ class Sampler:
                 # The chains were still settling: what came first was warm-up after all.
                 draws, densities = draws[:, draws.shape[1] // 2 :], densities[:0]
             self._tune(draws)
-            self._favour_laggards(found.ess_bulk)
+            self._favour_laggards(each_ess)
             while effort.chains * (draws.shape[1] + more / thinning) > _MOST_DRAWS:
                 draws, thinning = draws[:, ::2], 2 * thinning
             count = math.ceil(more / thinning)
@@ -117,7 +119,9 @@ class Sampler:
             sweeps, recorded = sweeps + count * thinning, recorded + count
         equations = self.equations.sum(axis=0) / (effort.chains * recorded)
         errors = np.array([chain.noise.error for chain in self.chains])
-        return Fit(self.layout, draws, found, converged, sweeps, densities, equations, errors)
+        return Fit(
+            self.layout, draws, each_ess, each_rhat, converged, sweeps, densities, equations, errors
+        )
 
     def left_out_density(self, point: int, sweeps: int) -> Floats:
         """Continue the chains without one outcome; return draws of its log density."""
@@ -142,7 +146,7 @@ class Sampler:
         self.equations[:] = 0.0
 
     def _favour_laggards(self, ess: Floats) -> None:
-        slowness = np.nan_to_num(np.nanmin(ess, initial=math.inf) / ess, nan=0.0)
+        slowness = ess.min() / ess
         moves = np.maximum(np.round(2 * self.curve_moves * slowness), self.curve_moves // 2)
         self.proposals = self.proposals._replace(moves=moves.astype(np.int64))
 
@@ -163,4 +167,13 @@ class Sampler:
             advance(self.model, self.chains[k], self.shared[k], self.proposals, run, rng)
 
         list(self.mapper(run_chain, range(chains)))
+        if not np.isfinite(draws).all():
+            raise FloatingPointError("the sampler lost precision")
         return draws, kept.reshape(-1, *shape)
+
+
+def _diagnose(draws: Floats) -> tuple[Floats, Floats]:
+    """Bulk ESS and R-hat. A channel that is dead in every draw has no Monte Carlo error."""
+    found = convergence(draws)
+    ess = np.where(draws.any(axis=(0, 1)), found.ess_bulk, draws.shape[0] * draws.shape[1])
+    return np.nan_to_num(ess, nan=1.0), np.where(np.isnan(found.rhat), 1.0, found.rhat)

@@ -8,7 +8,7 @@ import numpy as np
 from uncurse.stats.arrays import Bools, Floats, Ints
 
 PERIODS_PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0}
-DEFAULT_MAX_LAG = {"day": 56, "week": 12, "month": 4}
+DEFAULT_MAX_LAG = {"day": 96, "week": 24, "month": 8}
 DEFAULT_HARMONICS = {"day": 6, "week": 4, "month": 4}
 TRENDS = ("linear", "flexible")
 ROI_PRIORS = ("pooled", "wide", "equal_shares")
@@ -47,6 +47,8 @@ class Market:
     window: Bools
     """The periods that ROI is reported for."""
     population: Floats | None = None
+    roi_ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    """What is known beforehand: central 90% intervals of ROI, by channel."""
     tests: tuple[LiftTest, ...] = ()
     ahead: Bools | None = None
     """Which of the unobserved outcomes are to be forecast."""
@@ -68,9 +70,21 @@ class Market:
         return float(np.nansum(self.outcome))
 
     @property
+    def observed_exposure(self) -> Floats:
+        """(regions, periods, channels), zero where the outcome is not observed."""
+        return np.asarray(self.exposure[:, self.max_lag :] * self.observed[..., None])
+
+    @property
     def fitted_spend(self) -> Floats:
         """(regions, channels), over all observed periods."""
         return np.asarray(np.einsum("gt,gtc->gc", self.observed, self.spend))
+
+    @property
+    def regional_split(self) -> Floats:
+        """(regions, channels): each region's part of a channel's spend, or else of its exposure."""
+        spend = self.fitted_spend
+        amount = np.where(spend.any(axis=0), spend, self.observed_exposure.sum(axis=1))
+        return np.asarray(amount / amount.sum(axis=0))
 
     @property
     def reported_spend(self) -> Floats:
@@ -96,10 +110,8 @@ class Assumptions:
 
     harmonics: int | None = None
     shrinkage: str = "horseshoe"
-    media_share: float = 0.2
+    media_share: float = 0.15
     """The prior mean of paid media's share of the outcome."""
-    roi_ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
-    """Central 90% prior intervals, by channel."""
 
 
 def with_history(exposure: Floats, earlier: Floats, max_lag: int) -> Floats:

@@ -42,13 +42,18 @@ class Media(NamedTuple):
 
 
 class SharePrior(NamedTuple):
-    """The prior on the logs of the channels' shares of the outcome."""
+    """The prior on the channels' shares of the outcome.
+
+    A pooled channel's share is its centre times the learnt level times a gamma variable with mean
+    one, whose coefficient of variation is the learnt spread. Other channels are log-normal.
+    """
 
     pooled: Bools
     centre: Floats
-    """(channels,): the offset from the learnt level if pooled, else the prior's own centre."""
     width: Floats
-    """(channels,): the deviation of a channel that is not pooled."""
+    """(channels,): the log deviation of a channel that is not pooled."""
+    dead_chance: Floats
+    """(channels,): the chance of no effect at all."""
     pooled_spend: float
     """The pooled channels' part of all spend."""
     share_alpha: float
@@ -56,8 +61,7 @@ class SharePrior(NamedTuple):
     """Media's share of the outcome, were all spend as good as the pooled, is Beta(alpha, beta)."""
     spread_centre: float
     spread_width: float
-    """The log of the spread among pooled channels is normal."""
-    dead_chance: float
+    """The spread is log-normal with this median and log deviation."""
     regional_spread: float
     """The scale of the half-normal prior on each channel's spread among regions."""
 

@@ -4,11 +4,11 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import add, assign, step
+from uncurse.media.machine import add, assign, exp, log, step
 from uncurse.media.model import Media, SharePrior
 from uncurse.media.sampler.collapse import inner
 from uncurse.media.sampler.columns import build_column, column_features
-from uncurse.media.sampler.shares import accept, other_shares, share_density
+from uncurse.media.sampler.shares import accept, other_worths, worth_density
 from uncurse.media.sampler.state import Effects, Noise, Proposals, Shared, Work
 from uncurse.stats.arrays import Floats
 
@@ -41,7 +41,7 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
     before = first * first + second * second - place[0] * place[0] - place[1] * place[1]
     volume = root[0] * root[2]
 
-    length = min(1.0, math.exp(1.5 - (2.5 + proposals.caution) * rng.random()))
+    length = min(1.0, exp(1.5 - (2.5 + proposals.caution) * rng.random()))
     kept = math.sqrt(1.0 - length * length)
     first = kept * first + length * rng.standard_normal()
     second = kept * second + length * rng.standard_normal()
@@ -49,7 +49,7 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
     place[0] = mean[0] + width * root[0] * first
     place[1] = mean[1] + width * (root[1] * first + root[2] * second)
     after = first * first + second * second - place[0] * place[0] - place[1] * place[1]
-    return float(0.5 * (after - before) + math.log(root[0] * root[2] / volume))
+    return float(0.5 * (after - before) + log(root[0] * root[2] / volume))
 
 
 @step
@@ -67,17 +67,18 @@ def update_curves(
     rng: Generator,
 ) -> None:
     """The share is rescaled with the curve to keep the column's norm, which removes the ridge."""
-    spare = effects.log_share.size
+    spare = effects.worth.size
     split = factor.shape[0] * observed.shape[1] + media.lift.size
     current, candidate, residual = work.features[c], work.features[spare], work.features[spare + 1]
     place, forms = effects.coordinates[c], effects.forms[c]
-    others = other_shares(prior, effects.log_share, c)
+    others = other_worths(prior, effects.worth, c)
+    coupling = 0.5 * proposals.coupling[c] * effects.alive[c]
 
-    share = math.exp(effects.log_share[c])
+    share = effects.worth[c] * effects.alive[c]
     add(residual, share, current)
     norm = max(inner(current, current, split), 1e-12)
     density = share * (inner(current, residual, split) - 0.5 * norm * share)
-    density += share_density(prior, c, effects.log_share[c], effects.pool, others)
+    density += worth_density(prior, c, effects.worth[c], effects.pool, others)
     for _ in range(proposals.moves[c]):
         saved = place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1]
         which = rng.random()
@@ -91,12 +92,12 @@ def update_curves(
             work.column[spare], effects.regional[c], media, noise, factor, shared, candidate
         )
         new_norm = max(inner(candidate, candidate, split), 1e-12)
-        value = effects.log_share[c] + 0.5 * proposals.coupling[c] * math.log(norm / new_norm)
-        share = math.exp(value)
+        worth = effects.worth[c] * exp(coupling * log(norm / new_norm))
+        share = worth * effects.alive[c]
         new_density = share * (inner(candidate, residual, split) - 0.5 * new_norm * share)
-        new_density += share_density(prior, c, value, effects.pool, others)
+        new_density += worth_density(prior, c, worth, effects.pool, others)
         if accept(log_ratio + new_density - density, rng):
-            effects.log_share[c], norm, density = value, new_norm, new_density
+            effects.worth[c], norm, density = worth, new_norm, new_density
             assign(current, 1.0, candidate)
             assign(work.column[c], 1.0, work.column[spare])
             assign(work.response[c], 1.0, work.response[spare])
@@ -104,4 +105,4 @@ def update_curves(
                 assign(work.stock[c], 1.0, work.stock[spare])
         else:
             place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1] = saved
-    add(residual, -math.exp(effects.log_share[c]), current)
+    add(residual, -effects.worth[c] * effects.alive[c], current)

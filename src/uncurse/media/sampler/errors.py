@@ -7,16 +7,11 @@ from numpy.random import Generator
 from uncurse.media.machine import exp, log, step
 from uncurse.media.model import ERROR_VARIANCES, NoisePrior
 from uncurse.media.sampler.collapse import whiten
-from uncurse.media.sampler.shares import accept
+from uncurse.media.sampler.shares import accept, gamma
 from uncurse.media.sampler.state import Noise
 from uncurse.stats.arrays import Floats
 
 _, _ROUGH, _SPIKE = ERROR_VARIANCES
-
-
-@step
-def gamma(shape: float, rng: Generator) -> float:
-    return rng.standard_gamma(shape)
 
 
 @step

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from uncurse.media.machine import add, assign, clear, dot, step
 from uncurse.media.model import Media, SharePrior
-from uncurse.media.sampler.shares import accept, other_shares, share_density
+from uncurse.media.sampler.shares import accept, other_worths, worth_density
 from uncurse.media.sampler.state import Effects, Shared, Work
 from uncurse.stats.arrays import Floats
 
@@ -114,7 +114,7 @@ def update_regions(
     points = regions * periods
     split = points + media.lift.size
     features, residual = work.features[c], work.features[len(work.features) - 1]
-    factors, share = effects.regional[c], math.exp(effects.log_share[c])
+    factors, share = effects.regional[c], effects.worth[c] * effects.alive[c]
     misses, before = residual[points:split], work.scratch[1][:regions]
 
     assign(before, 1.0, factors)
@@ -136,19 +136,21 @@ def update_regions(
         spread = _stretch_regions(factors, spread, scale, shared, misses, saved, rng)
 
     # Move the mean and the spread under fixed regional ROIs, which mixes where data is strong.
-    others = other_shares(prior, effects.log_share, c)
+    others = other_worths(prior, effects.worth, c)
     shift, current = 0.0, -math.inf
     for attempt in range(2 * _ROUNDS + 1):
         jump = 2.0 * rng.standard_normal() / math.sqrt(regions) if attempt else 0.0
         new_shift = shift + jump * spread * (attempt % 2)
         new_spread = spread * math.exp(0.7 * jump * (1 - attempt % 2))
         density = _factor_density(factors, new_shift, new_spread, scale)
-        density += share_density(prior, c, effects.log_share[c] + new_shift, effects.pool, others)
+        density += worth_density(
+            prior, c, effects.worth[c] * math.exp(new_shift), effects.pool, others
+        )
         if new_spread > 1e-4 and accept(density - current, rng):
             shift, spread, current = new_shift, new_spread, density
 
     effects.regional_spread[c] = spread
-    effects.log_share[c] += shift
+    effects.worth[c] *= math.exp(shift)
     for g in range(regions):
         growth = factors[g] / before[g]
         factors[g] *= math.exp(-shift)
@@ -170,7 +172,7 @@ def add_own_evidence(
             pull = regional_inner(own, features[channels + 1], g, periods, columns, split)
             for other in range(channels):
                 product = regional_inner(own, features[other], g, periods, columns, split)
-                pull += product * math.exp(effects.log_share[other])
+                pull += product * effects.worth[other] * effects.alive[other]
                 equations[g, c, other] += product / (
                     effects.regional[c, g] * effects.regional[other, g]
                 )

@@ -1,45 +1,41 @@
 """Moves on the channels' shares, given their curves.
 
 They need only `gram`: the channels' Gram matrix, then a row of their products with the outcome,
-then three rows to work in.
+then two rows to work in.
 """
 
 import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import assign, step
+from uncurse.media.machine import assign, exp, log, step
 from uncurse.media.model import SharePrior
 from uncurse.media.sampler.shares import (
-    DEAD_DROP,
     accept,
     channel_density,
-    other_shares,
-    pooled_densities,
-    share_density,
+    gamma,
+    other_worths,
     total_density,
+    worth_density,
 )
+from uncurse.media.sampler.state import Effects
 from uncurse.stats.arrays import Floats
 
-# In logs: wide enough to hold both a living and a dead channel.
-_BRACKET = 7.0
+_BRACKET = 5.0
 
 
 @step
-def _slice_scale(
-    c: int, prior: SharePrior, log_share: Floats, pool: Floats, gram: Floats, rng: Generator
-) -> None:
-    """Slice-sample a factor on channel c or, if c is -1, on all pooled channels and their level."""
-    channels = log_share.size
+def _slice_scale(c: int, prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
+    """Slice-sample a factor on channel c or, if c is -1, on all pooled channels and their level.
+
+    A single channel moves with its being alive summed out; that is then drawn afresh.
+    """
+    worth, alive, channels = effects.worth, effects.alive, effects.worth.size
     moving, fixed = gram[channels + 1], gram[channels + 2]
-    moved = fixed_pooled = fixed_total = 0.0
     for k in range(channels):
-        share = math.exp(log_share[k])
-        moving[k] = share * (k == c if c >= 0 else prior.pooled[k])
-        fixed[k] = share - moving[k]
-        moved += moving[k]
-        fixed_pooled += fixed[k] * prior.pooled[k]
-        fixed_total += fixed[k]
+        chosen = k == c if c >= 0 else prior.pooled[k]
+        moving[k] = worth[k] * chosen * (alive[k] if c < 0 else 1.0)
+        fixed[k] = worth[k] * (not chosen) * alive[k]
     pull = norm = 0.0
     for k in range(channels):
         if moving[k] > 0.0:
@@ -47,25 +43,32 @@ def _slice_scale(
             for other in range(channels):
                 pull -= moving[k] * gram[k, other] * fixed[other]
                 norm += moving[k] * gram[k, other] * moving[other]
+    others = other_worths(prior, worth, c)
+    dead_odds = prior.dead_chance[c] / (1.0 - prior.dead_chance[c]) if c >= 0 else 0.0
 
     low = -_BRACKET * rng.random()
     high = low + _BRACKET
     shift = height = 0.0
     for attempt in range(60):
-        factor = math.exp(shift)
-        density = factor * (pull - 0.5 * norm * factor)
+        factor = exp(shift)
+        fit = density = factor * (pull - 0.5 * norm * factor)
+        if dead_odds > 0.0 and fit < 40.0:
+            density = log(exp(fit) + dead_odds)
         if c >= 0:
-            density += share_density(
-                prior, c, log_share[c] + shift, pool, (fixed_pooled, fixed_total)
-            )
+            density += worth_density(prior, c, worth[c] * factor, effects.pool, others)
         else:
-            density += total_density(prior, moved * factor, fixed_total + moved * factor)
+            pooled = others[0] * factor
+            density += total_density(prior, pooled, others[1] - others[0] + pooled)
         if attempt == 0:
-            height = density + math.log(rng.random())
+            height = density + log(rng.random() + 1e-300)
         elif density > height:
-            for k in range(channels):
-                log_share[k] += shift * (moving[k] > 0.0)
-            pool[0] += shift * (c < 0)
+            if c >= 0:
+                worth[c] *= factor
+                alive[c] = rng.random() * (exp(fit) + dead_odds) >= dead_odds
+            else:
+                effects.pool[0] *= factor
+                for k in range(channels):
+                    worth[k] *= factor if prior.pooled[k] else 1.0
             return
         elif shift < 0.0:
             low = shift
@@ -75,111 +78,110 @@ def _slice_scale(
 
 
 @step
-def _likelihood(log_share: Floats, gram: Floats) -> float:
-    shares, total = gram[log_share.size + 1], 0.0
-    for c in range(log_share.size):
-        shares[c] = math.exp(log_share[c])
-        slope = gram[log_share.size, c] - 0.5 * gram[c, c] * shares[c]
+def _likelihood(worth: Floats, alive: Floats, gram: Floats) -> float:
+    total = 0.0
+    for c in range(worth.size):
+        slope = gram[worth.size, c] - 0.5 * gram[c, c] * worth[c]
         for other in range(c):
-            slope -= gram[c, other] * shares[other]
-        total += shares[c] * slope
+            slope -= gram[c, other] * worth[other] * alive[other]
+        total += worth[c] * alive[c] * slope
     return total
 
 
 @step
-def _spread_density(prior: SharePrior, log_spread: float) -> float:
-    standard = (log_spread - prior.spread_centre) / prior.spread_width
-    return -0.5 * standard * standard
+def _pool_density(prior: SharePrior, worth: Floats, spread: float) -> float:
+    """Of the spread and the pooled channels' relative worths, with their level integrated out."""
+    shape = 1.0 / (spread * spread)
+    count = total = logs = 0.0
+    for c in range(worth.size):
+        if prior.pooled[c]:
+            count += 1.0
+            total += worth[c] / prior.centre[c]
+            logs += log(worth[c] / prior.centre[c])
+    standard = log(spread / prior.spread_centre) / prior.spread_width
+    density = math.lgamma(count * shape) - count * math.lgamma(shape)
+    return density + shape * (logs - count * log(total)) - 0.5 * standard * standard
 
 
 @step
-def _update_pool(
-    prior: SharePrior, log_share: Floats, pool: Floats, gram: Floats, rng: Generator
-) -> None:
-    """Decide which channels are alive, then move the level and the spread."""
-    channels = log_share.size
-    proposal, alive = gram[channels + 2], gram[channels + 3]
-    living = first = second = dead = dead_sum = 0.0
+def _update_pool(prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
+    """Move the spread alone, then with the channels at the same total; then draw the level."""
+    worth, pool, channels = effects.worth, effects.pool, effects.worth.size
+    proposal = gram[channels + 1]
+    pooled = other_worths(prior, worth, channels)[0]
+    current = _pool_density(prior, worth, pool[1])
+    for carry in range(2):
+        jump = rng.standard_normal() * 1.5 * prior.spread_width
+        stretch = exp(jump)
+        assign(proposal, 1.0, worth)
+        ratio = 0.0
+        if carry:
+            ratio = -jump - _likelihood(worth, effects.alive, gram)
+            for c in range(channels):
+                if prior.pooled[c]:
+                    relative = worth[c] / (prior.centre[c] * pooled)
+                    proposal[c] = prior.centre[c] * exp(stretch * log(relative))
+                    ratio += jump
+            rescale = pooled / other_worths(prior, proposal, channels)[0]
+            for c in range(channels):
+                proposal[c] *= rescale if prior.pooled[c] else 1.0
+            ratio += _likelihood(proposal, effects.alive, gram)
+        density = _pool_density(prior, proposal, pool[1] * stretch)
+        if accept(ratio + density - current, rng):
+            assign(worth, 1.0, proposal)
+            pool[1], current = pool[1] * stretch, density
+    shape, count, total = 1.0 / (pool[1] * pool[1]), 0.0, 0.0
     for c in range(channels):
-        offset, alive[c] = log_share[c] - prior.centre[c], 0.0
-        if prior.pooled[c]:
-            if_alive, if_dead = pooled_densities(prior, offset - pool[0], pool)
-            if rng.random() * (if_alive + if_dead) < if_alive:
-                alive[c] = 1.0
-                living, first, second = living + 1.0, first + offset, second + offset * offset
-            else:
-                dead, dead_sum = dead + 1.0, dead_sum + offset + DEAD_DROP
-    tightness = math.exp(-2.0 * pool[1])
-    precision = living * tightness + dead
-    pool[0] = (
-        first * tightness + dead_sum + math.sqrt(precision) * rng.standard_normal()
-    ) / precision
-    squares = second - 2.0 * pool[0] * first + living * pool[0] * pool[0]
-    for _ in range(2):
-        new = pool[1] + rng.standard_normal() * 1.5 * prior.spread_width
-        ratio = _spread_density(prior, new) - _spread_density(prior, pool[1])
-        ratio -= living * (new - pool[1])
-        ratio -= 0.5 * squares * (math.exp(-2.0 * new) - math.exp(-2.0 * pool[1]))
-        if accept(ratio, rng):
-            pool[1] = new
-
-    # Stretch the living channels with the spread, at the same total: this crosses the funnel.
-    new = pool[1] + rng.standard_normal() * 1.5 * prior.spread_width
-    stretch = math.exp(new - pool[1]) - 1.0
-    for c in range(channels):
-        proposal[c] = log_share[c] + alive[c] * stretch * (log_share[c] - prior.centre[c] - pool[0])
-    shift = math.log(
-        other_shares(prior, log_share, channels)[0] / other_shares(prior, proposal, channels)[0]
-    )
-    for c in range(channels):
-        proposal[c] += shift * prior.pooled[c]
-    ratio = _likelihood(proposal, gram) - _likelihood(log_share, gram)
-    if accept(ratio + _spread_density(prior, new) - _spread_density(prior, pool[1]), rng):
-        assign(log_share, 1.0, proposal)
-        pool[0], pool[1] = pool[0] + shift, new
+        count += prior.pooled[c]
+        total += prior.pooled[c] * worth[c] / prior.centre[c]
+    pool[0] = shape * total / (gamma(count * shape, rng) + 1e-100)
 
 
 @step
 def _trade_with_twin(
-    c: int, prior: SharePrior, log_share: Floats, pool: Floats, gram: Floats, rng: Generator
+    c: int, prior: SharePrior, effects: Effects, gram: Floats, rng: Generator
 ) -> None:
     """Move credit between two channels that look alike, which single moves do only by inches."""
+    worth, alive = effects.worth, effects.alive
     twin, closest = c, 0.5
-    for other in range(log_share.size):
+    for other in range(worth.size):
         correlation = gram[c, other] / math.sqrt(gram[c, c] * gram[other, other])
         if other != c and correlation > closest:
             twin, closest = other, correlation
     if twin == c:
         return
     exchange = math.sqrt(gram[c, c] / gram[twin, twin])
-    given = math.exp(log_share[c]) * exchange
-    whole = given + math.exp(log_share[twin])
-    part = given / whole + rng.standard_normal() * 0.5 * rng.random()
+    proposal, living = gram[worth.size + 1], gram[worth.size + 2]
+    assign(proposal, 1.0, worth)
+    assign(living, 1.0, alive)
+    whole = worth[c] * exchange + worth[twin]
+    part = worth[c] * exchange / whole
+    if alive[c] == alive[twin]:
+        part += rng.standard_normal() * 0.5 * rng.random()
+    elif prior.dead_chance[c] == prior.dead_chance[twin]:
+        part, living[c], living[twin] = 1.0 - part, alive[twin], alive[c]
     if not 0.0 < part < 1.0:
         return
-    proposal = gram[log_share.size + 2]
-    assign(proposal, 1.0, log_share)
-    proposal[c], proposal[twin] = math.log(part * whole / exchange), math.log((1 - part) * whole)
+    proposal[c], proposal[twin] = part * whole / exchange, (1.0 - part) * whole
     ratio = 0.0
-    for values, sign in ((proposal, 1.0), (log_share, -1.0)):
-        pooled, everything = other_shares(prior, values, log_share.size)
-        density = _likelihood(values, gram) + total_density(prior, pooled, everything)
+    for values, flags, sign in ((proposal, living, 1.0), (worth, alive, -1.0)):
+        pooled, everything = other_worths(prior, values, worth.size)
+        density = _likelihood(values, flags, gram) + total_density(prior, pooled, everything)
         for k in (c, twin):
-            density += channel_density(prior, k, values[k], pool) - values[k]
+            density += channel_density(prior, k, values[k], effects.pool) - log(values[k])
         ratio += sign * density
     if accept(ratio, rng):
-        assign(log_share, 1.0, proposal)
+        assign(worth, 1.0, proposal)
+        assign(alive, 1.0, living)
 
 
 @step
-def update_shares(
-    prior: SharePrior, log_share: Floats, pool: Floats, gram: Floats, rng: Generator
-) -> None:
+def update_shares(prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
     any_pooled = prior.pooled_spend > 0.0
     for _ in range(2):
-        for c in range(-1 if any_pooled else 0, log_share.size):
-            _slice_scale(c, prior, log_share, pool, gram, rng)
+        for c in range(-1 if any_pooled else 0, effects.worth.size):
+            _slice_scale(c, prior, effects, gram, rng)
         if any_pooled:
-            _update_pool(prior, log_share, pool, gram, rng)
-    for c in range(log_share.size):
-        _trade_with_twin(c, prior, log_share, pool, gram, rng)
+            _update_pool(prior, effects, gram, rng)
+    for c in range(effects.worth.size):
+        _trade_with_twin(c, prior, effects, gram, rng)

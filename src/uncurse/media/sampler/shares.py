@@ -1,71 +1,65 @@
-"""The prior on the channels' shares of the outcome, as the sampler evaluates it."""
+"""The prior on the channels' shares of the outcome, as the sampler evaluates it.
+
+Densities are of logs. A channel's `worth` is the share that it has if it is alive.
+"""
 
 import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import exp, log, step
+from uncurse.media.machine import log, step
 from uncurse.media.model import SharePrior
 from uncurse.stats.arrays import Floats
-
-# A dead channel's log ROI is normal with unit deviation, this far below the pooled level.
-DEAD_DROP = 3.5
 
 
 @step
 def accept(log_ratio: float, rng: Generator) -> bool:
-    return math.log(rng.random()) < log_ratio
+    return log(rng.random() + 1e-300) < log_ratio
 
 
 @step
-def pooled_densities(prior: SharePrior, offset: float, pool: Floats) -> tuple[float, float]:
-    """Of a log ROI this far from the pooled level, if the channel is alive and if it is dead."""
-    tightness = exp(-pool[1])
-    alive, dead = offset * tightness, offset + DEAD_DROP
-    return (
-        (1.0 - prior.dead_chance) * tightness * math.exp(-0.5 * alive * alive),
-        prior.dead_chance * math.exp(-0.5 * dead * dead),
-    )
+def gamma(shape: float, rng: Generator) -> float:
+    return rng.standard_gamma(shape)
 
 
 @step
-def channel_density(prior: SharePrior, c: int, value: float, pool: Floats) -> float:
-    offset = value - prior.centre[c]
-    if not prior.pooled[c]:
-        return float(-0.5 * offset * offset / (prior.width[c] * prior.width[c]))
-    alive, dead = pooled_densities(prior, offset - pool[0], pool)
-    return math.log(alive + dead)
+def channel_density(prior: SharePrior, c: int, worth: float, pool: Floats) -> float:
+    if prior.pooled[c]:
+        relative = worth / (prior.centre[c] * pool[0])
+        return float((log(relative) - relative) / (pool[1] * pool[1]))
+    standard = log(worth / prior.centre[c]) / prior.width[c]
+    return float(-0.5 * standard * standard)
 
 
 @step
 def total_density(prior: SharePrior, pooled: float, everything: float) -> float:
-    """The level has a flat prior, so this factor alone sets the prior on media's total share."""
-    if everything >= 1.0 or (pooled > 0.0 and pooled >= prior.pooled_spend):
+    """The log level has a flat prior, so this factor alone sets the prior on media's total."""
+    if not everything < 1.0:
         return -math.inf
-    if pooled == 0.0:
+    if prior.pooled_spend == 0.0:
         return 0.0
     implied = pooled / prior.pooled_spend
+    if not 1e-100 < implied < 1.0:
+        return -math.inf
     return prior.share_alpha * log(implied) + (prior.share_beta - 1.0) * log(1.0 - implied)
 
 
 @step
-def other_shares(prior: SharePrior, log_share: Floats, c: int) -> tuple[float, float]:
-    """The shares of the pooled channels and of all channels, leaving one channel out."""
+def other_worths(prior: SharePrior, worth: Floats, c: int) -> tuple[float, float]:
+    """Of the pooled channels and of all channels, leaving one channel out."""
     pooled = everything = 0.0
-    for other in range(log_share.size):
+    for other in range(worth.size):
         if other != c:
-            share = math.exp(log_share[other])
-            everything += share
-            pooled += share * prior.pooled[other]
+            everything += worth[other]
+            pooled += worth[other] * prior.pooled[other]
     return pooled, everything
 
 
 @step
-def share_density(
-    prior: SharePrior, c: int, value: float, pool: Floats, others: tuple[float, float]
+def worth_density(
+    prior: SharePrior, c: int, worth: float, pool: Floats, others: tuple[float, float]
 ) -> float:
-    """The log prior of one channel's log share, given everything else."""
-    share = math.exp(value)
-    return channel_density(prior, c, value, pool) + total_density(
-        prior, others[0] + share * prior.pooled[c], others[1] + share
+    """The log prior of one channel's worth, given everything else."""
+    return channel_density(prior, c, worth, pool) + total_density(
+        prior, others[0] + worth * prior.pooled[c], others[1] + worth
     )

@@ -17,9 +17,12 @@ class Effects(NamedTuple):
     """(channels, 2, 2): carryover and saturation coordinates."""
     forms: Floats
     """(channels, 2): carryover and saturation form."""
-    log_share: Floats
+    worth: Floats
+    """(channels,): the share of the outcome that each has if it is alive."""
+    alive: Floats
+    """(channels,), 0 or 1."""
     pool: Floats
-    """The pooled channels' level, and the log of their spread."""
+    """The pooled channels' level, and their spread around it."""
     regional: Floats
     """(channels, regions): each region's ROI over its channel's mean."""
     regional_spread: Floats
@@ -126,7 +129,8 @@ class Layout:
             "signal": (channels,),
             "coordinates": (channels, 2, 2),
             "forms": (channels, 2),
-            "log_share": (channels,),
+            "worth": (channels,),
+            "alive": (channels,),
             "pool": (2,),
             "regional_spread": (channels,),
             "rho": (2,),
@@ -192,9 +196,9 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     named = {name: layout.view(vector, name) for name in layout.shapes}
 
     named["coordinates"][:] = rng.normal(size=(channels, 2, 2))
-    named["pool"][:] = rng.uniform(-3.0, -1.0), model.shares.spread_centre
-    log_share = model.shares.centre + model.shares.pooled * named["pool"][0]
-    named["log_share"][:] = log_share - max(0.0, np.logaddexp.reduce(log_share) + 0.3)
+    named["pool"][:] = rng.uniform(0.05, 0.4), model.shares.spread_centre
+    worth = model.shares.centre * np.where(model.shares.pooled, named["pool"][0], 1.0)
+    named["worth"][:], named["alive"][:] = worth / max(1.0, 1.3 * worth.sum()), 1.0
     named["regional_spread"][:] = model.shares.regional_spread * rng.uniform(0.3, 1.0, channels)
     named["sigma"][:] = 0.3 * model.shrinkage.slab[1:].max(initial=0.3)
     named["rho"][:] = rng.uniform(0.0, 0.6, 2)
@@ -215,7 +219,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         response=aligned(channels + 1, stocks),
         column=aligned(channels + 1, padded(regions * periods + len(model.media.segments))),
         features=aligned(channels + 2, features + (width if regions > 1 else 0)),
-        gram=np.zeros((channels + 4, channels)),
+        gram=np.zeros((channels + 3, channels)),
         lag_weights=np.zeros(model.lags),
         scratch=aligned(14, padded(max(width, regions, model.media.lift.size)) + LANES),
     )

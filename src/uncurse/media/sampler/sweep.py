@@ -1,6 +1,5 @@
 """One sweep of the sampler, and the loop that Python calls."""
 
-import math
 from typing import NamedTuple
 
 from numpy.random import Generator
@@ -62,25 +61,25 @@ def _residual_features(
         own = flat[g * periods : (g + 1) * periods]
         assign(own, 1.0, noise.error[g])
         for c in range(channels):
-            share = math.exp(effects.log_share[c]) * effects.regional[c, g]
+            share = effects.worth[c] * effects.alive[c] * effects.regional[c, g]
             add(own, -share, work.column[c][g * periods :])
     regional_features(flat, ones, noise, factor, points + lift.size, residual)
     misses = residual[points : points + lift.size]
     assign(misses, 1.0, lift)
     for c in range(channels):
-        add(misses, -math.exp(effects.log_share[c]), work.features[c][points:])
+        add(misses, -effects.worth[c] * effects.alive[c], work.features[c][points:])
 
 
 @step
-def _fill_gram(log_share: Floats, features: Floats, split: int, gram: Floats) -> None:
-    channels = log_share.size
+def _fill_gram(effects: Effects, features: Floats, split: int, gram: Floats) -> None:
+    channels = effects.worth.size
     for c in range(channels):
         for other in range(c + 1):
             gram[c, other] = gram[other, c] = inner(features[c], features[other], split)
     for c in range(channels):
         gram[channels, c] = inner(features[c], features[channels + 1], split)
         for other in range(channels):
-            gram[channels, c] += gram[c, other] * math.exp(log_share[other])
+            gram[channels, c] += gram[c, other] * effects.worth[other] * effects.alive[other]
 
 
 @step
@@ -103,8 +102,8 @@ def _draw_baseline(
         clear(coefficients)
         subtract(coefficients, weights, baseline.factor[g], periods)
         subtract(noise.error[g], coefficients, series.basis[g], 0)
-        for c in range(effects.log_share.size):
-            share = math.exp(effects.log_share[c]) * effects.regional[c, g]
+        for c in range(effects.worth.size):
+            share = effects.worth[c] * effects.alive[c] * effects.regional[c, g]
             add(noise.error[g], -share, work.column[c][g * periods :])
 
 
@@ -120,8 +119,8 @@ def _summarise(
 ) -> None:
     regions, columns, periods = series.basis.shape
     stride = periods + work.lag_weights.size - 1
-    for c in range(effects.log_share.size):
-        share = math.exp(effects.log_share[c])
+    for c in range(effects.worth.size):
+        share = effects.worth[c] * effects.alive[c]
         out.signal[c] = share * share * work.gram[c, c]
         out.reported[c] = 0.0
         for g in range(regions):
@@ -160,7 +159,7 @@ def advance(
     effects, noise, baseline, work = chain.effects, chain.noise, chain.baseline, chain.work
     observed, factor, scratch = series.observed, baseline.factor, work.scratch
     regions, columns, periods = series.basis.shape
-    channels = effects.log_share.size
+    channels = effects.worth.size
     rows = regions + (regions > 1)
     split = regions * periods + media.lift.size
     residual = work.features[channels + 1]
@@ -197,12 +196,12 @@ def advance(
                 c, effects, proposals, media, model.shares,
                 observed, noise, factor, shared, work, rng,
             )  # fmt: skip
-        _fill_gram(effects.log_share, work.features, split, work.gram)
+        _fill_gram(effects, work.features, split, work.gram)
         for c in range(channels):
-            add(residual, math.exp(effects.log_share[c]), work.features[c])
-        update_shares(model.shares, effects.log_share, effects.pool, work.gram, rng)
+            add(residual, effects.worth[c] * effects.alive[c], work.features[c])
+        update_shares(model.shares, effects, work.gram, rng)
         for c in range(channels):
-            add(residual, -math.exp(effects.log_share[c]), work.features[c])
+            add(residual, -effects.worth[c] * effects.alive[c], work.features[c])
 
         if shared is not None:
             draw_shared(shared, residual, rng)

@@ -1,0 +1,152 @@
+"""Can this data answer the question? Plant known ROIs on the real spend, and try to find them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uncurse.media.baseline import column_parts
+from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.fit import Effort, Fit, Sampler
+from uncurse.media.forecast import simulate_errors
+from uncurse.media.market import Assumptions, Market, Specification
+from uncurse.media.multiverse import GridFitter
+from uncurse.media.posterior import Curves, contribution_paths
+from uncurse.media.priors import share_prior, with_deaths
+from uncurse.stats.arrays import Floats
+
+PLANTED_SPREAD = 0.5
+_HEADLINE = Effort(chains=2, ess=100, rhat=1.1, warm_up=30, first_sweeps=150, most_sweeps=600)
+_RIVAL = Effort(
+    chains=1, ess=0, rhat=np.inf, warm_up=40, first_sweeps=160, detailed=False, densities=True
+)
+
+
+@dataclass(frozen=True)
+class World:
+    """What a simulation keeps of the real fit: one row for each chain's last draw."""
+
+    baseline: Floats
+    """(chains, regions, periods)"""
+    sigma: Floats
+    rho: Floats
+    chances: Floats
+    shares: Floats
+    """(channels,): each channel's share, were its ROI the paid channels' blended one."""
+
+    @classmethod
+    def of(cls, market: Market, fit: Fit) -> "World":
+        chains, length, _ = fit.draws.shape
+        last = np.arange(1, chains + 1) * length - 1
+        media = contribution_paths(market, Curves.of(fit).take(last), by_region=True).sum(axis=1)
+        errors = fit.errors[..., : market.outcome.shape[1]]
+        noise = (errors[:, :-1] + errors[:, -1:]) * np.nanmean(market.outcome, axis=1)[:, None]
+        spend = market.fitted_spend.sum(axis=0)
+        shares = (fit["worth"] * fit["alive"]).mean(axis=0)
+        if spend.any():
+            shares = np.where(spend > 0, shares[spend > 0].sum() * spend / spend.sum(), shares)
+        noise_model = (fit[name][last] for name in ("sigma", "rho", "chances"))
+        return cls(market.outcome - media - noise, *noise_model, shares)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Call it with a number to simulate one business and analyse it. It can be sent to workers."""
+
+    market: Market
+    choices: Specification
+    assumed: Assumptions
+    world: World
+    rivals: tuple[Specification, ...]
+    """The specifications among which a winner is crowned."""
+    level: float
+    seed: int
+
+    def __call__(self, key: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+        """Contributions in the reported window: the truth, and draws from each analysis."""
+        planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
+        market, truth = self._simulate(np.random.default_rng(planting))
+        fit = Sampler(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
+        fitter = GridFitter(market, self.assumed, _RIVAL, self.seed, most_refits=0)
+        tried = [fitter(((*key, 2, n), rival)) for n, rival in enumerate(self.rivals)]
+        winner = max(tried, key=lambda each: each["pointwise"].sum())
+        found = {"truth": truth}
+        for name, shares in (("headline", fit["reported"]), ("winner", winner["shares"])):
+            found |= self._verdicts(name, shares * market.total_outcome)
+        return found
+
+    def _verdicts(self, name: str, draws: Floats) -> dict[str, NDArray[Any]]:
+        spend = self.market.reported_spend.sum(axis=0)
+        roi = draws / np.where(spend > 0, spend, np.nan)
+        tails = [(1 - self.level) / 2, (1 + self.level) / 2]
+        return {
+            f"{name}_mean": draws.mean(axis=0),
+            f"{name}_interval": np.quantile(draws, tails, axis=0),
+            f"{name}_beats": (roi[:, :, None] > roi[:, None, :]).mean(axis=0) > tails[1],
+        }
+
+    def _simulate(self, rng: np.random.Generator) -> tuple[Market, Floats]:
+        market, world = replace(self.market, tests=()), self.world
+        regions, periods, channels = market.spend.shape
+        forms = [rng.integers(len(names), size=channels) for names in (CARRYOVERS, SATURATIONS)]
+        curves = Curves(
+            rng.normal(size=(1, channels, 2, 2)),
+            np.column_stack(forms)[None].astype(np.float64),
+            np.ones((1, channels, regions)),
+        )
+        paths = contribution_paths(market, curves, by_region=True)[0]
+        luck = rng.lognormal(-(PLANTED_SPREAD**2) / 2, PLANTED_SPREAD, channels)
+        shares = with_deaths(share_prior(market, "pooled", self.assumed), world.shares * luck, rng)
+        regional = rng.lognormal(-0.045, 0.3, (channels, regions)) if regions > 1 else 1.0
+        totals = shares[:, None] * regional * market.total_outcome * market.regional_split.T
+        paths *= (totals / (paths.sum(axis=2) + 1e-100))[..., None]
+
+        k = rng.integers(len(world.baseline))
+        rho = world.rho[k, (np.arange(regions + 1) == regions).astype(int)]
+        errors = simulate_errors(
+            world.sigma[k], rho, world.chances[k], np.zeros(1), periods + 50, rng
+        )[:, 50:]
+        noise = (errors[:-1] + errors[-1] * (regions > 1)) * np.nanmean(market.outcome, 1)[:, None]
+        outcome = world.baseline[k] + paths.sum(axis=0) + noise
+        return replace(market, outcome=outcome), (paths * market.window).sum(axis=(1, 2))
+
+
+@dataclass(frozen=True)
+class Placebo:
+    """Call it with a shift: every channel's fitted response, moved that many periods, is added.
+
+    The copies enter as controls, so no prior gives them credit or keeps it from them.
+    """
+
+    market: Market
+    choices: Specification
+    assumed: Assumptions
+    responses: Floats
+    """(channels, regions, periods)"""
+    seed: int
+
+    def __call__(self, key: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+        """The copies' contributions, as shares of the outcome: mean and deviation."""
+        real = self.market
+        copies = np.roll(self.responses, key[-1], axis=2).transpose(1, 2, 0)
+        market = replace(real, controls=np.concatenate([copies, real.controls], axis=2))
+        stream = np.random.SeedSequence(self.seed, spawn_key=key)
+        fit = Sampler(market, self.choices, self.assumed, _HEADLINE, stream).fit()
+        first = column_parts(market, self.choices, self.assumed).index("controls")
+        slopes = fit["coefficients"][:, first : first + copies.shape[2]]
+        # A coefficient is per deviation; the whole of a copy is its mean over its deviation.
+        known = np.where(real.observed[..., None], copies, np.nan)
+        deviation = np.nanstd(known, axis=1)
+        whole = np.nanmean(known, axis=1) / np.where(deviation > 0, deviation, np.inf)
+        size = np.nansum(real.outcome, axis=1) / real.total_outcome
+        shares = slopes * (size @ whole)
+        return {"mean": shares.mean(axis=0), "deviation": shares.std(axis=0)}
+
+
+def placebo_shifts(periods: int, per_year: float, count: int = 8) -> list[int]:
+    """Shifts well clear of no shift and of whole years, at which spend tends to repeat itself."""
+    shifts = np.arange(1, periods)
+    years = np.minimum(shifts, periods - shifts) / per_year
+    clear = shifts[np.abs(years - np.round(years)) >= min(0.15, 0.25 * periods / per_year)]
+    return sorted({int(clear[i * len(clear) // count]) for i in range(count)})
