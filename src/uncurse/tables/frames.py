@@ -82,8 +82,11 @@ def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
     index = list(levels.values())
     _check_size(name, len(frame), len(index) + len(headers))
 
+    # Views, made once: `iloc` costs more than reading a short column does.
+    series = [*index, *(column for _, column in frame.items())]
+
     def cells(at: int) -> Cells:
-        return _from_series(index[at] if at < len(index) else frame.iloc[:, at - len(index)])
+        return _from_series(series[at])
 
     # Labels that repeat, or come in several levels, point to a row less well than its position.
     telling = frame.index.nlevels == 1 and frame.index.is_unique
