@@ -1,0 +1,103 @@
+"""Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
+
+python benchmarks/adjust_levels.py rates | survivors | permute | published DATA_FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+import uncurse
+from uncurse.stats.corrections import METHODS, adjusted
+from uncurse.stats.max_t import Settings, one_sample, two_groups
+
+
+def correlated(rng, shape, correlation):
+    shared = correlation**0.5 * rng.normal(size=(*shape[:-1], 1))
+    return shared + (1 - correlation) ** 0.5 * rng.normal(size=shape)
+
+
+def rates(runs=20_000, tests=100):
+    rng = np.random.default_rng(0)
+    cases = [(real, correlation) for real in (0, 20) for correlation in (0, 0.5, 0.9)]
+    print("Real effects and correlation:", cases)
+    p = [
+        2
+        * ndtr(-np.abs(correlated(rng, (runs, tests), correlation) + 3 * (np.arange(tests) < real)))
+        for real, correlation in cases
+    ]
+    for method, cut in [*((name, 0.5) for name in METHODS), ("storey", 0.05)]:
+        cells = []
+        for (real, _), values in zip(cases, p, strict=True):
+            reject = adjusted(values, method, storey_lambda=cut) <= 0.05
+            false = reject[:, real:].sum(axis=1)
+            fdr = METHODS[method].controls == "FDR"
+            cells.append((false / np.maximum(reject.sum(axis=1), 1) if fdr else false > 0).mean())
+        name = f"{method}, lambda {cut}" if method == "storey" else method
+        print(f"| {name} |", " | ".join(f"{cell:.1%}" for cell in cells), "|")
+
+
+def survivors(runs=60, tests=300):
+    rng = np.random.default_rng(0)
+    worlds = {
+        "normal": lambda: rng.normal(0, 1, tests),
+        "90% null": lambda: rng.normal(0, 2.5, tests) * (rng.random(tests) < 0.1),
+        "heavy tails": lambda: 0.7 * rng.standard_t(3, tests),
+    }
+    for world, draw in worlds.items():
+        kept = []
+        for _ in range(runs):
+            truth, se = draw(), rng.uniform(0.6, 1.4, tests)
+            frame = pd.DataFrame({"x": rng.normal(truth, se), "se": se})
+            table = uncurse.adjust(frame, estimate="x", se="se", method="bh").table
+            kept.append(table.assign(truth=truth).query("reject"))
+        rows = pd.concat(kept)
+        raw, pooled, true = (
+            rows[n].mul(np.sign(rows["raw"])).sum() for n in ("raw", "estimate", "truth")
+        )
+        held = rows["truth"].between(rows["low"], rows["high"]).mean()
+        matched = rows["truth"].between(rows["matched_low"], rows["matched_high"]).mean()
+        print(
+            f"| {world} | {len(rows)} | {raw / true:.2f} | {pooled / true:.2f} |",
+            f"{held:.0%} | {matched:.0%} |",
+        )
+
+
+def permute(runs=4000, rows=30, outcomes=40):
+    rng, strata = np.random.default_rng(0), np.arange(rows) // 10
+    treated = np.arange(rows) % 10 < 2 + 2 * strata
+    for correlation in (0, 0.5, 0.9):
+        false = []
+        for seed in range(runs):
+            noise, settings = (
+                correlated(rng, (rows, outcomes), correlation),
+                Settings(199, seed=seed),
+            )
+            gaps = np.where(rng.random(noise.shape) < 0.1, np.nan, noise)
+            found = [
+                two_groups(np.exp(noise), treated, settings),
+                two_groups(gaps, treated, settings),
+                two_groups(noise + 3 * strata[:, None], treated, settings, strata),
+                one_sample(noise**3, settings),
+            ]
+            false.append([each.adjusted.min() <= 0.05 for each in found])
+        print(f"| {correlation} |", " | ".join(f"{x:.1%}" for x in np.mean(false, axis=0)), "|")
+
+
+def published(folder):
+    for name, method, alpha in [
+        ("mt_bh1995", "bh", 0.05),
+        ("mt_hedenfalk", "bh", 0.05),
+        ("mt_hedenfalk", "bh", 0.1),
+        ("mt_hedenfalk", "storey", 0.05),
+    ]:
+        result = uncurse.adjust(Path(folder) / f"{name}.csv", method=method, alpha=alpha)
+        print(name, method, alpha, result.rejected)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (rates, survivors, permute, published)}
+    parts[sys.argv[1]](*sys.argv[2:])
