@@ -80,7 +80,7 @@ def _from_plan(job: Job, path: Path) -> tuple[list[Any], dict[str, Any]]:
         named = written.pop(job.input.name)
         inputs = [str(each) for each in (named if isinstance(named, list) else [named])]
         if job.input.kind != "word":
-            inputs = [origin.path(each) for each in inputs]
+            inputs = [each if "://" in each else origin.path(each) for each in inputs]
     return inputs, checked(job.options, written, origin)
 
 

@@ -1,0 +1,168 @@
+"""How much of the winner's bias `uncurse sweep` removes, on public logs and on real searches.
+
+    python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
+
+The parts are cifar10, humaneval, swebench, simulated, seeds, single and folds; the default is all.
+Errors are in percentage points. `folds` needs scikit-learn.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+import uncurse
+
+FILES = {
+    "cifar10": "ml_cifar10_correct.csv",
+    "humaneval": "ml_llm_humaneval_plus_correct.csv",
+    "swebench": "ml_llm_swebench_verified_correct.csv",
+}
+SIZES = (60, 125, 250, 500, 1000)
+VALIDATION = {"cifar10": 25_000, "cifar100": 5_000, "imagenet": 3_000}
+
+
+def outcome(result, truth, scale=100):
+    """The winner's errors, given the true scores in the order of the table."""
+    at = result.table.index.get_loc(result.winner)
+    row, true = result.table.iloc[at], np.asarray(truth)[at]
+    return {
+        "raw": scale * (row["raw"] - true),
+        "sweep": scale * (row["estimate"] - true),
+        "covered": row["low"] <= true <= row["high"],
+        "best kept": result.table["contender"].iloc[np.argmax(truth)],
+    }
+
+
+def plain_bootstrap(hits, rng):
+    """The best score less the mean luck of each resample's winner."""
+    means = rng.multinomial(len(hits), np.full(len(hits), 1 / len(hits)), 1000) @ hits / len(hits)
+    observed = hits.mean(axis=0)
+    return observed.max() - np.mean(means.max(axis=1) - observed[means.argmax(axis=1)])
+
+
+def per_example(hits, truth, rng):
+    seed = int(rng.integers(2**31))
+    found = outcome(uncurse.sweep(pd.DataFrame(hits), seed=seed), truth)
+    return found | {"bootstrap": 100 * (plain_bootstrap(hits, rng) - truth[hits.mean(0).argmax()])}
+
+
+def report(name, rows):
+    frame = pd.DataFrame(rows)
+    errors = frame.filter(["raw", "sweep", "bootstrap"])
+    rmse = (errors**2).mean() ** 0.5
+    print(
+        f"{name:34}",
+        *(f"{each} bias {errors[each].mean():5.2f} rmse {rmse[each]:.3f} |" for each in errors),
+        *(f"{each} {frame[each].mean():.1%}" for each in frame.drop(columns=errors.columns)),
+        flush=True,
+    )
+    return errors.mean()
+
+
+def public_file(data, name, runs):
+    """Choose on a resample of the examples, and score on all of them."""
+    hits, rng = pd.read_csv(data / FILES[name], index_col=0).to_numpy(), np.random.default_rng(11)
+    everything, biases = [], []
+    for size in SIZES:
+        samples = (hits[rng.integers(len(hits), size=size)] for _ in range(runs))
+        rows = [per_example(sample, hits.mean(axis=0), rng) for sample in samples]
+        biases.append(report(f"{name}, {size} examples", rows))
+        everything += rows
+    report(f"{name}, all sizes", everything)
+    print("Summed absolute bias:", pd.DataFrame(biases).abs().sum().round(2).to_dict())
+
+
+def simulated(_, runs):
+    """200 examples whose difficulty is partly shared, and accuracies near 80%."""
+    worlds = {
+        "100 equal, independent": (100, 0.0, 0.0, 0.0),
+        "100 close": (100, 0.08, 0.7, 0.0),
+        "4 close": (4, 0.05, 0.5, 0.0),
+        "30, one 9 points ahead": (30, 0.03, 0.7, 0.4),
+        "30, one 17 points ahead": (30, 0.03, 0.7, 1.0),
+    }
+    rng = np.random.default_rng(12)
+    for name, (trials, spread, shared, lead) in worlds.items():
+        rows, single = [], []
+        for _ in range(runs // 2):
+            skill = rng.normal(0.84, spread, trials) + lead * (np.arange(trials) == 0)
+            hardness = np.sqrt(shared) * rng.normal(size=(200, 1))
+            hits = hardness + np.sqrt(1 - shared) * rng.normal(size=(200, trials)) < skill
+            rows.append(per_example(hits.astype(float), ndtr(skill), rng))
+            means = pd.DataFrame({"score": hits.mean(axis=0)})
+            single.append(
+                outcome(uncurse.sweep(means, score="score", n=200, resamples=200), ndtr(skill))
+            )
+        report(name, rows)
+        report("  as one score each", single)
+
+
+def seeds(data, runs):
+    """Choose on the first seed of NAS-Bench-201, and score on the second."""
+    table = pd.read_csv(data / "ml_nasbench201_seeds.csv")
+    for name, size in VALIDATION.items():
+
+        def error(part, name=name, size=size, **options):
+            result = uncurse.sweep(part, score=f"{name}_seed1", n=size, **options)
+            found = outcome(result, part[f"{name}_seed2"], scale=1)
+            return {each: found[each] for each in ("raw", "sweep")}
+
+        samples = (table.sample(200, random_state=run) for run in range(runs // 2))
+        report(f"{name}, samples of 200", [error(each, resamples=200) for each in samples])
+        report(f"{name}, all {len(table):,}", [error(table)])
+
+
+def single(data, runs):
+    """The winner's lead over the better half, on NAS-Bench-Graph; and timm, which holds up."""
+    table, leads = pd.read_csv(data / "ml_nasgraph_cora.csv"), []
+    for run in range(runs // 2):
+        part = table.sample(200, random_state=10_000 + run)
+        found = uncurse.sweep(part, score="valid", n=500, resamples=200).table
+        scores = np.column_stack([found["raw"], found["estimate"], part["test"]])
+        better = scores[:, 0] >= np.median(scores[:, 0])
+        leads.append(100 * (scores[scores[:, 0].argmax()] - scores[better].mean(axis=0)))
+    print("Cora lead: raw {:.2f}, corrected {:.2f}, test {:.2f}".format(*np.mean(leads, axis=0)))
+    for size in (50_000, None):
+        result = uncurse.sweep(data / "ml_timm_imagenet_v2.csv", score="top1_imagenet", n=size)
+        raw, estimate = result.table.loc[result.winner, ["raw", "estimate"]]
+        print(f"timm, n={size}: {raw:.3f} corrected by {raw - estimate:.3f}")
+
+
+def folds(_, runs):
+    """Five-fold searches over trees on 300 rows. The truth is their folds' score on 4,000 more."""
+    from sklearn.datasets import make_classification
+    from sklearn.model_selection import RandomizedSearchCV
+    from sklearn.tree import DecisionTreeClassifier
+
+    space = {
+        "max_depth": range(3, 12),
+        "min_samples_leaf": range(1, 15),
+        "max_features": range(3, 15),
+    }
+    rows = []
+    for run in range(runs // 3):
+        x, y = make_classification(4300, n_informative=5, flip_y=0.15, random_state=run)
+        scoring = {"cv": "accuracy", "fresh": lambda fit, *_, x=x, y=y: fit.score(x[300:], y[300:])}
+        tree = DecisionTreeClassifier(random_state=run)
+        search = RandomizedSearchCV(
+            tree, space, n_iter=25, scoring=scoring, refit="cv", random_state=run
+        ).fit(x[:300], y[:300])
+        rows.append(outcome(uncurse.sweep(search), search.cv_results_["mean_test_fresh"]))
+    report("five-fold searches", rows)
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (simulated, seeds, single, folds)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=[*FILES, *studies])
+    parser.add_argument("--runs", type=int, default=300)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        if part in FILES:
+            public_file(arguments.data, part, arguments.runs)
+        else:
+            studies[part](arguments.data, arguments.runs)

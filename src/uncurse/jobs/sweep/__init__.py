@@ -1,0 +1,1 @@
+"""What the best trial of a search will score on fresh data."""

@@ -1,0 +1,144 @@
+"""Evidence from one score per trial, or from a score per fold or seed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uncurse.errors import InputError
+from uncurse.findings import Caveat
+from uncurse.jobs.sweep.direction import is_no_rate
+from uncurse.jobs.sweep.evidence import Evidence, natural_bounds
+from uncurse.jobs.sweep.importers import Log
+from uncurse.jobs.sweep.runs import Runs
+from uncurse.stats.arrays import Floats
+from uncurse.stats.duplicates import distinct_columns
+from uncurse.stats.search.noise import bounded_scores, rate_errors, sampling_noise
+from uncurse.stats.search.replicates import paired_tests, replicate_noise
+from uncurse.stats.search.selection import Honest, affordable_draws
+from uncurse.stats.search.surface import repeat_variance, surface_ceiling
+
+
+def from_single_scores(log: Log, runs: Runs) -> Evidence:
+    options, trials, rng = log.options, runs.trials, np.random.default_rng(log.options.seed)
+    scores = trials.sign * trials.raw[trials.scored]
+    se, whole, caveats = _validation_errors(log, runs)
+    settings = runs.settings[trials.scored]
+    # A sampler may suggest a setting again. With the same score, that is no second try.
+    identity = settings.T if settings.size else np.arange(len(scores))[None]
+    first, position = distinct_columns(np.vstack([scores, identity]))
+    scores, settings, sized = scores[first], settings[first], se is not None
+
+    draws = affordable_draws(len(scores), options.resamples)
+    noise = sampling_noise(np.zeros(len(scores)) if se is None else se[first], draws, rng)
+    ceilings = []
+    if (settings := settings[:, ~runs.is_seed]).size:
+        setting = np.unique(settings, axis=0, return_inverse=True)[1]
+        variance = repeat_variance(scores, setting)
+        noise = replace(noise, own=np.full(len(scores), variance))
+        ceilings = surface_ceiling(scores, settings, runs.is_ordered[~runs.is_seed].tolist(), rng)
+    share = None if options.correlation is None or not sized else 1 - options.correlation
+    bounded = bounded_scores(
+        scores, noise, rng, level=options.level, ceilings=ceilings, share=share, sized=sized
+    )
+    honest = bounded.honest
+    if not sized and len(scores) == 1:
+        honest = Honest(honest.estimate, np.full(1, np.nan), np.full(1, np.nan))
+    return Evidence(
+        trials,
+        "scores",
+        round(options.n) if sized and isinstance(options.n, int | float) else None,
+        position,
+        honest,
+        noise.se if sized else np.full(len(scores), np.nan),
+        bounded.likely,
+        bounded.cautious,
+        natural_bounds(np.nanmin(trials.raw), np.nanmax(trials.raw), whole),
+        [*runs.caveats, *caveats],
+        bounded,
+    )
+
+
+def from_replicates(log: Log, runs: Runs) -> Evidence:
+    options, trials, rng = log.options, runs.trials, np.random.default_rng(log.options.seed)
+    values = trials.sign * runs.values[:, trials.scored]
+    first, position = distinct_columns(np.nan_to_num(values, nan=np.inf))
+    values = values[:, first]
+    if np.sum(~np.isnan(values), axis=0).max() < 2:
+        raise InputError(
+            f"No trial has two {runs.kind}, so their noise cannot be measured. Name the one "
+            "column of scores with `score` instead."
+        )
+    test_share = (options.test_share or 1 / runs.folds) if runs.folds else 0.0
+    draws = affordable_draws(len(first), options.resamples)
+    noise = replicate_noise(values, test_share, draws, rng)
+    se, whole, caveats = (None, None, []) if runs.folds else _validation_errors(log, runs)
+    share = None
+    if se is not None:
+        # Seeds measure none of the validation sample's error, and it outweighs their few degrees.
+        measured = np.median(noise.se**2)
+        df = noise.df * (1 + np.median(se**2) / measured) ** 2 if measured else np.inf
+        noise = replace(noise, doubtful=se[first] ** 2, df=df, sampling=True)
+        share = None if options.correlation is None else 1 - options.correlation
+    if runs.folds and options.test_share is None and len(values) > 10:
+        message = (
+            f"Each of the {len(values)} splits was taken to hold out {test_share:.1%} of the "
+            "examples. If they are repeated or random splits, set `test_share`."
+        )
+        caveats.append(Caveat("test_share_assumed", message))
+    scores = trials.sign * trials.raw[trials.scored][first]
+    bounded = bounded_scores(scores, noise, rng, level=options.level, share=share)
+    exact = None
+    if options.baseline is not None and se is None and not np.isnan(values).any():
+        exact = paired_tests(values, test_share, int(position[trials.find(options.baseline)]))
+    least, most = np.nanmin(trials.sign * values), np.nanmax(trials.sign * values)
+    is_rate = least >= 0 and most <= 1 and not trials.minimize
+    return Evidence(
+        trials,
+        runs.kind,
+        len(values),
+        position,
+        bounded.honest,
+        noise.se,
+        bounded.likely,
+        bounded.cautious,
+        natural_bounds(least, most, whole or (1.0 if is_rate else None)),
+        [*runs.caveats, *caveats],
+        bounded,
+        exact,
+    )
+
+
+def _validation_errors(log: Log, runs: Runs) -> tuple[Floats | None, float | None, list[Caveat]]:
+    """The standard errors of the trials with a score, and what a perfect rate would be."""
+    options, trials = log.options, runs.trials
+    raw = trials.raw[trials.scored]
+    if options.se is not None:
+        return runs.per_trial(options.se, low=0), None, []
+    if options.n is None:
+        message = (
+            "Nothing gives the size of the validation error, so the intervals leave out the luck "
+            "that all trials share, and fresh data may fall outside them. Give `n` (the number of "
+            "validation examples) or `se`."
+        )
+        return None, None, [Caveat("validation_error_unknown", message)]
+    whole = 1.0 if raw.max() <= 1 else 100.0
+    named = is_no_rate([trials.score])
+    if raw.min() < 0 or raw.max() > 100 or (named and whole > 1):
+        outside = np.flatnonzero(trials.scored)[(raw < 0) | (raw > (1 if named else 100))]
+        raise InputError(
+            f"`n` gives the error only of a rate, such as accuracy, but '{trials.score}' is "
+            f"{trials.raw[outside[0]]:g} in trial {trials.names[outside[0]]}. "
+            "Give its standard error with `se`, or leave both out."
+        )
+    caveats = []
+    if named:
+        message = (
+            f"With `n`, '{trials.score}' was given the error of a rate. Give `se` if it is none."
+        )
+        caveats.append(Caveat("rate_assumed", message))
+    rates = 1 - raw / whole if trials.minimize else raw / whole
+    return (
+        whole * rate_errors(rates, runs.per_trial(options.n, low=1)),
+        None if named else whole,
+        caveats,
+    )

@@ -1,0 +1,123 @@
+"""What each kind of log is turned into, so that one piece of code can report on all."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from uncurse.errors import InputError, suggestion
+from uncurse.findings import Caveat
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.confidence_set import StepDown
+from uncurse.stats.resampling import Resampled
+from uncurse.stats.search.noise import Bounded
+from uncurse.stats.search.selection import Honest
+from uncurse.tables import Table
+from uncurse.tables.limits import check_limit
+
+MOST_TRIALS = 100_000
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Every try, in the order of the input."""
+
+    names: list[str]
+    raw: Floats
+    """On the user's scale; NaN unless the trial finished."""
+    states: list[str]
+    minimize: bool
+    score: str
+    """What the score is called."""
+    sequence: Ints | None = None
+    """The trials in the order that they were run, if that is known."""
+    settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self.scored.any():
+            raise InputError(f"None of the {len(self.names):,} trials finished with a score.")
+
+    @property
+    def scored(self) -> Bools:
+        return ~np.isnan(self.raw)
+
+    @property
+    def sign(self) -> float:
+        """Makes higher better."""
+        return -1.0 if self.minimize else 1.0
+
+    def find(self, baseline: str) -> int:
+        """A trial's position among those with a score."""
+        if baseline not in self.names:
+            hint = suggestion(baseline, self.names)
+            raise InputError(f"The baseline '{baseline}' is not among the trials. {hint}")
+        at = self.names.index(baseline)
+        if not self.scored[at]:
+            raise InputError(f"The baseline '{baseline}' has no score: it is {self.states[at]}.")
+        return int(self.scored[:at].sum())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The statistics of the distinct trials that have a score, signed so that higher is better."""
+
+    trials: Trials
+    kind: str
+    size: int | None
+    """How many examples, folds or seeds there are."""
+    position: Ints
+    """For each trial with a score, its place among the distinct ones."""
+    honest: Honest
+    se: Floats
+    likely: Resampled
+    cautious: Resampled
+    """For tests, where the noise is known only within a range."""
+    bounds: tuple[float, float]
+    """What no score can pass, on the user's scale."""
+    caveats: Sequence[Caveat] = ()
+    bounded: Bounded | None = None
+    against_baseline: StepDown | None = None
+    """Tests that are more exact than those from `cautious`."""
+
+
+def check_trials(table: Table, count: int) -> None:
+    cure = "Split the search into parts, and analyse the part that holds the winner."
+    check_limit(table.name, count, MOST_TRIALS, "trials", cure)
+
+
+def natural_bounds(least: float, most: float, rate: float | None) -> tuple[float, float]:
+    """From 0 to `rate` for rates; otherwise scores of one sign keep it."""
+    if rate is not None:
+        return 0.0, rate
+    return 0.0 if least >= 0 else -np.inf, 0.0 if most <= 0 and least < 0 else np.inf
+
+
+def row_names(table: Table, label: str | None) -> tuple[list[str], list[Caveat]]:
+    """A distinct name for each row: its label, or else its number."""
+    rows = range(len(table))
+    if label is None:
+        return [table.row_name(row) for row in rows], []
+    names = [name or table.row_name(row) for row, name in enumerate(table.labels(label))]
+    taken, seen, again = set(names), Counter[str](), []
+    for row in rows:
+        name = names[row]
+        seen[name] += 1
+        if seen[name] > 1:
+            while (numbered := f"{name}#{seen[name]}") in taken:
+                seen[name] += 1
+            names[row] = numbered
+            again.append(numbered)
+    message = (
+        f"{table.place(label)} repeats some names. Each row was taken as a try of its own, and "
+        "numbered. If they are examples, folds or seeds, name their column with `id`, `fold` or "
+        "`repeat`."
+    )
+    return names, [Caveat("repeated_labels", message, tuple(again))] if again else []
+
+
+def first_text_column(table: Table, taken: Sequence[str | None]) -> str | None:
+    """The first column, if it is text and so presumably names the rows."""
+    first = table.columns[0]
+    return first if first not in taken and table.kind(first) == "text" else None

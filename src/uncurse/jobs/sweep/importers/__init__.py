@@ -1,0 +1,42 @@
+"""Any source of trials in, a `Log` out.
+
+An opener takes a source that is no table, such as a study or a fitted search. A dialect knows a
+tool's table by its columns. Each returns None for what is not its own.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from uncurse.jobs.sweep.importers import mlflow, optuna, ray_tune, scikit_learn
+from uncurse.jobs.sweep.importers.log import Log
+from uncurse.jobs.sweep.options import Options
+from uncurse.tables import read_table
+
+__all__ = ["Log", "read_log"]
+
+OPENERS: tuple[Callable[[Any, Options], Log | None], ...] = (
+    optuna.open_study,
+    scikit_learn.open_search,
+    ray_tune.open_results,
+)
+DIALECTS: tuple[Callable[[Log], Log | None], ...] = (
+    optuna.recognise,
+    scikit_learn.recognise,
+    mlflow.recognise,
+    ray_tune.recognise,
+)
+
+
+def read_log(source: Any, options: Options) -> Log:
+    for opener in OPENERS:
+        if opened := opener(source, options):
+            return opened
+    log = Log(
+        read_table(source, **options.reading),
+        options,
+        is_file=isinstance(source, str | os.PathLike),
+    )
+    if options.truth or options.reported:
+        return log
+    return next((known for dialect in DIALECTS if (known := dialect(log))), log)

@@ -1,0 +1,64 @@
+"""What an importer hands over: a table of trials, and how to read it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat
+from uncurse.jobs.sweep.options import Options
+from uncurse.tables import Table
+
+
+@dataclass(frozen=True)
+class Log:
+    """A search, as a table. `options` names its columns and, in `minimize`, its direction."""
+
+    table: Table
+    options: Options
+    origin: str = ""
+    """The tool that wrote it, if one was recognised."""
+    caveats: tuple[Caveat, ...] = ()
+    is_file: bool = False
+    names: Sequence[str] | None = None
+    """What the tool calls each row, where no column says so."""
+    states: Sequence[str] | None = None
+    """For each row "finished", "pruned" or "failed", where no column says so."""
+
+    def completed(self, origin: str, *caveats: Caveat, **known: Any) -> "Log":
+        """With what the source knows filled into the options that the user left open."""
+        open_ = {name: value for name, value in known.items() if not self.options.given(name)}
+        options = replace(self.options, **open_)
+        return replace(self, options=options, origin=origin, caveats=self.caveats + caveats)
+
+    def directed(self, minimize: bool) -> "Log":
+        """With the direction that the source records, which the user may not contradict."""
+        if self.options.minimize not in (None, minimize):
+            better = "lower" if minimize else "higher"
+            raise InputError(
+                f"{self.origin} recorded that {better} is better for '{self.options.score}', but "
+                "the option `minimize` says the opposite. Leave it out."
+            )
+        return replace(self, options=replace(self.options, minimize=minimize))
+
+    def starting(self, *prefixes: str) -> tuple[str, ...]:
+        """The columns with one of these prefixes."""
+        return tuple(name for name in self.table.columns if name.startswith(prefixes))
+
+    def has(self, *columns: str) -> bool:
+        return set(columns) <= set(self.table.columns)
+
+    def scored(self, offered: Iterable[str], *prefixes: str) -> "Log":
+        """With `score` settled: the user's choice, with or without its prefix, or the only one."""
+        wanted, offered = self.options.score, list(offered)
+        if wanted is not None:
+            full = (name for prefix in ("", *prefixes) if self.has(name := prefix + wanted))
+            score = next(full, None) or self.table.column(wanted)
+        elif self.options.folds or self.options.seeds:
+            return self
+        elif len(offered) == 1:
+            score = offered[0]
+        else:
+            choices = f"one of: {listing(offered, 30)}" if offered else "a column of scores"
+            raise InputError(f"Set the option `score` to what the search optimised, {choices}.")
+        return replace(self, options=replace(self.options, score=score))

@@ -1,0 +1,102 @@
+"""scikit-learn: a fitted search, its `cv_results_`, or a table made from them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError
+from uncurse.jobs.sweep.importers.log import Log
+from uncurse.jobs.sweep.options import Options
+from uncurse.tables import read_table
+
+_ORIGIN = "scikit-learn"
+_MEAN = "mean_test_"
+_SAVED_INDEX = "column_1"
+"""The nameless column in which pandas saves each candidate's position."""
+
+
+def recognise(log: Log) -> Log | None:
+    if not (log.starting(_MEAN) and log.starting("param_", "split0_test_", "rank_test_")):
+        return None
+    if str(log.options.se).startswith("std_test_"):
+        raise InputError(
+            f"'{log.options.se}' is the spread of the folds and no standard error. Leave `se` out "
+            "and keep the split columns, from which the error is worked out."
+        )
+    log = log.scored(log.starting(_MEAN), _MEAN).completed(_ORIGIN, params=log.starting("param_"))
+    if log.has(_SAVED_INDEX):
+        log = log.completed(_ORIGIN, label=_SAVED_INDEX)
+    elif log.is_file:
+        log = replace(log, names=list(map(str, range(len(log.table)))))
+    score = log.options.score or ""
+    if not score.startswith(_MEAN):
+        return log
+    if log.has("iter", "n_resources"):
+        log = _last_rounds(log)
+    split = re.compile(rf"split\d+_test_{re.escape(score.removeprefix(_MEAN))}")
+    folds = tuple(filter(split.fullmatch, log.table.columns))
+    # Every scorer is signed so that higher is better.
+    log = log.directed(minimize=False)
+    return log.completed(_ORIGIN, folds=folds) if len(folds) > 1 and not log.options.seeds else log
+
+
+def open_search(source: Any, options: Options) -> Log | None:
+    if isinstance(source, Mapping) and "params" in source:
+        return recognise(Log(read_table(_frame(source)), options))
+    if not (hasattr(source, "fit") and hasattr(source, "cv") and hasattr(source, "refit")):
+        return None
+    if not hasattr(source, "cv_results_"):
+        raise InputError(f"This {type(source).__name__} has no `cv_results_`. Fit it first.")
+    log = Log(read_table(_frame(source.cv_results_)), options)
+    if isinstance(source.refit, str) and log.has(_MEAN + source.refit):
+        log = log.completed(_ORIGIN, score=_MEAN + source.refit)
+    known = recognise(log)
+    if known is None or not known.options.folds:
+        return known
+    return known.completed(_ORIGIN, test_share=_test_share(source.cv, source.n_splits_))
+
+
+def _frame(results: Mapping[str, Any]) -> pd.DataFrame:
+    """Without `params`, which repeats the `param_` columns."""
+    return pd.DataFrame({name: values for name, values in results.items() if name != "params"})
+
+
+def _test_share(cv: Any, splits: int) -> float | None:
+    """The share of the examples that a split holds out, where the splitter tells."""
+    if isinstance(cv, list | tuple):
+        return float(np.mean([len(test) / (len(train) + len(test)) for train, test in cv]))
+    if not hasattr(cv, "train_size"):
+        return float(getattr(cv, "n_repeats", 1) / splits)
+    test, train = cv.test_size, cv.train_size
+    if test is None and train is None:
+        return float(cv._default_test_size)
+    if type(test) is type(train):
+        return float(test / (test + train))
+    if isinstance(test, float) and train is None:
+        return test
+    return 1 - train if isinstance(train, float) and test is None else None
+
+
+def _last_rounds(log: Log) -> Log:
+    """Successive halving lists a candidate once a round. Those that it dropped were pruned."""
+    table = log.table
+    rounds = table.numbers("iter")
+    searched = [name for name in log.starting("param_") if not _is_resource(log, name)]
+    settings = pd.DataFrame({name: table.labels(name) for name in searched}, range(len(table)))
+    # A sampled search can draw one setting twice, so copies within a round are told apart.
+    settings["copy"] = settings.assign(round=rounds).groupby([*searched, "round"]).cumcount()
+    kept = np.flatnonzero(~settings.duplicated(keep="last"))
+    states = np.where(rounds == rounds.max(), "finished", "pruned")[kept]
+    names = log.names and [log.names[row] for row in kept.tolist()]
+    return replace(log, table=table.take(kept), names=names, states=states.tolist())
+
+
+def _is_resource(log: Log, column: str) -> bool:
+    """Whether a parameter is the budget that grows from round to round."""
+    return log.table.kind(column) == "number" and np.array_equal(
+        log.table.numbers(column, missing="keep"), log.table.numbers("n_resources")
+    )

@@ -1,0 +1,77 @@
+"""Tell what kind of log this is, and correct its best score."""
+
+from dataclasses import replace
+from typing import Any
+
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.sweep.by_example import from_examples
+from uncurse.jobs.sweep.by_trial import from_replicates, from_single_scores
+from uncurse.jobs.sweep.evidence import Evidence
+from uncurse.jobs.sweep.importers import Log, read_log
+from uncurse.jobs.sweep.layouts import unit_column
+from uncurse.jobs.sweep.options import Options
+from uncurse.jobs.sweep.runs import read_rows, read_units
+from uncurse.jobs.sweep.shopping import shopping
+from uncurse.jobs.sweep.summary import findings
+
+_USED_BY = {
+    "examples": ("cluster", "time", "block", "missing", "truth", "positive", "threshold"),
+    "scores seeds": ("n", "se", "correlation"),
+    "folds": ("test_share",),
+    "scores folds seeds": ("status", "order", "params"),
+    "benchmarks": ("benchmarks", "model", "standardize"),
+}
+
+
+def run(source: Any, options: Options) -> Findings:
+    log = read_log(source, options)
+    if log.options.reported:
+        found = shopping(log)
+    else:
+        log = _with_units(log)
+        found = findings(log, _evidence(log))
+    unused = _unused(options, found.facts["kind"])
+    return replace(found, caveats=(*log.table.caveats, *found.caveats, *unused))
+
+
+def _with_units(log: Log) -> Log:
+    """Rows that are headed `fold` or `seed` are no independent examples."""
+    options = log.options
+    if options.score or options.truth or options.folds or options.seeds:
+        return log
+    if options.fold or options.repeat or not (column := options.id or unit_column(log.table)):
+        return log
+    role = {"fold": "fold", "seed": "repeat", "repeat": "repeat"}.get(column.casefold())
+    if role is None or len(log.table.categories(column)[0]) < len(log.table):
+        return log
+    changed: dict[str, Any] = {"id": None, role: column}
+    return replace(log, options=replace(options, **changed))
+
+
+def _evidence(log: Log) -> Evidence:
+    options = log.options
+    if options.truth or (options.id and options.score and options.label):
+        return from_examples(log)
+    if options.folds or options.seeds:
+        return from_replicates(log, read_rows(log))
+    if options.fold or (options.repeat and not options.id):
+        return from_replicates(log, read_units(log))
+    if options.score:
+        return from_single_scores(log, read_rows(log))
+    return from_examples(log)
+
+
+def _unused(options: Options, kind: str) -> list[Caveat]:
+    unused = [
+        name
+        for kinds, names in _USED_BY.items()
+        if kind not in kinds.split()
+        for name in names
+        if options.given(name)
+    ]
+    if kind in ("scores", "seeds") and options.n is None and options.se is None:
+        unused += ["correlation"] * options.given("correlation")
+    return [
+        Caveat("option_unused", f"The option `{name}` has no effect on this log of {kind}.")
+        for name in unused
+    ]

@@ -1,0 +1,220 @@
+"""The page of `uncurse sweep`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from uncurse.findings import Findings
+from uncurse.report import charts, formats
+from uncurse.report.formats import Format, plural
+from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
+from uncurse.report.pages import sweep_benchmarks
+
+_METHOD = (
+    "The search is run again many times in a world where the true scores are known: the observed "
+    "scores, drawn together until with noise added they look like what was seen. The luck of the "
+    "trial that comes first there is taken off the winner here, and so on down the ranking."
+)
+_EVIDENCE = {
+    "examples": "The noise comes from resampling the examples, the same ones for every trial.",
+    "folds": "The noise comes from the spread over folds, widened because their training sets "
+    "overlap. A model that is refitted on all the data may score a little better than its folds.",
+    "seeds": "The noise comes from the spread over seeds, and from the validation size if given.",
+    "scores": "One score per trial does not show the noise, so the estimate is averaged over all "
+    "the sizes of noise that the log allows.",
+}
+_LIMITS = {
+    "crowding": "More is ruled out by how closely the scores crowd together.",
+    "surface": "More is ruled out by how well the hyperparameters predict the scores.",
+}
+
+
+def page(findings: Findings) -> Page:
+    facts = findings.facts
+    if facts["kind"] == "benchmarks":
+        return sweep_benchmarks.page(findings)
+    ranked = findings.frames["table"].sort_values("rank", kind="stable")
+    best, level = ranked.loc[facts["winner"]].to_dict(), formats.level(findings.options["level"])
+    style = _style(best)
+    columns = [
+        Column("raw", "Raw", style, "raw"),
+        Column("estimate", "Expect", style, "honest"),
+        Column(("low", "high"), f"{level} interval", style),
+        Column("contender", "Could be best"),
+    ]
+    if len(facts["states"]) > 1:
+        columns.append(Column("state", "State"))
+    summary: list[Block] = [
+        _progress(findings),
+        Table(ranked, columns, title="Trials, best first", index="Trial", rows=20, caveats=True),
+    ]
+    return Page(
+        "What the best trial is worth",
+        subtitle=_subtitle(facts),
+        opening=list(_opening(findings, best, style, level)),
+        figures=_figures(facts, best, style, level),
+        summary=summary,
+        sections=_sections(findings, ranked, style, level),
+    )
+
+
+def _style(best: Mapping[Any, Any]) -> Format:
+    """Enough decimals to show the winner's interval, and a correction within it."""
+    step = (best["high"] - best["low"]) / 4
+    return formats.fitted([best["raw"], best["raw"] + step])
+
+
+def _subtitle(facts: Mapping[str, Any]) -> str:
+    size, kind = facts["size"], facts["kind"]
+    evidence = "one score each" if kind == "scores" else plural(size, kind[:-1])
+    if kind == "scores" and size:
+        evidence += f", from {plural(size, 'example')}"
+    source = f" from {facts['origin']}" if facts["origin"] else ""
+    better = "lower" if facts["minimize"] else "higher"
+    return f"{plural(facts['tries'], 'trial')}{source}; {evidence}; {better} is better"
+
+
+def _opening(
+    findings: Findings, best: Mapping[Any, Any], style: Format, level: str
+) -> Iterator[str]:
+    facts = findings.facts
+    settings = ", ".join(f"{name}={value}" for name, value in [*facts["winner_params"].items()][:6])
+    more = ", \N{HORIZONTAL ELLIPSIS}" * (len(facts["winner_params"]) > 6)
+    named = f"{facts['winner']} ({settings}{more})" if settings else facts["winner"]
+    partial = any(caveat.code == "validation_error_unknown" for caveat in findings.caveats)
+    interval = formats.interval(best["low"], best["high"], style)
+    within = "" if pd.isna(best["low"]) else f" ({level} interval {interval})"
+    yield (
+        f"The best trial, {named}, scored {style(best['raw'])}. "
+        f"{'Corrected for its luck' if partial else 'On fresh data'}, expect "
+        f"{style(best['estimate'])}{within}."
+    )
+    rivals = len(facts["confidence_set"]) - 1
+    if facts["clear_winner"]:
+        yield "It is a clear winner: every trial that differs from it is worse."
+    elif rivals:
+        yield f"{plural(rivals, 'other trial')} could be the best instead."
+    if facts["tries"] >= 10:
+        yield _stopping(findings, style)
+    if "reject" in (table := findings.frames["table"]):
+        count, baseline = int(table["reject"].sum()), findings.options["baseline"]
+        yield (
+            f"{plural(count, 'trial beats', 'trials beat')} the baseline, {baseline}, with at "
+            f"most a {formats.level(findings.options['alpha'])} chance of any false claim."
+        )
+
+
+def _stopping(findings: Findings, style: Format) -> str:
+    facts, ordered = findings.facts, "history" in findings.frames
+    curve = findings.frames["history" if ordered else "budget"]
+    plateau, rest = facts["plateau"], facts["tries"] - facts["plateau"]
+    if rest < 0.25 * facts["tries"]:
+        return "More search was still paying at the end."
+    then, last = curve[curve["trials"] == plateau].iloc[0], curve.iloc[-1]
+    sign = -1 if facts["minimize"] else 1
+    raw, honest = (style(sign * (last[name] - then[name])) for name in ("raw", "estimate"))
+    if ordered and then["raw"] == last["raw"]:
+        return f"The winner was try {plateau:,}; the {rest:,} after it found nothing better."
+    return (
+        f"{'Search stopped' if ordered else 'In a random order, search stops'} paying after "
+        f"{plural(plateau, 'trial')}: the other {rest:,} gain {raw} in raw score and "
+        f"{honest} in honest score."
+    )
+
+
+def _figures(
+    facts: Mapping[str, Any], best: Mapping[Any, Any], style: Format, level: str
+) -> list[KeyFigure]:
+    effective = facts["effective_tries"]
+    worth = (
+        f"as much luck as {effective:,.{int(effective < 10)}f} independent ones"
+        if effective
+        else ""
+    )
+    interval = formats.interval(best["low"], best["high"], style)
+    return [
+        KeyFigure("Best raw score", style(best["raw"]), tone="raw"),
+        KeyFigure("Honest score", style(best["estimate"]), f"{level}: {interval}", "honest"),
+        KeyFigure("Tries", formats.count(facts["tries"]), worth),
+        KeyFigure(
+            "Could be best", formats.count(len(facts["confidence_set"])), f"{level} confidence set"
+        ),
+    ]
+
+
+def _progress(findings: Findings) -> Block:
+    facts, frames = findings.facts, findings.frames
+    ordered = "history" in frames
+
+    def chart(name: str, frame: pd.DataFrame, note: str, marked: bool) -> Chart:
+        series = [
+            charts.Line("raw", "Best raw score", "raw"),
+            charts.Line("estimate", "That trial's honest score", "honest"),
+        ]
+        early = marked and facts["tries"] >= 10 and facts["plateau"] <= 0.75 * facts["tries"]
+        marks = [charts.Mark("Little to gain from here", facts["plateau"])] * early
+        drawing = charts.lines(
+            frame, "trials", series, axis=facts["score"], x_axis="Trials", marks=marks, log_x=True
+        )
+        return Chart(name, "When did more search stop paying?", drawing, note)
+
+    gap = "The gap between the lines is luck."
+    average = chart("budget", frames["budget"], f"Averaged over all orders. {gap}", not ordered)
+    if not ordered:
+        return average
+    history = frames["history"]
+    until = [*(history["trials"].iloc[1:] - 1e-3), facts["tries"]]
+    steps = pd.concat([history, history.assign(trials=until)])
+    as_run = chart("history", steps, f"In the order of the search. {gap}", marked=True)
+    return Tabs({"As it was run": as_run, "In a random order": average})
+
+
+def _sections(
+    findings: Findings, ranked: pd.DataFrame, style: Format, level: str
+) -> Iterator[Section]:
+    facts = findings.facts
+    scored = ranked.dropna(subset="raw")
+    forest = charts.forest(scored, axis=facts["score"], raw="raw", raw_label="Raw score", rows=20)
+    note = (
+        f"Bars are {level} intervals. They overlap more than the trials do, because much of the "
+        "error is shared: the confidence set allows for that."
+    )
+    yield Section("The leading trials", [Chart("leaders", "Raw and honest scores", forest, note)])
+    if "reject" in ranked:
+        columns = [
+            Column("advantage", "Advantage", style),
+            Column("advantage_se", "Standard error"),
+            Column("p", "p alone", formats.p_value, "raw"),
+            Column("adjusted", "p adjusted", formats.p_value, "honest"),
+            Column("reject", "Beats it"),
+        ]
+        about = (
+            f"One-sided tests against {findings.options['baseline']}, adjusted for all trials. "
+            "A positive advantage is better. The leaders' advantages are raw, so luck is in them."
+        )
+        yield Section("Against the baseline", [about, Table(scored, columns, index="Trial")])
+    if facts["p_luck"] is not None and len(scored) > 1:
+        drawing = charts.histogram(
+            findings.arrays["lucky_leads"],
+            axis="Lead of the best trial over the median trial",
+            label="Resamples",
+            marks=[charts.Mark("Observed lead", facts["lead"], "raw")],
+        )
+        about = (
+            "If all trials were truly equal, the best would lead by as much as it does here in "
+            f"{formats.chance(facts['p_luck'])} of searches. A small share says that the trials "
+            "differ, and not that the winner is the best."
+        )
+        chart = Chart("luck", "Leads that luck alone would give", drawing)
+        yield Section("Is it all luck?", [about, chart])
+    blocks: list[Block] = [_METHOD, _EVIDENCE[facts["kind"]]]
+    if facts["own_noise"]:
+        low, high = facts["estimate_range"]
+        blocks.append(
+            "A leading trial's own noise, which the others do not share, has a standard deviation "
+            f"of {formats.interval(*facts['own_noise'])}. {_LIMITS.get(facts['noise_limit'], '')} "
+            "Over that range, the winner's estimate is "
+            f"{formats.interval(low, high, style)}."
+        )
+    yield Section("How this was worked out", blocks)

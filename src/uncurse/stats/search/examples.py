@@ -1,0 +1,65 @@
+"""Resample per-example scores in memory that does not grow with the number of examples."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.resampling import Resampled, independent_units, resample_scores
+
+MOST_UNITS = 4096
+"""More examples are summed into this many bundles, which are then resampled. That adds about 1%
+of error to a standard error, half of what 1,000 resamples add."""
+
+
+@dataclass(frozen=True)
+class Bundles:
+    """How examples are gathered into the units that are resampled."""
+
+    member: Ints | None
+    """Each example's bundle; None if each stands alone."""
+    count: int
+    block: int
+    units: float
+    """How many independent examples, clusters or blocks there are."""
+
+    @classmethod
+    def of(
+        cls,
+        examples: int,
+        rng: np.random.Generator,
+        *,
+        groups: Ints | None = None,
+        block: int = 1,
+    ) -> "Bundles":
+        """`groups` are clusters or periods, from 0. A `block` is of groups, or of examples."""
+        member = groups
+        count = examples if member is None else int(member.max()) + 1
+        units = independent_units(count, block=block)
+        if count <= MOST_UNITS:
+            return cls(member, count, block, units)
+        member = np.arange(examples) if member is None else member
+        if block == 1:
+            return cls(rng.permutation(count)[member] % MOST_UNITS, MOST_UNITS, 1, units)
+        run = -(-count // MOST_UNITS)
+        bundles = -(-count // run)
+        return cls(member // run, bundles, min(-(-block // run), bundles // 2), units)
+
+    def gather(self, values: Floats, mean: float) -> Floats:
+        """A value per bundle, with the mean and the sampling variance of the examples' mean."""
+        if self.member is None:
+            return values
+        sums = np.bincount(self.member, values - mean, self.count)
+        return np.asarray(mean + sums * (self.count / len(values)))
+
+    def resample(self, gathered: Floats, means: Floats, resamples: int, seed: int) -> Resampled:
+        """Joint errors of the trials, from their gathered values (bundles, trials)."""
+        found = resample_scores(gathered, resamples=resamples, seed=seed, block=self.block)
+        return replace(found, estimates=means, units=self.units)
+
+
+def rate_size(scores: Resampled, examples: int) -> float:
+    """The number of coin tosses whose rates would vary as these scores from 0 to 1 do."""
+    variance, spread = scores.errors.var(axis=0), scores.estimates * (1 - scores.estimates)
+    usable = (variance > 1e-24) & (spread > 0)
+    return float(np.median(spread[usable] / variance[usable])) if usable.any() else examples

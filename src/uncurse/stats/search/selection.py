@@ -1,0 +1,217 @@
+"""Take the luck out of ranked scores, by running the search again in a world that is known.
+
+A plain bootstrap takes the observed scores for that world. They are spread too widely, noise being
+part of them, so it finds too little luck. Here the world is narrowed until, with noise added, it
+looks like the observed scores. The error of whichever trial lands on each rank is then known.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri, stdtrit
+
+from uncurse.stats.arrays import Floats
+
+_NARROWINGS = 3
+_TOP_GAPS = 6
+_DOUBT = 0.4
+"""The error of a correction, as a share of its size."""
+_VALUES = 4_000_000
+_FEWEST_DRAWS = 250
+
+
+@dataclass(frozen=True)
+class Honest:
+    """What each trial would score on fresh data."""
+
+    estimate: Floats
+    low: Floats
+    high: Floats
+
+
+def affordable_draws(trials: int, wanted: int) -> int:
+    """Fewer draws for very many trials, which keeps time and memory in bounds."""
+    return min(wanted, max(_FEWEST_DRAWS, _VALUES // trials))
+
+
+def honest_scores(
+    scores: Floats,
+    errors: Floats,
+    rng: np.random.Generator,
+    *,
+    level: float = 0.9,
+    units: float = np.inf,
+    rate_size: float | None = None,
+) -> Honest:
+    """Correct distinct trials, given resampled `errors` (resamples, trials) of `units` examples."""
+    errors = errors[: affordable_draws(len(scores), len(errors))]
+    centred = errors - errors.mean(axis=0)
+    centred /= np.maximum(centred.std(axis=0), 1e-150)
+    skew = np.clip(np.einsum("bk,bk,bk->k", centred, centred, centred) / len(errors), -0.7, 0.7)
+    if rate_size is not None:
+        skew /= 2  # The variance of a rate has already been moved to its corrected value.
+    if np.isfinite(units):
+        errors = errors / np.sqrt(1 - 1 / units)
+    draws = true_score_draws(scores, errors, rng, rate_size=rate_size)
+    return summarise(draws, level, df=units - 1, skew=skew)
+
+
+def summarise(draws: Floats, level: float, *, df: float, skew: Floats | float = 0.0) -> Honest:
+    """Means and intervals, widened for an error that was itself estimated with `df` degrees."""
+    estimate, tail = draws.mean(axis=0), (1 - level) / 2
+    ends = np.quantile(draws, [tail, 1 - tail], axis=0) - estimate
+    z = -ndtri(tail)
+    ends *= -stdtrit(min(df, 1e9), tail) / z
+    # A skewed score's variance moves with its mean; this is the first term of the bootstrap-t.
+    ends += np.abs(ends) * np.clip(skew * z / 2, -0.5, 1)
+    return Honest(estimate, estimate + np.minimum(ends[0], 0), estimate + np.maximum(ends[1], 0))
+
+
+def true_score_draws(
+    scores: Floats, errors: Floats, rng: np.random.Generator, *, rate_size: float | None = None
+) -> Floats:
+    """Plausible true scores (draws, trials), one row for each row of `errors`.
+
+    `rate_size` marks rates from 0 to 1 whose variance is about p (1 - p) / `rate_size`.
+    """
+    order = np.argsort(-scores, kind="stable")
+    seen = scores[order]
+    noise = errors[:, order]
+    noise -= noise.mean(axis=0)
+    world, noise = _narrowed_world(seen, noise, rng, rate_size)
+    sd = noise.std(axis=0)
+    standard = noise / np.maximum(sd, 1e-150)
+    noise = _tamed(seen, noise)
+
+    rerun = _redrawn_top(seen, world, noise, rng) + noise
+    luck = np.take_along_axis(standard, np.argsort(-rerun, axis=1), axis=1).mean(axis=0)
+    estimate = _corrected(seen, _shared_by_ties(seen, luck), sd)
+    draws = standard * -np.hypot(sd, _DOUBT * (seen - estimate))
+
+    chance, common = _all_equal(seen, noise)
+    rows = round(chance * len(draws))
+    if rows < len(draws):
+        draws[rows:] += estimate - draws[rows:].mean(axis=0)
+    if rows:
+        equal = common[:rows, None] - common[:rows].mean() + common.mean()
+        draws[:rows] = np.where(sd > 0, equal, seen)
+    result: Floats = np.empty_like(draws)
+    result[:, order] = draws
+    return result
+
+
+def _narrowed_world(
+    seen: Floats, noise: Floats, rng: np.random.Generator, rate_size: float | None
+) -> tuple[Floats, Floats]:
+    """True scores whose noisy order statistics match those seen, and their noise."""
+    noise_at = (lambda _: noise) if rate_size is None else _rate_noise(seen, noise, rng, rate_size)
+    world = seen
+    for _ in range(_NARROWINGS):
+        rerun = world + _tamed(seen, noise_at(world))
+        rerun.sort(axis=1)
+        world = np.sort(world + seen - rerun.mean(axis=0)[::-1])[::-1]
+    return world, noise_at(world)
+
+
+def _rate_noise(
+    seen: Floats, noise: Floats, rng: np.random.Generator, size: float
+) -> Callable[[Floats], Floats]:
+    """The noise of rates at other true values. A lucky rate shows less than it has: none, at 1."""
+    variance = noise.var(axis=0)
+    varies = variance > 0
+    # What is added is shared among the trials as much as what was measured.
+    count, alike = int(varies.sum()), 0.0
+    if count > 1:
+        field = noise @ (varies / np.sqrt(np.where(varies, variance, 1))) / count
+        alike = float(np.clip((count * field.var() - 1) / (count - 1), 0, 1))
+    spare = np.sqrt(1 - alike) * rng.standard_normal(noise.shape)
+    spare += np.sqrt(alike) * rng.standard_normal((len(noise), 1))
+    spare -= spare.mean(axis=0)
+
+    def noise_at(world: Floats) -> Floats:
+        rate = (np.clip(world, 0, 1) * size + 1) / (size + 2)
+        change = (rate * (1 - rate) - seen * (1 - seen)) / size
+        kept = np.clip(1 + change / np.where(varies, variance, 1), 0.25, 1)
+        return np.asarray(noise * np.sqrt(kept) + spare * np.sqrt(np.maximum(change, 0)))
+
+    return noise_at
+
+
+def _tamed(seen: Floats, noise: Floats) -> Floats:
+    """Keep a diverged trial, whose noise is as wild as its score, from winning the reruns."""
+    sd = noise.std(axis=0)
+    most = np.maximum(3 * sd[:5].max(initial=0, where=sd[:5] <= np.median(sd[:5])), sd[0])
+    most = np.maximum(most, (seen[0] - seen) / 4)
+    return noise if (sd <= most).all() else noise * np.minimum(most / np.maximum(sd, 1e-300), 1)
+
+
+def _redrawn_top(seen: Floats, world: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+    """A world for each rerun, with the gaps between the leading trials drawn afresh.
+
+    The first gap decides most of the correction and is itself mostly luck. In the tail of a
+    population, rank times gap is about exponential with one mean, which several gaps estimate
+    better than one. A winner that stands apart from that pattern or the noise keeps its lead.
+    """
+    count = min(_TOP_GAPS, len(seen) - 1)
+    if count < 3:
+        return world
+    ranks = np.arange(1, count + 1)
+    gaps = -np.diff(seen[: count + 1]) * ranks
+    lead_se = (noise[:, 0] - noise[:, 1]).std()
+    beyond_noise = ndtr(2 * (gaps[0] / max(lead_se, 1e-150) - 3))
+    # Odds that the first gap comes from an exponential eight times as wide as the others'.
+    rest = gaps[1:].sum() + lead_se / 4 + 1e-150
+    apart = expit(count * np.log((rest + gaps[0]) / (rest + gaps[0] / 8)) - np.log(8 * 3))
+    rows = round(len(noise) * (1 - max(beyond_noise, apart)))
+
+    scale = (-np.diff(world[: count + 1]) * ranks).mean()
+    drawn = scale * rng.exponential(size=(rows, count)) / ranks
+    worlds = np.tile(world, (len(noise), 1))
+    worlds[len(noise) - rows :, :count] = world[count] + drawn[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return worlds
+
+
+def _shared_by_ties(seen: Floats, luck: Floats) -> Floats:
+    """Tied trials get the mean luck of their ranks, but a tie for first is still the maximum."""
+    tie = np.unique(seen, return_inverse=True)[1]
+    return np.where(seen == seen[0], luck[0], (np.bincount(tie, luck) / np.bincount(tie))[tie])
+
+
+def _corrected(seen: Floats, luck: Floats, sd: Floats) -> Floats:
+    """Scores less their luck. Equally noisy trials keep their order, and none passes the middle."""
+    if sd[0] > 0:
+        shift = np.minimum.accumulate(seen - luck * sd[0]) - (seen - luck * sd[0])
+        luck = luck - shift / sd[0]
+    middle = np.median(seen)
+    least, most = (
+        np.where(seen >= middle, middle, seen[-1]),
+        np.where(seen <= middle, middle, seen[0]),
+    )
+    return np.clip(seen - luck * sd, least, most)
+
+
+def _all_equal(seen: Floats, noise: Floats) -> tuple[float, Floats]:
+    """The chance that the trials do not differ at all, and draws of their common score.
+
+    No narrowing reaches that world, though searches over settings that do nothing are common.
+    """
+    sd = noise.std(axis=0)
+    weight = (max(np.median(sd), 1e-150) / np.maximum(sd, max(np.median(sd), 1e-150))) ** 2
+    weight /= weight.sum()
+    centre, shared = seen @ weight, noise @ weight
+    own = noise - shared[:, None]
+    spreads = np.square(own) @ weight
+    if spreads.std() <= 1e-9 * spreads.mean() or spreads.mean() <= 1e-18 * sd.max() ** 2:
+        return 0.0, centre - shared
+    ratio = (seen - centre) ** 2 @ weight / spreads.mean()
+    df = 2 * spreads.mean() ** 2 / spreads.var()
+    # Against a true spread of anything from half the noise to twenty times it.
+    wider = 1 + np.geomspace(0.5, 20, 200) ** 2
+    against = np.logaddexp.reduce(df / 2 * (ratio * (1 - 1 / wider) - np.log(wider))) - np.log(200)
+    # One outstanding trial among many hardly moves their spread, so its lead is weighed as well.
+    as_lucky = np.mean(own.max(axis=1) >= seen[0] - centre)
+    # Few effective trials cannot tell equal from merely close, so the prior odds grow with them.
+    prior = np.log(df / (df + 100))
+    odds = prior - against + 2 * np.log(min(10 * as_lucky, 1) + 1e-9)
+    return float(expit(odds)), centre - shared

@@ -1,0 +1,195 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from sklearn.datasets import make_classification
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, RepeatedKFold, ShuffleSplit
+from sklearn.tree import DecisionTreeClassifier
+
+import uncurse
+from uncurse import InputError
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+X, Y = make_classification(200, 5, flip_y=0.2, random_state=0)
+TREE = DecisionTreeClassifier(random_state=0)
+
+
+def objective(trial):
+    x = trial.suggest_float("x", -1, 1)
+    trial.suggest_categorical("kind", [None, 3, "deep"])
+    if trial.number == 2:
+        trial.report(-5.0, step=0)
+        raise optuna.TrialPruned
+    return float("nan") if trial.number == 4 else x**2
+
+
+def studied(**settings):
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), **settings)
+    study.optimize(objective, n_trials=8)
+    return study
+
+
+@pytest.mark.parametrize("direction", ["minimize", "maximize"])
+def test_an_optuna_study_gives_its_direction_and_states(direction):
+    study = studied(direction=direction)
+    result = uncurse.sweep(study, se=0.05)
+    assert (result.winner, result.origin) == (str(study.best_trial.number), "Optuna")
+    assert result.states == {"finished": 6, "pruned": 1, "failed": 1}
+    assert float(result.winner_params["x"]) == pytest.approx(study.best_params["x"])
+    with pytest.raises(InputError, match="says the opposite"):
+        uncurse.sweep(study, minimize=direction == "maximize")
+
+
+def test_an_optuna_export_needs_a_direction(tmp_path):
+    study = studied()
+    study.trials_dataframe().to_csv(tmp_path / "trials.csv")
+    with pytest.raises(InputError, match="does not say whether higher or lower"):
+        uncurse.sweep(tmp_path / "trials.csv")
+    exported = uncurse.sweep(tmp_path / "trials.csv", minimize=True)
+    pd.testing.assert_frame_equal(exported.table, uncurse.sweep(study).table)
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+def test_one_of_several_objectives_is_chosen_with_its_direction():
+    study = optuna.create_study(directions=["maximize", "minimize"])
+    study.set_metric_names(["speed", "bulk"])
+    study.optimize(lambda trial: (trial.number, trial.number), n_trials=3)
+    with pytest.raises(InputError, match="values_speed, values_bulk"):
+        uncurse.sweep(study)
+    assert [uncurse.sweep(study, score=name).winner for name in ("speed", "bulk")] == ["2", "0"]
+
+
+def test_an_optuna_database_is_read_and_never_written(tmp_path):
+    path = tmp_path / "my studies.db"
+    study = studied(storage=f"sqlite:///{path}", study_name="first")
+    optuna.create_study(storage=f"sqlite:///{path}", study_name="second")
+    before = path.read_bytes()
+    for source in (path, f"sqlite:///{path}"):
+        assert uncurse.sweep(source, study="first").winner == str(study.best_trial.number)
+    for name, message in ((None, "first, second"), ("frist", "Did you"), ("second", "no trials")):
+        with pytest.raises(InputError, match=message):
+            uncurse.sweep(path, study=name)
+    assert path.read_bytes() == before
+
+
+def test_a_missing_or_foreign_database_is_left_as_it_was(tmp_path):
+    with pytest.raises(InputError, match="There is no file"):
+        uncurse.sweep(f"sqlite:///{tmp_path}/absent.db")
+    assert not list(tmp_path.iterdir())
+    with closing(sqlite3.connect(tmp_path / "other.db")) as database:
+        database.execute("create table other (a)")
+    before = (tmp_path / "other.db").read_bytes()
+    with pytest.raises(InputError, match="cannot be read as an Optuna storage"):
+        uncurse.sweep(tmp_path / "other.db")
+    assert (tmp_path / "other.db").read_bytes() == before
+
+
+def test_an_optuna_journal_and_a_url_in_a_plan(tmp_path):
+    study = studied(storage=JournalStorage(JournalFileBackend(str(tmp_path / "journal.log"))))
+    assert uncurse.sweep(tmp_path / "journal.log").winner == str(study.best_trial.number)
+    studied(storage=f"sqlite:///{tmp_path}/a.db")
+    (tmp_path / "plan.toml").write_text(f'table = "sqlite:///{tmp_path}/a.db"')
+    assert uncurse.sweep(plan=tmp_path / "plan.toml").winner == str(study.best_trial.number)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_fitted_search_its_results_and_their_export_agree(tmp_path):
+    search = GridSearchCV(TREE, {"max_depth": [-1, 1, 3, None]}).fit(X, Y)
+    result = uncurse.sweep(search)
+    assert (result.winner, result.kind, result.size) == (str(search.best_index_), "folds", 5)
+    assert result.states == {"failed": 1, "finished": 3}
+    means = search.cv_results_["mean_test_score"]
+    assert result.table["raw"].tolist() == pytest.approx(means, nan_ok=True)
+    pd.DataFrame(search.cv_results_).to_csv(tmp_path / "results.csv")
+    for source in (search.cv_results_, pd.DataFrame(search.cv_results_), tmp_path / "results.csv"):
+        pd.testing.assert_frame_equal(uncurse.sweep(source).table, result.table)
+    with pytest.raises(InputError, match="no standard error"):
+        uncurse.sweep(search, se="std_test_score")
+    with pytest.raises(InputError, match="Fit it first"):
+        uncurse.sweep(GridSearchCV(TREE, {}))
+
+
+@pytest.mark.parametrize(
+    ("cv", "share"),
+    [
+        (RepeatedKFold(n_splits=3, n_repeats=2, random_state=0), 1 / 3),
+        (ShuffleSplit(4, test_size=0.4, random_state=0), 0.4),
+        (ShuffleSplit(4, random_state=0), 0.1),
+        (list(ShuffleSplit(3, test_size=50, random_state=0).split(X)), 0.25),
+    ],
+)
+def test_the_splitter_gives_the_overlap(cv, share):
+    search = GridSearchCV(TREE, {"max_depth": [2]}, cv=cv, refit=False).fit(X, Y)
+    splits = search.n_splits_
+    variance = search.cv_results_["std_test_score"][0] ** 2 * splits / (splits - 1)
+    expected = np.sqrt(variance * (1 / splits + share / (1 - share)))
+    assert uncurse.sweep(search).table["se"].item() == pytest.approx(expected)
+
+
+def test_several_scorers_follow_refit():
+    scoring, refit = ["accuracy", "neg_log_loss"], "neg_log_loss"
+    search = GridSearchCV(TREE, {"max_depth": [1, 3, 9]}, scoring=scoring, refit=refit).fit(X, Y)
+    assert uncurse.sweep(search).winner == str(search.best_index_)
+    assert uncurse.sweep(search, score="accuracy").score == "mean_test_accuracy"
+    with pytest.raises(InputError, match="mean_test_accuracy, mean_test_neg_log_loss"):
+        uncurse.sweep(search.cv_results_)
+
+
+def test_candidates_that_halving_dropped_are_pruned():
+    grid = {"max_depth": [1, 2, 3, 4, 5, 6]}
+    search = HalvingGridSearchCV(TREE, grid, cv=3, random_state=0).fit(X, Y)
+    result = uncurse.sweep(search)
+    assert (result.winner, result.states) == (str(search.best_index_), {"pruned": 4, "finished": 2})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_mlflow_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
+    import mlflow
+
+    client = mlflow.MlflowClient()
+    experiment = client.create_experiment("search")
+
+    def logged(start, value, status="FINISHED", parent=None):
+        tags = {"mlflow.parentRunId": parent} if parent else {}
+        run = client.create_run(experiment, 1_700_000_000_000 + start, tags).info.run_id
+        client.log_metric(run, "objective", value)
+        client.log_param(run, "rate", 10.0**-start)
+        client.set_terminated(run, status)
+        return run
+
+    parent = logged(0, 0.8)
+    runs = [logged(1, 0.7, parent=parent), logged(2, 0.99, "FAILED", parent)]
+    runs += [logged(3, 0.8, parent=parent), logged(4, 0.95, "KILLED", parent)]
+    frame = mlflow.search_runs([experiment])
+    with pytest.raises(InputError, match="This MLflow table does not say"):
+        uncurse.sweep(frame)
+    frame.to_csv(tmp_path / "runs.csv", index=False)
+    for source in (frame, tmp_path / "runs.csv"):
+        result = uncurse.sweep(source, score="objective", minimize=False, n=500)
+        assert (result.winner, result.tries) == (runs[2], 4)
+        assert result.winner_params == {"rate": "0.001"}
+        assert result.history["trials"].to_dict() == {runs[0]: 1, runs[2]: 3}
+
+
+def test_a_frame_that_ray_tune_wrote():
+    """`benchmarks/sweep_ray.py` wrote it. Two trials report 0.99 and then crash or are stopped."""
+    frame = pd.read_csv(Path(__file__).with_name("ray_tune_frame.csv"))
+    whole = frame[frame["training_iteration"] == 4].set_index("trial_id")
+    with pytest.raises(InputError, match=r"one of: accuracy, loss\."):
+        uncurse.sweep(frame)
+    result = uncurse.sweep(frame, score="accuracy", n=1000)
+    assert result.winner == whole["accuracy"].idxmax()
+    assert result.states == {"finished": 9, "pruned": 2}
+    assert {"unlisted_trials", "direction_assumed"} <= {caveat.code for caveat in result.caveats}
+    trusting = uncurse.sweep(frame, score="accuracy", short_trials="finished")
+    planned = frame.assign(**{"config/epochs": frame["training_iteration"]})
+    assert trusting.states == uncurse.sweep(planned, score="accuracy").states == {"finished": 11}

@@ -1,0 +1,173 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import uncurse
+from uncurse import InputError
+
+
+def codes(result):
+    return {caveat.code for caveat in result.caveats}
+
+
+def best(result):
+    return result.table.loc[result.winner]
+
+
+def scores(values, **others):
+    return pd.DataFrame({"trial": [f"t{at}" for at in range(len(values))], "acc": values, **others})
+
+
+def test_a_hundred_equals_with_one_score_each():
+    tables = map(scores, np.random.default_rng(0).binomial(200, 0.8, (6, 100)) / 200)
+    found = [best(uncurse.sweep(table, score="acc", n=200))["estimate"] for table in tables]
+    assert np.mean(found) == pytest.approx(0.8, abs=0.02)
+
+
+def test_a_stated_correlation_settles_the_range():
+    table = scores(np.random.default_rng(0).normal(0.8, 0.03, 80))
+    unknown, alone, same = (
+        uncurse.sweep(table, score="acc", se=0.02, correlation=each) for each in (None, 0, 1)
+    )
+    assert "noise_not_identified" in codes(unknown) - codes(alone)
+    assert best(alone)["estimate"] < best(unknown)["estimate"] < best(same)["estimate"]
+    assert best(same)["estimate"] == pytest.approx(best(same)["raw"])
+    assert unknown.estimate_range[0] == pytest.approx(best(alone)["estimate"], abs=0.006)
+
+
+def test_percentages_and_error_rates_give_the_same_answer():
+    shares = np.random.default_rng(0).normal(0.9, 0.02, 30)
+    plain = uncurse.sweep(scores(shares), score="acc", n=400).table["estimate"].to_numpy()
+    percent = uncurse.sweep(scores(100 * shares, size=400), score="acc", n="size")
+    errors = uncurse.sweep(scores(1 - shares), score="acc", n="400", minimize=True)
+    assert percent.table["estimate"].to_numpy() / 100 == pytest.approx(plain)
+    assert 1 - errors.table["estimate"].to_numpy() == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("failure", [np.nan, np.inf])
+def test_a_missing_score_is_a_counted_failure(failure):
+    result = uncurse.sweep(scores([failure, 0.7, 0.8]), score="acc", unlisted=2)
+    assert (result.winner, result.tries, result.states) == ("t2", 5, {"failed": 3, "finished": 2})
+    assert "validation_error_unknown" in codes(result)
+    assert next(c for c in result.caveats if c.code == "unfinished_trials").rows == ("t0",)
+
+
+def test_a_pruned_trial_cannot_win():
+    table = scores([0.99, 0.7, 0.8], State=["Pruned", "COMPLETE", "finished"])
+    assert uncurse.sweep(table, score="acc", n=100).winner == "t2"
+    with pytest.raises(InputError, match="row 0: 'odd' is not a known state"):
+        uncurse.sweep(table.replace("Pruned", "odd"), score="acc")
+
+
+def test_the_direction_is_stated_or_asked_for():
+    assert "direction_assumed" in codes(uncurse.sweep(scores([0.1, 0.2]), score="acc"))
+    for name in ("val_loss", "valRMSE", "test/error"):
+        table = pd.DataFrame({name: [0.1, 0.2]})
+        with pytest.raises(InputError, match="sounds like a loss"):
+            uncurse.sweep(table, score=name)
+        assert uncurse.sweep(table, score=name, minimize=True).winner == "0"
+
+
+def test_a_smooth_surface_narrows_the_noise_and_repeats_raise_it():
+    rng = np.random.default_rng(0)
+    x = rng.random(80)
+    table = scores(0.8 + 0.1 * x + rng.normal(0, 0.002, 80), x=x)
+    blind, told = (uncurse.sweep(table, score="acc", n=300, params=each) for each in ((), "x"))
+    assert told.own_noise[1] < 0.004 < 0.01 < blind.own_noise[1]
+    assert told.noise_limit == "surface"
+    reruns = scores(rng.normal(0.8, 0.01, 80), x=np.arange(80) // 2, seed=np.arange(80))
+    repeated = uncurse.sweep(reruns, score="acc", n=300, params=["x", "seed"])
+    assert repeated.own_noise[0] == pytest.approx(0.01, rel=0.3)
+
+
+def test_repeated_names_stay_apart():
+    table = scores([0.5, 0.9, 0.7], trial=["a", "a", "a#2"])
+    assert uncurse.sweep(table, score="acc").table.index.tolist() == ["a", "a#3", "a#2"]
+
+
+def test_the_history_follows_the_order_of_the_search():
+    table = scores([0.9, 0.5, np.nan, 0.7, 0.6], step=[5, 2, 1, 3, 4])
+    history = uncurse.sweep(table, score="acc", n=1000, order="step").history
+    assert history["trials"].to_dict() == {"t1": 2, "t3": 3, "t0": 5}
+    leaderboard = uncurse.sweep(scores([0.9, 0.8, 0.7]), score="acc", n=1000)
+    assert "history" not in dir(leaderboard)
+    assert leaderboard.budget["raw"].tolist() == pytest.approx([0.8, 2.6 / 3, 0.9])
+
+
+def test_every_layout_of_folds_gives_the_corrected_error():
+    wide = pd.DataFrame({"fold": range(5), "new": [0.81, 0.83, 0.82, 0.8, 0.84], "old": 0.8})
+    rows = wide.set_index("fold").T.add_prefix("f").rename_axis("name")
+    long = wide.melt("fold", var_name="name")
+    for result in (
+        uncurse.sweep(wide, baseline="old"),
+        uncurse.sweep(rows, folds="f*", baseline="old"),
+        uncurse.sweep(long, fold="fold", label="name", score="value", baseline="old"),
+    ):
+        assert (result.kind, result.winner, result.clear_winner) == ("folds", "new", False)
+        assert best(result)[["se", "advantage_se"]].tolist() == pytest.approx(
+            [0.0106] * 2, abs=1e-4
+        )
+    seeds = uncurse.sweep(rows, seeds="f*", baseline="old")
+    assert best(seeds)["advantage_se"] == pytest.approx(0.0071, abs=1e-4)
+
+
+def test_a_missing_fold_fails_a_trial_and_a_missing_seed_does_not():
+    table = pd.DataFrame({"a": [0.9, 0.7, 0.6], "b": [np.nan, 0.72, 0.63], "c": [0.9, 0.73, 0.6]})
+    assert uncurse.sweep(table, folds="*").winner == "1"
+    seeds = uncurse.sweep(table, seeds="*")
+    assert (seeds.winner, best(seeds)["raw"]) == ("0", 0.9)
+    assert "seeds_missing" in codes(seeds)
+
+
+def test_a_validation_size_widens_what_seeds_show():
+    table = pd.DataFrame(np.random.default_rng(0).normal(0.8, 0.002, (20, 3))).add_prefix("s")
+    assert best(uncurse.sweep(table, seeds="s*"))["se"] < 0.003
+    assert best(uncurse.sweep(table, seeds="s*", n=400))["se"] == pytest.approx(0.02, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        ([np.nan, np.nan], {}, "None of the 2 trials"),
+        ([0.5, 250], {"n": 100}, "is 250 in trial t1"),
+        ([0.5, 0.6], {"n": 0}, "`n` must be at least 1"),
+        ([0.5, 0.6], {"n": 5, "se": 0.1}, "not both"),
+        ([0.5, -0.6], {"se": "acc"}, "column 'acc', row 1"),
+        ([np.nan, 0.6], {"baseline": "t0"}, "has no score: it is failed"),
+        (np.zeros(100_001), {}, "limit of 100,000 trials"),
+    ],
+)
+def test_bad_input_is_named(values, options, message):
+    with pytest.raises(InputError, match=message):
+        uncurse.sweep(scores(values), score="acc", **options)
+
+
+def test_an_option_without_effect_is_pointed_out():
+    assert "option_unused" in codes(uncurse.sweep(scores([0.1, 0.2]), score="acc", block=3))
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    st.lists(st.lists(st.sampled_from([0, 0.5, 0.51, 1]), min_size=2, max_size=2), min_size=1),
+    st.sampled_from(
+        [
+            {"score": "a"},
+            {"score": "a", "n": 50, "params": "b"},
+            {"score": "a", "se": "b"},
+            {"folds": "*"},
+            {"seeds": "*", "n": 50},
+        ]
+    ),
+    st.booleans(),
+)
+def test_any_small_log_gives_a_coherent_table(rows, options, minimize):
+    table = pd.DataFrame(rows, columns=["a", "b"])
+    result = uncurse.sweep(table, minimize=minimize, resamples=100, **options)
+    found = result.table
+    assert best(result)["raw"] == (found["raw"].min() if minimize else found["raw"].max())
+    assert best(result)["contender"]
+    assert found["estimate"].between(found["raw"].min() - 1e-9, found["raw"].max() + 1e-9).all()
+    assert not ((found["low"] > found["estimate"]) | (found["estimate"] > found["high"])).any()
+    assert result.winner in repr(result)
