@@ -11,9 +11,7 @@ from uncurse.jobs.rank.cells import Cells
 from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Floats
 from uncurse.stats.corrections import adjusted_within
-from uncurse.stats.pooling import Posterior
 from uncurse.stats.pooling.classical import james_stein, random_effects
-from uncurse.stats.pooling.likelihoods import Counts
 from uncurse.stats.pooling.pairs import Pairs, pair_count
 from uncurse.tables.limits import check_limit
 
@@ -30,20 +28,8 @@ def wants_pairs(cells: Cells, options: Options) -> bool:
     return count > 0 and (count <= UNASKED_PAIRS if options.pairs is None else options.pairs)
 
 
-def spreads(posterior: Posterior, cells: Cells) -> Floats:
-    """By row, the deviation of true values in its population, on the input's scale."""
-    learnt = posterior.learnt
-    spread = np.full(len(cells.group), learnt.spread[1])
-    if learnt.group_spreads is not None:
-        spread = learnt.group_spreads[cells.group]
-    if isinstance(cells.likelihood, Counts):
-        centre = posterior.centre()
-        spread *= centre * (1 - centre)
-    return spread
-
-
 def pair_frame(
-    cells: Cells, posterior: Posterior, estimate: Floats, pairs: Pairs, options: Options
+    cells: Cells, estimate: Floats, spread: Floats, pairs: Pairs, options: Options
 ) -> pd.DataFrame:
     """First less second, within groups. Each group is a family of its own for the corrections."""
     first, second, sd, greater, less = pairs
@@ -52,12 +38,11 @@ def pair_frame(
     if cells.covariance is not None:
         variance -= 2 * cells.covariance[first, second]
     variance = np.maximum(variance, 0)
-    spread = spreads(posterior, cells) ** 2
     gap, pooled_gap = raw[first] - raw[second], estimate[first] - estimate[second]
     with np.errstate(divide="ignore", invalid="ignore"):
         z = np.where(gap == 0, 0.0, gap / np.sqrt(variance))
         posterior_z = np.where(pooled_gap == 0, 0.0, pooled_gap / sd)
-        factor = 1 / np.sqrt(1 + variance / (spread[first] + spread[second]))
+        factor = 1 / np.sqrt(1 + variance / (spread[first] ** 2 + spread[second] ** 2))
     p = 2 * ndtr(-np.abs(z))
     family = cells.group[first]
     names = cells.everyone[cells.rows]

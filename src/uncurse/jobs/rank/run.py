@@ -10,6 +10,7 @@ from uncurse.jobs.rank import comparisons, doubts
 from uncurse.jobs.rank.cells import Cells, read_cells
 from uncurse.jobs.rank.measurements import FORMS
 from uncurse.jobs.rank.options import Options
+from uncurse.jobs.rank.population import describe
 from uncurse.jobs.rank.winners import Columns, winner_columns
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling import Posterior
@@ -22,25 +23,25 @@ from uncurse.stats.pooling.pairs import Pairs
 from uncurse.stats.pooling.ranking import places, rank_rows
 
 _NAMED_CONTENDERS = 100
-_BINS = 30
 
 
 def run(source: Any, options: Options) -> Findings:
     cells, options, caveats = read_cells(source, options)
     with_pairs = comparisons.wants_pairs(cells, options)
     posterior = _fit(cells, options)
-    ranks, luck, population = np.random.default_rng(options.seed).spawn(3)
+    ranks, luck, histogram = np.random.default_rng(options.seed).spawn(3)
     table, pairs = _row_columns(cells, posterior, options, with_pairs, ranks)
     rows, winners = winner_columns(cells, posterior, table, options)
     textbook, reml = comparisons.classical(cells)
+    population = describe(cells, posterior, table["estimate"], histogram)
     frames = {
         "table": _for_everyone(cells, table | textbook),
         "winners": pd.DataFrame(_grouped(cells, cells.rows[rows]) | winners, cells.names(rows)),
-        "population": _population(cells, posterior, table["estimate"], population),
+        "population": population.histogram,
     }
     claims = None
     if pairs is not None:
-        frame = comparisons.pair_frame(cells, posterior, table["estimate"], pairs, options)
+        frame = comparisons.pair_frame(cells, table["estimate"], population.spread, pairs, options)
         frames["pairs"] = frame
         claims = {method: int(frame[method].to_numpy().sum()) for method in comparisons.METHODS}
 
@@ -71,7 +72,7 @@ def run(source: Any, options: Options) -> Findings:
             "is_rate": isinstance(cells.likelihood, Counts),
             "labelled": cells.labelled,
         },
-        "pooling": _pooling(cells, posterior),
+        "pooling": population.facts,
         "luck": {"lead": leads.observed, "lucky_lead": leads.lucky.mean(), "p": leads.p},
         "claims": claims,
         "reml": reml,
@@ -185,39 +186,3 @@ def _for_everyone(cells: Cells, columns: Columns) -> pd.DataFrame:
             columns[name][cells.rows] = values
         columns["raw"] = cells.measured.raw
     return pd.DataFrame(_grouped(cells, slice(None)) | columns, cells.everyone, copy=False)
-
-
-def _pooling(cells: Cells, posterior: Posterior) -> dict[str, Any]:
-    learnt = posterior.learnt
-    return {
-        "weights": learnt.families,
-        "centre": float(posterior.centre()[cells.competing].mean()),
-        "spread": float(comparisons.spreads(posterior, cells)[cells.competing].mean()),
-        "precision_trend": learnt.trend,
-        "precision_power": learnt.power,
-    }
-
-
-def _population(
-    cells: Cells, posterior: Posterior, estimate: Floats, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Histograms of the raw and the true values; with groups, about each group's average."""
-    rows = np.flatnonzero(cells.competing)
-    level = cells.group_mean(estimate, cells.competing) * cells.grouped
-    raw = (cells.raw - level)[rows]
-    if len(rows) > 5000:
-        rows = rng.choice(rows, 5000, replace=False)
-    layout = rows[:, None] if cells.grouped else rows[None]
-    true = posterior.draw(layout, min(10_000 // len(rows), 1000), rng) - level[layout]
-    low, high = raw.min(), raw.max()
-    if len(raw) > 1000:
-        low, high = np.quantile(raw, [0.001, 0.999])
-    ordered = np.sort(true, axis=None)
-    low, high = min(low, ordered[true.size // 200]), max(high, ordered[-1 - true.size // 200])
-    margin = max(0.02 * (high - low), 1e-9 * abs(high)) or 1.0
-    edges = np.linspace(low - margin, high + margin, min(_BINS, 10 + len(raw) // 4) + 1)
-    shares = {
-        name: np.diff(np.searchsorted(values, edges)) / len(values)
-        for name, values in (("raw", np.sort(raw)), ("estimate", ordered))
-    }
-    return pd.DataFrame({"start": edges[:-1], "end": edges[1:], **shares})

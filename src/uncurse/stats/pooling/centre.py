@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from uncurse.stats.arrays import Floats, Ints
-from uncurse.stats.pooling.likelihoods import Evidence, Likelihood
+from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Evidence, Likelihood
 from uncurse.stats.pooling.populations import Populations
 from uncurse.stats.pooling.roots import Rows
 
@@ -44,10 +44,12 @@ class Sample:
     def deviations(self, populations: Populations) -> tuple[Floats, Floats]:
         """Mean and variance of each component about each row's centre."""
         shift, sd = populations.shift[:, None], populations.sd[:, None]
-        if self.stretch is None:
-            return shift, sd**2
-        stretch = self.stretch if self.stretch.ndim == 1 else self.stretch[populations.owner]
-        return shift * stretch, (sd * stretch) ** 2
+        if self.stretch is not None:
+            stretch = self.stretch if self.stretch.ndim == 1 else self.stretch[populations.owner]
+            shift, sd = shift * stretch, sd * stretch
+        if isinstance(self.likelihood, Counts):
+            sd = np.minimum(sd, WIDEST_LOG_ODDS)
+        return shift, sd**2
 
     def priors(self, populations: Populations, mean: Floats, var: Floats) -> tuple[Floats, Floats]:
         """Mean and variance of each component, given those of each population's centre."""
@@ -170,7 +172,10 @@ def propagate(
         site = 0.5 * (
             np.log(others) + others * (mean * (2 * shift - precision * mean) + shift**2 * variance)
         )
-        log_evidence = solution.log_integral + centre.total((evidence.log - site) * sample.copies)
+        # Sites that contradict each other inflate the evidence, so it is docked by their misfit.
+        misfit = ((shift - precision * mean) * others - evidence.slope) ** 2 * variance / others
+        own = (evidence.log - site - misfit) * sample.copies
+        log_evidence = solution.log_integral + centre.total(own)
         plausible = log_evidence > log_evidence.max(axis=0) - 6
         moved = centre.total((mean - previous) ** 2 / (variance + 1e-300))
         if moved[plausible].sum() <= tolerance**2 * shape[1] * plausible.sum(axis=0).mean():

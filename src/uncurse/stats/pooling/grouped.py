@@ -11,7 +11,7 @@ from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.pooling import precision
 from uncurse.stats.pooling.centre import Levels, Regression, Sample, propagate
 from uncurse.stats.pooling.learning import Scales, normalised, weighted_points
-from uncurse.stats.pooling.likelihoods import Counts, Likelihood
+from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Likelihood
 from uncurse.stats.pooling.model import Population, regression
 from uncurse.stats.pooling.populations import NORMAL, Populations
 from uncurse.stats.pooling.posterior import Hierarchy, Learnt
@@ -98,11 +98,11 @@ def _survey(likelihood: Likelihood, group: Ints) -> tuple[_Groups, Scales, Float
     scatter = float(np.mean(level**2)) + scales.noise**2
     level_variance = scatter * (1 + 300 / len(groups.sizes))
     if isinstance(likelihood, Counts):
-        level_variance = min(level_variance, scatter + 25)
+        level_variance = min(level_variance, scatter + WIDEST_LOG_ODDS**2 / 2)
     usual = max(1.5 * float(np.median(gaps)), scales.noise)
     reach = max(float(gaps.max()), usual)
     if isinstance(likelihood, Counts):
-        usual = min(usual, 1.0)
+        usual, reach = min(usual, 1.0), WIDEST_LOG_ODDS / 3
     scales = replace(scales, usual=usual, reach=reach, fine=max(scales.fine, 1e-3 * usual))
     return groups._replace(level_variance=level_variance), scales, level
 
@@ -112,7 +112,7 @@ def _fit(sample: Sample, groups: _Groups, scales: Scales, start: Floats, shared:
     top = scales.position(3 * scales.reach)
     step = float(np.clip(1.5 / np.sqrt(groups.sizes.max()), 0.08, 0.25))
     spreads = scales.spreads(0, top, min(int(top / step) + 1, _MOST_SPREADS))
-    populations = Populations.scaled(NORMAL, spreads, scales.noise)
+    populations = Populations.scaled(NORMAL, spreads)
     order = np.argsort(groups.of_row, kind="stable")
     ends = np.concatenate([[0], np.cumsum(groups.sizes)])
     cuts = np.unique(np.searchsorted(ends, [*range(0, len(order), _ROWS_AT_ONCE), len(order)]))

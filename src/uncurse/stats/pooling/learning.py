@@ -8,7 +8,7 @@ from scipy.special import betaln
 
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.pooling.centre import Fit, Regression, Sample, propagate
-from uncurse.stats.pooling.likelihoods import Counts, Likelihood
+from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Likelihood
 from uncurse.stats.pooling.populations import Populations, Shape
 
 Guess = tuple[Floats, Floats]
@@ -98,13 +98,13 @@ def weigh(
     depth = 7 if len(shapes) > 1 else 14
     widest = scales.reach * (3000 if flat else 6)
     if isinstance(sample.likelihood, Counts):
-        widest = min(widest, 12.0)
+        widest = WIDEST_LOG_ODDS
     ranges = [(shape, 0.0, scales.position(widest)) for shape in shapes]
     for attempt in range(12):
         grids = [scales.spreads(low, high, count) for _, low, high in ranges]
         parts, priors = [], []
         for (shape, low, high), grid in zip(ranges, grids, strict=True):
-            parts.append(Populations.scaled(shape, grid, scales.noise))
+            parts.append(Populations.scaled(shape, grid, scales.noise, scales.reach))
             scale = np.inf if flat else scales.usual * shape.reach
             share = np.log(shape.prior * (high - low))
             priors.append(scales.log_prior(grid, scale, shape.rise) + share)

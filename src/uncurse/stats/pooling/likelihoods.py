@@ -16,6 +16,10 @@ from uncurse.stats.pooling.roots import Rows
 NARROWEST = 1e-150
 """Stands in for a deviation of zero, so that point masses need no branch of their own."""
 
+WIDEST_LOG_ODDS = 3.5
+"""The widest normal curve on log odds. It spans rates from 0.1% to 99.9%; the expansions below
+are accurate up to it, even at a zero count."""
+
 _HERMITE_NODES, _HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 
 

@@ -9,7 +9,7 @@ from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling import adaptive, precision
 from uncurse.stats.pooling.centre import Regression, Sample, propagate
 from uncurse.stats.pooling.learning import Scales, Weighed, thin, weigh, weighted_points
-from uncurse.stats.pooling.likelihoods import Counts, Likelihood
+from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Likelihood
 from uncurse.stats.pooling.populations import HEAVY, NORMAL, ROBUST, SPARSE, Populations
 from uncurse.stats.pooling.posterior import Hierarchy, Learnt
 
@@ -53,7 +53,7 @@ def regression(
     likelihood: Likelihood, scales: Scales, free: Floats, covariates: Floats | None, flat: bool
 ) -> Regression:
     """The design. Covariates together may explain a few times the spread, unless `flat`."""
-    vague = 5.0 if isinstance(likelihood, Counts) else 1e4 * scales.reach
+    vague = WIDEST_LOG_ODDS if isinstance(likelihood, Counts) else 1e4 * scales.reach
     prior_sd = np.full(free.shape[1], vague)
     if covariates is None or not np.ptp(covariates, axis=0).any():
         return Regression(free, prior_sd)
@@ -134,8 +134,8 @@ def fit_sample(
 def unpooled(likelihood: Likelihood) -> Hierarchy:
     """The limit of an unbounded spread, for rows too few to show theirs."""
     scales, count = Scales.of(likelihood), len(likelihood)
-    vague = 3.0 if isinstance(likelihood, Counts) else 1e8 * scales.reach
-    population = Populations.scaled(NORMAL, np.array([vague]), scales.noise)
+    vague = WIDEST_LOG_ODDS if isinstance(likelihood, Counts) else 1e8 * scales.reach
+    population = Populations.scaled(NORMAL, np.array([vague]))
     sample = Sample(likelihood, np.full(count, scales.middle), np.ones(count))
     nothing = np.zeros((1, count))
     return Hierarchy(sample, population, np.ones((1, 1)), nothing, nothing, nothing[0], Learnt())
@@ -159,11 +159,13 @@ def _pruned(weighed: Weighed, rows: int, exact: bool) -> Weighed:
         kept = np.flatnonzero(chance > (1e-9 if exact else 3e-4))
         chance = chance[kept]
     else:
-        order = np.argsort(weighed.populations.spread())
-        count = max(40_000 // rows, 1)
-        at = np.searchsorted(np.cumsum(chance[order]), (np.arange(count) + 0.5) / count)
-        kept, copies = np.unique(order[at], return_counts=True)
-        chance = copies.astype(np.float64)
+        count, shared = max(20_000 // rows, 1), np.zeros(len(chance))
+        for name, total in _families(weighed).items():
+            if total > 0.02:
+                own = np.cumsum(chance * (np.array(weighed.family) == name)) / total
+                np.add.at(shared, np.searchsorted(own, (np.arange(count) + 0.5) / count), total)
+        kept = np.flatnonzero(shared)
+        chance = shared[kept]
     family = [weighed.family[index] for index in kept]
     populations = weighed.populations.take(kept)
     return Weighed(populations, family, chance / chance.sum(), weighed.fit.take(kept))

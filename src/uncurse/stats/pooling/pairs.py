@@ -33,7 +33,8 @@ def pairs_within(rows: Ints, draws: Floats) -> Pairs:
     variance = covariance[:, first, first] + covariance[:, second, second]
     sd = np.sqrt(np.maximum(variance - 2 * covariance[:, first, second], 0))
     chances = greater[:, first, second], greater[:, second, first]
-    return Pairs(*(part.ravel() for part in (rows[:, first], rows[:, second], sd, *chances)))
+    figures = (part.ravel() for part in (sd, *chances))
+    return Pairs(rows[:, first].ravel(), rows[:, second].ravel(), *figures)
 
 
 def in_order(parts: list[Pairs]) -> Pairs:

@@ -22,6 +22,8 @@ class Shape(NamedTuple):
     """The scale that the prior expects, as a multiple of the estimates' own deviation."""
     rise: float = 0.0
     """The prior leaves a scale of zero as this power of the scale."""
+    outliers: bool = False
+    """The last component spans the farthest row, so that one wild row cannot set the scale."""
 
 
 def _student(df: float, widths: Floats) -> Floats:
@@ -31,17 +33,17 @@ def _student(df: float, widths: Floats) -> Floats:
     return -np.diff(np.concatenate([[1.0], wider, [0.0]]))
 
 
-_T_WIDTHS = np.array([0.7, 1.3, 2.6, 6.0, 18.0, 100.0])
+_T_WIDTHS = np.array([0.7, 1.3, 2.5, 4.5, 9.0])
 
-# At a scale of zero all shapes say the same thing. Priors that piled up there would count it five
-# times over, shrink true leaders too far, and give intervals for the winner that are too short.
-NORMAL = Shape("normal", 0.2, np.ones(1), np.ones(1), reach=1.2, rise=1)
-HEAVY = Shape("heavy", 0.25, _student(3, _T_WIDTHS), _T_WIDTHS, reach=0.8, rise=2)
+# At a scale of zero all shapes say the same thing. Only the normal's prior has mass there: counting
+# it five times over shrinks true leaders too far, and makes the winner's interval too short.
+NORMAL = Shape("normal", 0.2, np.ones(1), np.ones(1), reach=2.0)
+HEAVY = Shape("heavy", 0.25, _student(3, _T_WIDTHS), _T_WIDTHS, reach=1.0, rise=2, outliers=True)
 SPARSE = tuple(
     Shape("sparse", prior, np.array([1 - share, share]), np.array([0.0, 1.0]), reach, rise=4)
     for share, prior, reach in ((0.3, 0.3, 1.5), (0.1, 0.23, 2.0), (0.025, 0.02, 2.0))
 )
-ROBUST = Shape("heavy", 1.0, np.array([0.93, 0.07]), np.array([1.0, 5.0]))
+ROBUST = Shape("heavy", 1.0, np.array([0.96, 0.04]), np.array([1.0, 4.0]), outliers=True)
 """A cheap shape with tails, for settling how the population depends on precision."""
 
 
@@ -55,10 +57,14 @@ class Populations:
     sd: Floats
 
     @classmethod
-    def scaled(cls, shape: Shape, scales: Floats, noise: float) -> "Populations":
+    def scaled(
+        cls, shape: Shape, scales: Floats, noise: float = 0.0, farthest: float = 0.0
+    ) -> "Populations":
         """The shape at each scale. Rows that do not differ get a sliver of the typical noise."""
         sd = np.outer(scales, shape.widths)
         sd = np.where(sd > 0, sd, 0.05 * np.minimum(scales, noise)[:, None])
+        if shape.outliers:
+            sd[:, -1] = np.maximum(sd[:, -1], farthest)
         owner = np.repeat(np.arange(len(scales)), len(shape.widths))
         return cls(owner, np.tile(shape.weights, len(scales)), np.zeros(sd.size), sd.ravel())
 

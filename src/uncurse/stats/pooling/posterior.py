@@ -13,10 +13,6 @@ from uncurse.stats.pooling.likelihoods import Likelihood, NormalUpdate
 from uncurse.stats.pooling.populations import Populations
 from uncurse.stats.pooling.roots import Rows, solve_increasing
 
-_TAIL_SERIES = np.array(
-    [1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.31938153]
-) / np.sqrt(2 * np.pi)
-
 
 class Summary(NamedTuple):
     """Each row's posterior, on the input's scale."""
@@ -230,22 +226,6 @@ def _moments(weight: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Fl
     return overall, np.sqrt(_average(weight, variance + (mean - overall) ** 2))
 
 
-def _quick_normal(score: Floats) -> tuple[Floats, Floats]:
-    """The normal distribution function to within 1e-7, and exp(-score^2 / 2).
-
-    Abramowitz and Stegun's 26.2.17 vectorises, which makes it three times as fast as `ndtr`.
-    """
-    size = np.minimum(np.abs(score), 20)
-    bell = np.exp(-0.5 * size * size)
-    t = 1 / (1 + 0.2316419 * size)
-    tail = t * _TAIL_SERIES[0]
-    for coefficient in _TAIL_SERIES[1:]:
-        tail += coefficient
-        tail *= t
-    tail *= bell
-    return 0.5 + np.copysign(0.5 - tail, score), bell
-
-
 def _quantile(
     weight: Floats, update: NormalUpdate, chance: float, middle: Floats, reach: Floats
 ) -> Floats:
@@ -255,9 +235,8 @@ def _quantile(
     def miss(x: Floats, rows: Rows) -> tuple[Floats, Floats]:
         score, rate = update.score(x, rows)
         part = weight[:, rows]
-        below, bell = _quick_normal(score)
-        overall = ndtri(np.minimum(_average(part, below), 1))
-        rate *= bell
+        overall = ndtri(np.minimum(_average(part, ndtr(score)), 1))
+        rate *= np.exp(-0.5 * np.minimum(score**2, 400))
         return overall - target, _average(part, rate) * np.exp(0.5 * overall**2)
 
     # Chebyshev's inequality bounds the quantile; the margin allows for skewed components.

@@ -63,10 +63,7 @@ def _implied_size(estimates: Estimates) -> Floats:
         wholes = [whole for whole in (1, 100) if value.max() <= whole]
         for size in [value * (whole - value) / variance for whole in wholes] + [value / variance]:
             known = size[usable & (size > 0)]
-            if len(known) < 6:
-                continue
-            counted = np.mean((np.abs(known - np.round(known)) < 0.03) & (known > 0.5)) > 0.8
-            if counted or np.log(known).var() < np.log(variance[usable]).var():
+            if len(known) >= 6 and np.log(known).var() < np.log(variance[usable]).var():
                 return np.where(usable & (size > 0), size, known.min())
         return 1 / variance
 
@@ -103,7 +100,9 @@ def choose(
     grid = scales.spreads(0, scales.position(min(2 * scales.usual, scales.reach)), count)
 
     def compare(sample: Sample, prior_sd: Floats, prior: Floats) -> tuple[int, list[Guess]]:
-        populations = Populations.scaled(shape, np.tile(grid, len(prior)), scales.noise)
+        populations = Populations.scaled(
+            shape, np.tile(grid, len(prior)), scales.noise, scales.reach
+        )
         regression = Regression(design, np.repeat(prior_sd, count, axis=0))
         fit = propagate(sample, regression, populations, start, sweeps=3, tolerance=0.3)
         log = fit.log_evidence.reshape(-1, count) + scales.log_prior(grid, scales.usual)

@@ -67,7 +67,7 @@ def _one_winner(view: View) -> tuple[list[str], list[KeyFigure]]:
     return opening, [
         KeyFigure("Raw claim", value(winner["raw"]), name, "raw"),
         KeyFigure("Expect", value(winner["estimate"]), view.span(winner), "honest"),
-        KeyFigure("Exaggeration", _times(winner["exaggeration"]), f"of its lead over {view.base}"),
+        KeyFigure("Exaggeration", _times(winner["exaggeration"]), f"lead over {view.base}"),
         KeyFigure(
             "Chance it is best", formats.chance(winner["chance_best"]), f"{contenders} may be best"
         ),
@@ -112,7 +112,7 @@ def _method(view: View) -> str:
         text = f"Rows were pooled towards {_ALONE[first]}."
     else:
         shares = [f"{_SHAPES[name]} {share:.0%}" for name, share in weights.items() if share > 0.01]
-        text = f"Pooling averaged over populations by their fit: {', '.join(shares)}."
+        text = f"Pooling averaged over possible populations: {', '.join(shares)}."
     if options["covariates"]:
         text += f" Each row's expected value depends on {', '.join(options['covariates'])}."
     if pooling["precision_trend"] != "none":

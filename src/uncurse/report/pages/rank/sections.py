@@ -65,13 +65,21 @@ def _population(view: View) -> Iterator[Block]:
     single = view.fact("groups") == 1
     yield (
         "True values differ from their expected level by about "
-        f"{view.gap(view.fact('pooling')['spread'])} (one standard deviation). The raw values are "
-        "more scattered than that, because each carries its own noise."
+        f"{view.gap(view.fact('pooling')['spread'])} (one standard deviation). Each raw value "
+        "adds its own noise to that."
     )
+    few = single and len(view.table) < 200
+    if few:
+        # So few rows make a ragged histogram, so they stand on the axis instead.
+        rug = pd.DataFrame({"middle": view.table["raw"].dropna(), "raw": 0.0})
+        bins = pd.concat([bins.drop(columns="raw"), rug], ignore_index=True)
     drawing = charts.lines(
         bins,
         "middle",
-        [charts.Line("raw", "Raw values", "raw"), charts.Line("estimate", "True values", "honest")],
+        [
+            charts.Line("raw", "Raw values", "raw", dots=few),
+            charts.Line("estimate", "True values", "honest"),
+        ],
         axis="Share of rows",
         x_axis=view.axis if single else f"{view.axis}, less its group's average",
         style=".0%",

@@ -1,0 +1,69 @@
+"""The learnt population, on the input's scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse.jobs.rank.cells import Cells
+from uncurse.stats.arrays import Floats
+from uncurse.stats.pooling import Posterior
+from uncurse.stats.pooling.likelihoods import Counts
+
+_MOST_ROWS = 5000
+_BINS = 30
+
+
+@dataclass(frozen=True)
+class Description:
+    histogram: pd.DataFrame
+    """Shares of the raw and of the true values; with groups, about each group's average."""
+    spread: Floats
+    """By row, the deviation of the true values about their centres."""
+    facts: dict[str, Any]
+
+
+def describe(
+    cells: Cells, posterior: Posterior, estimate: Floats, rng: np.random.Generator
+) -> Description:
+    competing, learnt, centre = cells.competing, posterior.learnt, posterior.centre()
+    rows = np.flatnonzero(competing)
+    if len(rows) > _MOST_ROWS:
+        rows = rng.choice(rows, _MOST_ROWS, replace=False)
+    level = cells.group_mean(estimate, competing) * cells.grouped
+    layout = rows[:, None] if cells.grouped else rows[None]
+    true = posterior.draw(layout, min(10_000 // len(rows), 1000), rng)
+    if learnt.group_spreads is None and list(learnt.families) != ["normal"] and len(rows) > 1:
+        # A population with rare outliers has a far larger deviation than most samples from it.
+        spread = np.full(len(centre), (true - centre[rows]).std(axis=2, ddof=1).mean())
+    else:
+        spreads = np.array([learnt.spread[1]])
+        spread = (spreads if learnt.group_spreads is None else learnt.group_spreads)[cells.group]
+        if isinstance(cells.likelihood, Counts):
+            spread *= centre * (1 - centre)
+    if not learnt.families:
+        spread[:] = np.inf
+    facts = {
+        "weights": learnt.families,
+        "centre": float(centre[competing].mean()),
+        "spread": float(spread[competing].mean()),
+        "precision_trend": learnt.trend,
+        "precision_power": learnt.power,
+    }
+    histogram = _histogram((cells.raw - level)[competing], (true - level[layout]).ravel())
+    return Description(histogram, spread, facts)
+
+
+def _histogram(raw: Floats, true: Floats) -> pd.DataFrame:
+    """The bins leave out the wildest values, which would squeeze the rest into one."""
+    raw, true = np.sort(raw), np.sort(true)
+    low = min(raw[len(raw) // 1000], true[len(true) // 200])
+    high = max(raw[-1 - len(raw) // 1000], true[-1 - len(true) // 200])
+    margin = max(0.02 * (high - low), 1e-9 * abs(high)) or 1.0
+    edges = np.linspace(low - margin, high + margin, _BINS + 1)
+    shares = {
+        name: np.diff(np.searchsorted(values, edges)) / len(values)
+        for name, values in (("raw", raw), ("estimate", true))
+    }
+    return pd.DataFrame({"start": edges[:-1], "end": edges[1:], **shares})
