@@ -1,5 +1,6 @@
 """Reads and checks the covariance matrix of the estimates."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,11 @@ def read_covariance(options: Options, labels: "pd.Categorical[str] | None", coun
     check_limit("A table with a `covariance`", count, LEARNING_ROWS, "rows", cure)
     source: Any = options.covariance
     positional = isinstance(source, np.ndarray | list | tuple)
-    table = read_table(pd.DataFrame(source) if positional else source, decimal=options.decimal)
+    if positional:
+        source = pd.DataFrame(source)
+    elif isinstance(source, pd.DataFrame) and _same_labels(source.index, source.columns):
+        source = source.loc[source.columns]
+    table = read_table(source, decimal=options.decimal)
     columns = list(table.columns)
     if len(table) != count or len(columns) not in (count, count + 1):
         raise InputError(
@@ -32,7 +37,7 @@ def read_covariance(options: Options, labels: "pd.Categorical[str] | None", coun
         )
     headers = columns[-count:]
     matrix = table.matrix(headers, low=-(LARGEST**2), high=LARGEST**2)
-    if len(columns) > count and sorted(names := list(table.labels(columns[0]))) == sorted(headers):
+    if len(columns) > count and _same_labels(names := table.labels(columns[0]), headers):
         matrix = matrix[pd.Index(names).get_indexer(pd.Index(headers))]
 
     se = np.sqrt(np.abs(matrix.diagonal()))
@@ -47,7 +52,11 @@ def read_covariance(options: Options, labels: "pd.Categorical[str] | None", coun
             f"{table.name} is not a covariance matrix: some combination of the estimates would "
             "have a negative variance."
         )
-    if labels is not None and not positional and sorted(labels) == sorted(headers):
+    if labels is not None and not positional and _same_labels(labels, headers):
         order = pd.Index(headers).get_indexer(pd.Index(list(labels)))
         matrix = matrix[np.ix_(order, order)]
     return np.asarray((matrix + matrix.T) / 2)
+
+
+def _same_labels(first: Collection[object], second: Collection[object]) -> bool:
+    return len(first) == len(set(first)) and set(first) == set(second)

@@ -21,6 +21,7 @@ WIDEST_LOG_ODDS = 3.5
 are accurate up to it, even at a zero count."""
 
 _HERMITE_NODES, _HERMITE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_FINE_NODES, _FINE_WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
 
 
 class Evidence(NamedTuple):
@@ -207,8 +208,12 @@ class Counts:
         sd = np.sqrt(kept * variance)
         lean = (1 - kept) * (1 - 2 * rate) * sd
         fourth = (1 - kept) * (1 - 6 * spread) * kept * variance
-        # The series diverges for a zero count under a very wide prior; the divisor tames it.
-        correction = (5 / 24 * lean**2 - fourth / 8) / (1 + 0.25 * np.abs(fourth))
+        correction = 5 / 24 * lean**2 - fourth / 8
+        # With few counts under a wide prior the series is poor, and quadrature takes over.
+        rough = np.nonzero((1 - kept) * sd**2 > 0.3)
+        if len(rough[0]):
+            at_mode = self.take(rough[-1]), mode[rough], sd[rough], kept[rough], rate[rough]
+            correction[rough] = _quadrature_correction(*at_mode)
         log = peak + 0.5 * np.log(kept) + correction
         return log, rate, BinomialUpdate(mode, sd, kept, self, mean, variance, peak, lean)
 
@@ -227,6 +232,17 @@ class Counts:
             if size.max() < 1e-3:
                 break
         return mode
+
+
+def _quadrature_correction(
+    counts: Counts, mode: Floats, sd: Floats, kept: Floats, rate: Floats
+) -> Floats:
+    """The log of the true integral over Laplace's."""
+    nodes = _FINE_NODES[:, None]
+    step = nodes * sd
+    softplus = np.log1p(np.exp(np.minimum(mode + step, 700))) - np.logaddexp(0, mode)
+    log = 0.5 * (1 - kept) * nodes**2 - counts.trials * (softplus - rate * step)
+    return np.asarray(np.log(_FINE_WEIGHTS @ np.exp(log) / _FINE_WEIGHTS.sum()))
 
 
 def _expit(x: Floats) -> Floats:

@@ -106,7 +106,7 @@ def choose(
         regression = Regression(design, np.repeat(prior_sd, count, axis=0))
         fit = propagate(sample, regression, populations, start, sweeps=3, tolerance=0.3)
         log = fit.log_evidence.reshape(-1, count) + scales.log_prior(grid, scales.usual)
-        chance = normalised((log + np.log(prior)[:, None]).ravel()).reshape(-1, count).sum(axis=1)
+        chance = normalised(_log_areas(log) + np.log(prior))
         peaks = log.argmax(axis=1) + count * np.arange(len(prior))
         best = 0 if chance[0] > 0.5 else 1 + int(chance[1:].argmax())
         return best, [(fit.mean[peak], fit.variance[peak]) for peak in peaks]
@@ -124,6 +124,20 @@ def choose(
         np.array([0.94, 0.02, 0.02, 0.02]),
     )
     return Dependence(trends[best], POWERS[power], guesses[power])
+
+
+def _log_areas(log: Floats) -> Floats:
+    """The log integral of each row. A peak too sharp for the grid is taken as a parabola."""
+    peak = log.max(axis=1)
+    area = peak + np.log(np.exp(log - peak[:, None]).sum(axis=1))
+    for row, at in enumerate(log.argmax(axis=1)):
+        if 0 < at < log.shape[1] - 1:
+            left, right = peak[row] - log[row, [at - 1, at + 1]]
+            if (bend := left + right) > 2:
+                area[row] = (
+                    peak[row] + (left - right) ** 2 / (8 * bend) + np.log(2 * np.pi / bend) / 2
+                )
+    return np.asarray(area)
 
 
 def too_good(sample: Sample, centre: Floats) -> bool:

@@ -16,6 +16,7 @@ CONTENDERS = 300
 _BUDGET = 20_000_000
 """Rows times draws in all."""
 _AT_ONCE = 200_000
+_MIXED_ROUNDS = 4
 
 
 class Ranking(NamedTuple):
@@ -144,7 +145,7 @@ def _rank_crowd(
     rng: np.random.Generator,
 ) -> Floats:
     """A few draws of everyone place the crowd; many draws of the contenders settle the top."""
-    rounds = int(np.clip(400_000 // len(rows), 4, 100))
+    rounds = _MIXED_ROUNDS * int(np.clip(100_000 // len(rows), 1, 25))
     everyone = sign * posterior.draw(rows[None], rounds, rng)[:, 0]
     beyond = posterior.chance_beyond(sign * float(np.median(everyone.max(axis=1))), sign, rows)
     mean = sign * summary.estimate[rows]
@@ -157,9 +158,7 @@ def _rank_crowd(
     values = sign * posterior.draw(rows[tops][None], count, rng)[:, 0]
     some = values[:: max(count // 500, 1)]
     ranks[:, tops] = np.round(central(1 + _strictly_below(-some) + _ahead(crowd, some), level))
-    # The crowd's best is the highest of all its drawn values, each kept with equal chance.
-    tail = np.sort(crowd, axis=None)[::-1]
-    rival = tail[np.minimum(rng.geometric(1 / rounds, count) - 1, len(tail) - 1)]
+    rival = _best_of_crowd(crowd, count, rng)
     top = values.max(axis=1)
     wins = np.bincount(values.argmax(axis=1)[top >= rival], minlength=len(tops)) / count
     beyond += 1e-300
@@ -170,6 +169,16 @@ def _rank_crowd(
     loss = np.maximum(highest - mean, 0)
     loss[tops] = highest - values.mean(axis=0)
     return np.vstack([chance, ranks[0], np.maximum(*ranks), loss])
+
+
+def _best_of_crowd(crowd: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Many draws of the crowd's best from few: the highest of a random share of mixed rounds.
+
+    Draws come in the order of their populations, so only neighbouring rounds are mixed.
+    """
+    tails = -np.sort(-crowd.reshape(-1, _MIXED_ROUNDS * crowd.shape[1]), axis=1)
+    place = np.minimum(rng.geometric(1 / _MIXED_ROUNDS, count), tails.shape[1]) - 1
+    return np.asarray(tails[np.arange(count) * len(tails) // count, place])
 
 
 def _ahead(draws: Floats, values: Floats) -> Floats:

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy.special import ndtr
+from scipy.stats import betabinom, rankdata
+
+from uncurse.stats.pooling import pool, pool_counts, ranking
+from uncurse.stats.pooling.chance import lucky_leads, rerun_rates
+from uncurse.stats.pooling.likelihoods import Estimates
+
+
+def ranked(posterior, **options):
+    group = np.zeros(len(posterior.likelihood), dtype=np.int64)
+    options = {"sign": 1, "level": 0.9, "draws": 4000, "rng": np.random.default_rng(0)} | options
+    return ranking.rank_rows(posterior, posterior.summary(), group, **options)
+
+
+def test_two_rows_have_the_closed_form():
+    found, pairs = ranked(pool([1, 0], [0.6, 0.8]), draws=100_000, compare=True)
+    assert found.chance_best == pytest.approx(ndtr([1, -1]), abs=0.005)
+    loss = np.exp(-0.5) / np.sqrt(2 * np.pi) - ndtr(-1)
+    assert found.expected_loss == pytest.approx([loss, loss + 1], abs=0.01)
+    assert (pairs.sd[0], pairs.chance_greater[0]) == pytest.approx((1, ndtr(1)), abs=0.01)
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_draws_follow_the_summaries(counts):
+    rng = np.random.default_rng(1)
+    x = rng.standard_normal((12, 1))
+    if counts:
+        posterior = pool_counts([0, 0, 1, 2, 2, 3, 3, 4, 5, 6, 9, 20], 100, covariates=x)
+    else:
+        posterior = pool(rng.standard_t(2, 12), rng.uniform(0.5, 2, 12), covariates=x)
+    summary, draws = posterior.summary(), posterior.draw(np.arange(12)[None], 40_000, rng)[:, 0]
+    assert np.abs((draws.mean(axis=0) - summary.estimate) / summary.sd).max() < 0.05
+    assert (draws < summary.low).mean(axis=0) == pytest.approx(0.05, abs=0.015 if counts else 0.005)
+    assert (draws > summary.high).mean(axis=0) == pytest.approx(
+        0.05, abs=0.015 if counts else 0.005
+    )
+
+
+def test_rank_intervals_hold_the_true_ranks():
+    rng = np.random.default_rng(2)
+    truth = 2 * rng.standard_normal(500)
+    found, _ = ranked(pool(truth + rng.standard_normal(500), 1), sign=-1, draws=1000)
+    rank = rankdata(truth)
+    assert np.mean((found.rank_low <= rank) & (rank <= found.rank_high)) == pytest.approx(
+        0.9, abs=0.04
+    )
+
+
+@pytest.mark.parametrize("spread", [0.3, 2])
+def test_the_shortcut_for_large_groups_agrees_with_drawing_everyone(monkeypatch, spread):
+    rng = np.random.default_rng(3)
+    posterior = pool(np.hypot(spread, 1) * rng.standard_normal(900), 1, population="normal")
+    full, _ = ranked(posterior)
+    monkeypatch.setattr(ranking, "LARGEST_DRAWN", 500)
+    quick, _ = ranked(posterior)
+    assert quick.chance_best.sum() == pytest.approx(1)
+    assert quick.chance_best == pytest.approx(full.chance_best, abs=0.035)
+    assert quick.expected_loss == pytest.approx(full.expected_loss, abs=0.08)
+    assert np.abs(quick.rank_low - full.rank_low).mean() < 10
+    assert np.abs(quick.rank_high - full.rank_high).mean() < 10
+
+
+def test_exactly_equal_rows_share_the_lead():
+    found, _ = ranked(pool([2, 2, 1, 0], 0))
+    assert found.chance_best.tolist() == [0.5, 0.5, 0, 0]
+    assert (found.rank_low.tolist(), found.rank_high.tolist()) == ([1, 1, 3, 4], [2, 2, 3, 4])
+
+
+def test_luck_gives_the_expected_maximum():
+    equal = Estimates.of(np.zeros(100), np.ones(100))
+    leads = lucky_leads(equal, np.zeros(100, dtype=np.int64), 1, np.random.default_rng(4))
+    assert leads.lucky.mean() == pytest.approx(2.508, abs=0.05)
+    assert leads.p == 1
+
+
+def test_a_rerun_of_counts_is_close_to_the_beta_binomial():
+    mean, sd = 20 / 400, np.sqrt(20 * 380 / 400**2 / 401)
+    ends = rerun_rates(np.array([mean]), np.array([sd]), np.array([500.0]), 0.9)[:, 0]
+    assert 500 * ends == pytest.approx(betabinom.ppf([0.05, 0.95], 500, 20, 380), abs=1)
