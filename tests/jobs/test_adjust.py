@@ -56,8 +56,11 @@ def test_the_result_does_not_follow_a_later_change_of_the_input():
     assert result.table["p"][0] == 0.01
 
 
-def test_a_missing_value_is_counted_apart():
-    result = uncurse.adjust([0.01, None, 0.04, 0.03], method="bh")
+@pytest.mark.parametrize(
+    "p", [[0.01, None, 0.04, 0.03], np.ma.masked_equal([0.01, 0, 0.04, 0.03], 0)]
+)
+def test_a_missing_value_is_counted_apart(p):
+    result = uncurse.adjust(p, method="bh")
     assert_allclose(result.table["adjusted"], [0.03, np.nan, 0.04, 0.04])
     assert (result.family_size, result.caveats[0].rows) == (3, ("1",))
     assert "counts 3 tests" in repr(result)

@@ -86,6 +86,7 @@ def test_repeatable_and_saved(name, options, tmp_path):
         ("winner", {"base_rate": 0.5}, "both `base_rate` and `n`"),
         ("winner", {"base_rate": 0.5, "n": 9, "correlation": 0.5}, "Leave out"),
         ("winner", {"candidates": 10**5, "replications": 10**6}, "at most 100,000"),
+        ("winner", {"base_rate": 0.8, "n": 9, "spread": 2}, "at most 0.16"),
         ("schools", {"se": [1, 2, 3]}, "4 to 300 groups"),
         ("schools", {"table": pd.DataFrame({"se": [1, 2, 0, 4]})}, "row 2"),
         ("hacking", {"freedoms": ["stoping"]}, "stopping"),

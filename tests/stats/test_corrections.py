@@ -79,6 +79,7 @@ def test_the_path_for_long_input_changes_nothing(method, monkeypatch):
         expected = adjusted(p, method)
         with monkeypatch.context() as patch:
             patch.setattr(corrections, "_LONG", 10)
+            patch.setattr(corrections, "_PIECE", 7)
             assert_array_equal(adjusted(p, method), expected)
 
 

@@ -17,6 +17,8 @@ from uncurse.stats.arrays import Floats, Ints
 
 STOREY_LAMBDA = 0.5
 _LONG = 50_000
+_PIECE = 2**15
+"""Values handled at once, so that temporary arrays stay in the cache."""
 
 
 def adjusted(
@@ -107,9 +109,9 @@ def _refuse_out_of_range(values: Floats) -> None:
 
 def _long(rule: Callable[[Floats, int], Floats], p: Floats, size: int) -> Floats:
     order, rising = _sorted_with_order(p)
-    result = np.empty(len(p))
-    result[order] = rule(rising, size)
-    return result
+    # Rules return a new array, so the sorted values' memory can take the result.
+    rising[order] = rule(rising, size)
+    return rising
 
 
 def _long_holm(p: Floats, size: int) -> Floats:
@@ -129,18 +131,23 @@ def _sorted_with_order(p: Floats) -> tuple[Ints, Floats]:
     Values from 0 to 1 are ordered like their bits, of which the first two are spare.
     """
     position = np.uint64((1 << len(p).bit_length()) - 1)
-    keys = p.view(np.uint64) << np.uint64(2)
-    keys &= ~position
-    keys |= np.arange(len(p), dtype=np.uint64)
+    keys = np.empty(len(p), dtype=np.uint64)
+    pieces = [slice(start, start + _PIECE) for start in range(0, len(p), _PIECE)]
+    for piece in pieces:
+        part = np.left_shift(p[piece].view(np.uint64), np.uint64(2), out=keys[piece])
+        part &= ~position
+        part |= np.arange(piece.start, piece.start + len(part), dtype=np.uint64)
     keys.sort()
-    same_start = (keys[1:] ^ keys[:-1]) <= position
-    keys &= position
-    order = keys.view(np.int64)
-    rising = p.take(order)
-    if (rising[1:] < rising[:-1]).any():
-        close = np.flatnonzero(np.append(same_start, False) | np.append(False, same_start))
-        settled = close[rising[close].argsort()]
-        order[close], rising[close] = order[settled], rising[settled]
+    like_next = np.zeros(len(p), dtype=np.bool_)
+    for piece in pieces:
+        like_next[:-1][piece] = (keys[:-1][piece] ^ keys[1:][piece]) <= position
+        keys[piece] &= position
+    order, rising = keys.view(np.int64), p.copy()
+    rising.sort()
+    # Values that start alike are still in the order of their positions, which suits only ties.
+    if (like_next[:-1] & (rising[1:] != rising[:-1])).any():
+        close = np.flatnonzero(like_next | np.roll(like_next, 1))
+        order[close] = order[close][p[order[close]].argsort()]
     return order, rising
 
 

@@ -21,6 +21,12 @@ def test_simulated_winners_agree_with_the_formula(spread, correlation):
     assert abs(found["estimate"].mean() - truth) < 0.2 * (raw - truth) + 0.05
 
 
+def test_pooling_a_large_field_recovers_the_winners_truth():
+    found = winners(Field(5000, mean=3, spread=1), Runs(200))
+    expected = 3 + expected_winner(5000, 1, 1, 0).truth
+    assert found["estimate"].mean() == pytest.approx(expected, abs=0.06)
+
+
 def test_the_error_of_a_ratio_is_its_spread_between_seeds():
     rng = np.random.default_rng(0)
     claims = rng.poisson(rng.gamma(0.5, 6, (400, 2000)))

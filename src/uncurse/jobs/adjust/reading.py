@@ -16,6 +16,7 @@ from uncurse.stats.arrays import Floats, Ints
 if TYPE_CHECKING:
     from uncurse.tables import Table
 
+_MOST_SEARCHED = 10
 _MOST_IDS = 1_000_000
 _USUAL_NAME = re.compile(r"(raw)?p(val|value)?s?|pr?[tz]")
 
@@ -80,6 +81,8 @@ def _from_array(source: Any, options: Options, names: "pd.Index[Any] | None" = N
             raise InputError(f"`{option}` names a column, but an array has none. Pass a table.")
     try:
         p = np.array(source, dtype=np.float64)
+        if isinstance(source, np.ma.MaskedArray):
+            p[np.ma.getmaskarray(source)] = np.nan
         stated = (
             None if options.family_size is None else np.array([int(options.family_size)], float)
         )
@@ -155,14 +158,15 @@ def _stated(
 
 
 def _names(source: Any, table: "Table", options: Options) -> "pd.Index[Any]":
-    """The label column, a frame's index, a first column of distinct names or ids, or positions."""
+    """The label column, a frame's index, distinct names, leading ids, or else positions."""
     if label := options.label:
         return pd.Index(table.labels(label), name=table.column(label), dtype="str")
     if isinstance(source, pd.DataFrame | pd.Series):
         return source.index.to_flat_index()
+    for column in table.columns[:_MOST_SEARCHED]:
+        if table.kind(column) == "text" and len(table.categories(column)[0]) == len(table):
+            return pd.Index(table.labels(column), name=column, dtype="str")
     first = table.columns[0]
-    if table.kind(first) == "text" and len(table.categories(first)[0]) == len(table):
-        return pd.Index(table.labels(first), name=first, dtype="str")
     if (
         table.kind(first) == "number"
         and len(table) <= _MOST_IDS

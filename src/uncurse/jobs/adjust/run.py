@@ -30,7 +30,7 @@ def run(source: Any, options: Options) -> Findings:
     corrected = _corrected(tests, sizes, options)
     reject = corrected <= options.alpha * (1 + 1e-15)
     # Rounding must not make 0.03 * 5 / 3 fail at 0.05.
-    np.minimum(corrected, options.alpha, out=corrected, where=reject)
+    corrected[reject & (corrected > options.alpha)] = options.alpha
 
     families = pd.DataFrame(
         {

@@ -47,6 +47,10 @@ class Winner(Intervals, Seeded, Parallel):
     def __post_init__(self) -> None:
         if (self.base_rate is None) != (self.n is None):
             raise InputError("Give both `base_rate` and `n`, or neither.")
+        if self.base_rate and self.spread > (most := self.base_rate * (1 - self.base_rate)):
+            raise InputError(
+                f"Around a rate of {self.base_rate:g}, `spread` is at most {most:.3g}."
+            )
         if self.n and (self.se is not None or self.mean is not None or self.correlation):
             raise InputError(
                 "`base_rate` and `n` set the mean and independent noise. Leave out `se`, `mean` "

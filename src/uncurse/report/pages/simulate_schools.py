@@ -77,7 +77,7 @@ def _sections(table: pd.DataFrame) -> Iterator[Section]:
             "passes is exaggerated. Partial pooling pulls the groups together instead, by as much "
             "as the data suggests, and claims a difference when its interval excludes zero.",
             Chart("claims", "How often each method speaks, and errs", drawing),
-            "The last row takes the estimated (REML) spread of the groups for certain. Full "
+            "The last row takes the estimated (REML) spread of the groups for certain. Partial "
             "pooling averages over every spread that the data allows, under flat priors.",
         ],
     )

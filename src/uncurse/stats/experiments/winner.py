@@ -10,6 +10,8 @@ from uncurse.stats.experiments.runs import Outcomes, Runs
 from uncurse.stats.pooling.normal import normal_hierarchies
 
 FEWEST_POOLED = 4
+_MOST_INTEGRATED = 1000
+"""More candidates leave little doubt about their spread, so James and Stein's formula serves."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Field:
         own = self.se * np.sqrt(1 - self.correlation)
         if self.candidates < FEWEST_POOLED or own == 0:
             return scores
+        if self.candidates > _MOST_INTEGRATED:
+            centre = scores.mean(axis=1, keepdims=True)
+            variance = np.maximum(scores.var(axis=1, ddof=3, keepdims=True), own**2)
+            return np.asarray(centre + (1 - own**2 / variance) * (scores - centre))
         fit = normal_hierarchies((scores - self.mean) / own, np.ones(self.candidates))
         return np.asarray(self.mean + own * fit.means())
 
