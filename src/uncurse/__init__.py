@@ -11,7 +11,10 @@ from uncurse.errors import InputError as InputError
 
 if TYPE_CHECKING:
     from uncurse.findings import Caveat as Caveat
+    from uncurse.jobs.mmm.datatree import to_datatree as to_datatree
     from uncurse.jobs.registry import *  # noqa: F403
+    from uncurse.record.logger import OptunaCallback as OptunaCallback
+    from uncurse.record.logger import log as log
     from uncurse.result import Result as Result
     from uncurse.result import load as load
 
@@ -20,8 +23,11 @@ else:
     # Resolved on first use, so that `uncurse --help` never waits for pandas.
     _HOMES = {
         "Caveat": "uncurse.findings",
+        "OptunaCallback": "uncurse.record.logger",
         "Result": "uncurse.result",
         "load": "uncurse.result",
+        "log": "uncurse.record.logger",
+        "to_datatree": "uncurse.jobs.mmm.datatree",
     }
 
     def _commands():

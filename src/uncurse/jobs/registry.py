@@ -7,16 +7,32 @@ import sys
 
 from uncurse.jobs import job as declare
 from uncurse.jobs.adjust.options import Options as Adjust
+from uncurse.jobs.allocate.options import Options as Allocate
 from uncurse.jobs.compare.options import Options as Compare
+from uncurse.jobs.demo.options import Options as Demo
 from uncurse.jobs.design.options import Options as Design
 from uncurse.jobs.explain.options import Options as Explain
+from uncurse.jobs.holdout import options as holdouts
+from uncurse.jobs.ledger import options as ledgers
+from uncurse.jobs.mmm.options import Options as Mmm
 from uncurse.jobs.multiverse.options import Options as Multiverse
 from uncurse.jobs.permute.options import Options as Permute
+from uncurse.jobs.plan import options as plans
 from uncurse.jobs.project.options import Options as Project
 from uncurse.jobs.rank.options import Options as Rank
+from uncurse.jobs.refresh.options import Options as Refresh
 from uncurse.jobs.simulate.options import Hacking, Schools, Winner
 from uncurse.jobs.sweep.options import Options as Sweep
 
+mmm = declare.job("mmm", Mmm, "What does each media channel really return?")
+allocate = declare.job("allocate", Allocate, "Where should the budget go?", declare.RESULT)
+refresh = declare.job(
+    "refresh",
+    Refresh,
+    "Did new data really change my ROIs?",
+    declare.Input("results", "Two saved mmm results, the earlier first.", "several"),
+)
+demo = declare.job_without_input("demo", Demo, "Show me, on a business whose true ROIs are known.")
 rank = declare.job("rank", Rank, "What is my best test cell, region or subgroup really worth?")
 sweep = declare.job(
     "sweep",
@@ -48,6 +64,27 @@ class simulate(declare.Group):
     winner = declare.job_without_input("simulate winner", Winner, "Will the best hold up?")
     schools = declare.job_without_input("simulate schools", Schools, "Do two groups really differ?")
     hacking = declare.job_without_input("simulate hacking", Hacking, "What does flexibility cost?")
+
+
+class plan(declare.Group):
+    """How do I fix my analysis before I look, and change it openly?"""
+
+    init = declare.job("plan init", plans.Init, "Where do I start?", plans.JOB)
+    lock = declare.job("plan lock", plans.Lock, "How do I commit to my plan?", plans.PLAN)
+    amend = declare.job("plan amend", plans.Amend, "What if the plan must change?", plans.PLAN)
+    verify = declare.job("plan verify", plans.Verify, "Has anything been altered?", plans.PLAN)
+
+
+ledger = declare.job("ledger", ledgers.Options, "How many things did I really try?", ledgers.LEDGER)
+
+
+class holdout(declare.Group):
+    """How do I keep my test set from wearing out?"""
+
+    seal = declare.job("holdout seal", holdouts.Seal, "How do I put test labels out of reach?")
+    score = declare.job(
+        "holdout score", holdouts.Score, "How good is my model on unseen rows?", holdouts.HOLDOUT
+    )
 
 
 def commands() -> dict[str, declare.Command]:

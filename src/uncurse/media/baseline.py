@@ -120,7 +120,7 @@ def standardised(values: Floats, market: Market) -> Floats:
     centred = values - known.sum(axis=1, keepdims=True) / count
     spread = np.sqrt((np.where(seen, centred, 0.0) ** 2).sum(axis=1, keepdims=True) / count)
     varies = spread > 1e-12 * np.abs(known).max(axis=1, keepdims=True)
-    return np.nan_to_num(centred / np.where(varies, spread, np.inf))
+    return np.asarray(np.nan_to_num(centred / np.where(varies, spread, np.inf)))
 
 
 def shrinkage_priors(blocks: list[Block], deviation: float) -> tuple[Shrinkage, Shrinkage]:

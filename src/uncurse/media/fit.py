@@ -91,9 +91,11 @@ class Sampler:
         self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
         self.proposals = prior_proposals(channels, self.curve_moves)
 
-    def fit(self) -> Fit:
+    def fit(self, progress: Callable[[int], None] = lambda percent: None) -> Fit:
+        """`progress` is told of each further percent of the work that is done."""
         self._warm_up()
-        effort = self.effort
+        effort, told = self.effort, 30
+        progress(told)
         draws, densities = self._advance(effort.first_sweeps, densities=effort.densities)
         sweeps = recorded = effort.first_sweeps
         thinning = 1
@@ -103,6 +105,9 @@ class Sampler:
             converged = bool(ess >= effort.ess and rhat <= effort.rhat)
             if converged or sweeps >= effort.most_sweeps:
                 break
+            done = max(told, 30 + int(65 * min(ess / max(effort.ess, 1), 1)))
+            progress(done - told)
+            told = done
             growth = min(max(1.05 * effort.ess / ess - 1, 0.1 if rhat <= effort.rhat else 0.3), 1.5)
             more = min(growth * draws.shape[1] * thinning, effort.most_sweeps - sweeps)
             if rhat > 1.15:

@@ -73,17 +73,16 @@ def simulate_errors(
     sigma: Floats,
     rho: Floats,
     chances: Floats,
-    start: Floats,
     periods: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """Continue autocorrelated errors from `start`; `chances` has the components on its last axis."""
-    shape = (periods, *np.broadcast_shapes(sigma.shape, start.shape))
+    """Autocorrelated errors from a start at zero. `chances` has components on its last axis."""
+    shape = (periods, *sigma.shape)
     component = (rng.random(shape)[..., None] > np.cumsum(chances, axis=-1)[..., :-1]).sum(axis=-1)
     errors = sigma * np.sqrt(ERROR_VARIANCES)[component] * rng.normal(size=shape)
-    for t in range(periods):
-        errors[t] += rho * (errors[t - 1] if t else start)
-    return np.moveaxis(errors, 0, -1)
+    for t in range(1, periods):
+        errors[t] += rho * errors[t - 1]
+    return np.asarray(np.moveaxis(errors, 0, -1))
 
 
 def forecast(market: Market, fit: Fit, origin: int, rng: np.random.Generator) -> Floats:
@@ -100,6 +99,6 @@ def forecast(market: Market, fit: Fit, origin: int, rng: np.random.Generator) ->
     carried = rho[:, 1 if regions > 1 else 0, None] ** np.arange(1, horizon + 1) * last[:, None]
     rows = regions + (regions > 1)
     rhos = rho[:, (np.arange(rows) == regions).astype(int)]
-    fresh = simulate_errors(sigma[:, :rows], rhos, chances[:, None], np.zeros(1), horizon, rng)
+    fresh = simulate_errors(sigma[:, :rows], rhos, chances[:, None], horizon, rng)
     weights = np.vstack([level, level.sum(axis=0)])[:rows]
     return np.asarray(expected[:, origin:] + carried + (fresh * weights).sum(axis=1))

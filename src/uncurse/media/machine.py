@@ -3,11 +3,14 @@
 import hashlib
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic, register_jitable
 
 from uncurse.stats.arrays import Floats
@@ -21,9 +24,14 @@ _FLAGS: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
 }
-_SOURCE_STAMP = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-).hexdigest()
+_COMPILED_FILES = ("curves.py", "machine.py", "model.py", "sampler/*.py")
+
+
+@cache
+def source_stamp(*patterns: str) -> str:
+    """A hash of the model's source files that match these patterns."""
+    paths = sorted(path for pattern in patterns for path in Path(__file__).parent.glob(pattern))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
 
 
 def step(function: Function) -> Function:
@@ -41,21 +49,37 @@ def inlined(function: Function) -> Function:
 def entry(function: Function) -> Function:
     """A function that Python calls: compiled once, kept on disk, run without the GIL."""
     # numba notices edits to the function's own file only; the name tells it of the others.
-    function.__qualname__ += f"_{_SOURCE_STAMP[:12]}"
+    function.__qualname__ += f"_{source_stamp(*_COMPILED_FILES)}"
     return cast(
         Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_FLAGS)(function)
     )
 
 
+def announcing_compilation(announce: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Call `announce` once if the sampler is not on disk and has to be compiled."""
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].__name__ == "advance" and not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    return cast(AbstractContextManager[Any], event.install_listener("numba:compile", Announcer()))
+
+
 def _reinterpreter(source: Any, target: Any) -> Any:
-    @intrinsic
     def reinterpret(_context: Any, _value: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             return builder.bitcast(arguments[0], context.get_value_type(target))
 
         return target(source), generate
 
-    return reinterpret
+    return intrinsic(reinterpret)
 
 
 _as_float = _reinterpreter(numba.int64, numba.float64)

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from uncurse.media.build import exposure_unit
-from uncurse.media.curves import carry_over, carryover_weights, saturate
+from uncurse.media.curves import SATURATIONS, carry_over, carryover_weights, saturate
 from uncurse.media.fit import Fit
 from uncurse.media.machine import assign, dot, entry
 from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats, Ints
-
-_NUDGE = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,42 +43,47 @@ def contributions(market: Market, curves: Curves, multiples: Floats) -> Floats:
 
     A multiple scales every period's exposure, so the pattern over time stays as it was.
     """
-    weights = (market.observed & market.window).astype(np.float64)
-    totals, _ = _evaluate(market, curves, multiples, weights, paths=False)
-    return totals
+    weights = np.where(market.observed & market.window, market.total_outcome, 0.0)
+    return _evaluate(_relative_exposure(market), curves, multiples, weights, 0)[0]
 
 
 def contribution_paths(market: Market, curves: Curves, by_region: bool = False) -> Floats:
     """(draws, channels, regions or one row for all of them, periods): outcome caused."""
-    weights = market.present.astype(np.float64)
-    return _evaluate(market, curves, np.ones(1), weights, paths=True, by_region=by_region)[1]
+    weights = np.where(market.present, market.total_outcome, 0.0)
+    rows = len(market.outcome) if by_region else 1
+    return _evaluate(_relative_exposure(market), curves, np.ones(1), weights, rows)[1]
 
 
-def marginal_contributions(market: Market, curves: Curves) -> Floats:
-    """(draws, channels, regions): the slope in the multiple. Over spend, it is marginal ROI."""
-    around = contributions(market, curves, np.array([1 - _NUDGE, 1 + _NUDGE]))
-    return np.asarray((around[..., 1] - around[..., 0]) / (2 * _NUDGE))
+def lag_profiles(market: Market, curves: Curves) -> Floats:
+    """(channels, lags): the posterior mean share of an exposure that acts at each lag."""
+    draws, channels, _ = curves.amplitude.shape
+    lags = market.max_lag + 1
+    # Michaelis-Menten is linear at a vanishing dose, so its response to one is the carryover.
+    impulse = np.zeros((channels, 1, 2 * lags - 1))
+    impulse[..., lags - 1] = 1e-9
+    forms = curves.forms.copy()
+    forms[..., 1] = SATURATIONS.index("michaelis_menten")
+    probe = Curves(curves.coordinates, forms, np.ones((draws, channels, 1)))
+    paths = _evaluate(impulse, probe, np.ones(1), np.ones((1, lags)), 1)[1][:, :, 0]
+    return np.asarray((paths / paths.sum(axis=2, keepdims=True)).mean(axis=0))
+
+
+def _relative_exposure(market: Market) -> Floats:
+    return np.asarray(market.exposure / exposure_unit(market)[:, None]).transpose(2, 0, 1)
 
 
 def _evaluate(
-    market: Market,
-    curves: Curves,
-    multiples: Floats,
-    weights: Floats,
-    paths: bool,
-    by_region: bool = False,
+    exposure: Floats, curves: Curves, multiples: Floats, weights: Floats, rows: int
 ) -> tuple[Floats, Floats]:
+    """Weighted totals at each multiple, and at the last, paths in time: none, 1 or per region."""
     draws, channels, regions = curves.amplitude.shape
-    periods = market.outcome.shape[1]
-    exposure = (market.exposure / exposure_unit(market)[:, None]).transpose(2, 0, 1)
+    periods = weights.shape[1]
     totals = np.empty((draws, channels, regions, len(multiples)))
-    series = np.zeros((draws, channels, regions if by_region else 1, periods * paths))
-    amplitude = curves.amplitude * market.total_outcome
-    inputs = (exposure, weights, curves.coordinates, curves.forms, amplitude, multiples)
-    work = np.zeros(market.max_lag + 1), np.zeros((3, periods))
-    _respond(
-        *(np.array(each, dtype=np.float64, order="C") for each in inputs), *work, totals, series
-    )
+    series = np.zeros((draws, channels, max(rows, 1), periods if rows else 0))
+    inputs = (exposure, weights, curves.coordinates, curves.forms, curves.amplitude, multiples)
+    arrays = [np.array(each, np.float64, order="C") for each in inputs]
+    arrays += [np.zeros(exposure.shape[2] - periods + 1), np.zeros((3, periods)), totals, series]
+    _respond(*arrays)
     return totals, series
 
 

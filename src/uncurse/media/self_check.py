@@ -46,8 +46,8 @@ class World:
         shares = (fit["worth"] * fit["alive"]).mean(axis=0)
         if spend.any():
             shares = np.where(spend > 0, shares[spend > 0].sum() * spend / spend.sum(), shares)
-        noise_model = (fit[name][last] for name in ("sigma", "rho", "chances"))
-        return cls(market.outcome - media - noise, *noise_model, shares)
+        sigma, rho, chances = (fit[name][last] for name in ("sigma", "rho", "chances"))
+        return cls(market.outcome - media - noise, sigma, rho, chances, shares)
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,7 @@ class Rehearsal:
 
         k = rng.integers(len(world.baseline))
         rho = world.rho[k, (np.arange(regions + 1) == regions).astype(int)]
-        errors = simulate_errors(
-            world.sigma[k], rho, world.chances[k], np.zeros(1), periods + 50, rng
-        )[:, 50:]
+        errors = simulate_errors(world.sigma[k], rho, world.chances[k], periods + 50, rng)[:, 50:]
         noise = (errors[:-1] + errors[-1] * (regions > 1)) * np.nanmean(market.outcome, 1)[:, None]
         outcome = world.baseline[k] + paths.sum(axis=0) + noise
         return replace(market, outcome=outcome), (paths * market.window).sum(axis=(1, 2))

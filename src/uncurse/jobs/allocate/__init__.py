@@ -1,0 +1,1 @@
+"""Budget advice from a saved media mix model."""

@@ -1,0 +1,178 @@
+"""The split of a budget that the posterior expects most from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.interpolate import CubicSpline
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.allocate.options import Options
+from uncurse.jobs.mmm.stored import saved_curves, saved_study, winner_curves
+from uncurse.jobs.mmm.study import Study
+from uncurse.jobs.mmm.summaries import interval, response_draws, scalar_interval
+from uncurse.media.posterior import Curves, contributions
+from uncurse.stats.allocation import Split, best_split
+from uncurse.stats.arrays import Floats, Ints
+
+_FAR = 0.5
+_INHERITED = ("implausible", "negative_baseline", "not_converged", "not_identifiable",
+              "follows_demand", "lift_test_contradicted", "placebo_failed")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines of the budget: sets of channels in regions that grow or shrink together."""
+
+    names: list[str]
+    owner: Ints
+    """(channels, regions): the line that each belongs to, or -1 if it has no spend."""
+
+    def add_up(self, values: Floats) -> Floats:
+        """From (channels, regions, ...) to (lines, ...)."""
+        totals = np.zeros((len(self.names), *values.shape[2:]))
+        np.add.at(totals, self.owner[self.owner >= 0], values[self.owner >= 0])
+        return totals
+
+
+class Responses:
+    """Draws of what each line causes at any multiple of its spend."""
+
+    def __init__(self, study: Study, lines: Lines, curves: Curves, low: float, high: float) -> None:
+        # In the root of the multiple, curves that rise steeply from zero are smooth.
+        low, high = np.sqrt(min(low, 0.9)), np.sqrt(max(high, 1.1))
+        roots = np.linspace(low, high, int(np.clip(20 * (high - low), 8, 60)))
+        roots = np.sort(np.append(roots[np.abs(roots - 1) > 0.01], 1.0))
+        observed = contributions(study.market, curves, np.ones(1))[..., 0].mean(axis=0)
+        draws = response_draws(study.market, curves, roots**2, observed, most=4000)
+        self._values = lines.add_up(draws.transpose(1, 2, 3, 0))
+        self._weights = CubicSpline(roots, np.eye(len(roots)))
+
+    def at(self, multiples: Floats) -> Floats:
+        """(draws, lines), from one multiple for each line."""
+        return np.asarray(np.einsum("lm,lmd->dl", self._weights(np.sqrt(multiples)), self._values))
+
+    def slope(self, multiples: Floats) -> Floats:
+        roots = np.sqrt(np.maximum(multiples, 1e-6))
+        weights = self._weights(roots, 1) / (2 * roots[:, None])
+        return np.asarray(np.einsum("lm,lmd->dl", weights, self._values))
+
+    def best(self, spend: Floats, low: Floats, high: Floats, budget: float) -> Split:
+        grid = np.linspace(low, high, int(np.clip(200_000 // len(spend), 61, 2001)), axis=1)
+        weights = self._weights(np.sqrt(grid / spend[:, None]))
+        return best_split(grid, np.einsum("lpm,lm->lp", weights, self._values.mean(axis=2)), budget)
+
+
+def run(found: Findings, options: Options) -> Findings:
+    study = saved_study(found)
+    lines = _lines(study, options.by)
+    spend = lines.add_up(study.market.reported_spend.T)
+    budget = options.budget or float(spend.sum())
+    mix = spend * budget / spend.sum()
+    low, high = _bounds(lines.names, mix, budget, options)
+    span = min((low / spend).min(), mix[0] / spend[0]), max((high / spend).max(), mix[0] / spend[0])
+
+    responses = Responses(study, lines, saved_curves(found), *span)
+    split = responses.best(spend, low, high, budget)
+    today, planned = responses.at(mix / spend), responses.at(split.spend / spend)
+    gain = (planned - today).sum(axis=1)
+    ones = np.ones(len(spend))
+    table = pd.DataFrame(
+        {
+            "spend": spend,
+            "plan": split.spend,
+            "change": split.spend / spend - 1,
+            "minimum": low,
+            "maximum": high,
+            "roi": responses.at(ones).mean(axis=0) / spend,
+            **interval(responses.slope(ones) / spend, options.level),
+            "marginal_at_plan": responses.slope(split.spend / spend).mean(axis=0) / spend,
+            **interval(planned - today, options.level, "gain"),
+        },
+        index=lines.names,
+    )
+    facts = {
+        **{name: found.facts[name] for name in ("outcome", "money", "reported_dates")},
+        "budget": budget,
+        "gain": scalar_interval(gain, options.level),
+        "p_loss": float((gain < -1e-9 * today.sum(axis=1)).mean()),
+        "media_outcome": float(today.sum(axis=1).mean()),
+        "optimality_gap": split.gap,
+    }
+    if (crowned := winner_curves(found.arrays)) is not None:
+        theirs = Responses(study, lines, crowned, *span)
+        table["winner_plan"] = plan = theirs.best(spend, low, high, budget).spend
+        facts["winner"] = {
+            "promised": float((theirs.at(plan / spend) - theirs.at(mix / spend)).sum(1).mean()),
+            **scalar_interval((responses.at(plan / spend) - today).sum(axis=1), options.level),
+        }
+    caveats = _doubts(found, table, split.gap, float(gain.std()))
+    return Findings("allocate", {"table": table}, facts, tuple(caveats))
+
+
+def _lines(study: Study, by: str) -> Lines:
+    if by != "channel" and len(study.regions) == 1:
+        raise InputError(f"`by` is '{by}', but the model has no regions. Fit it with `geo`.")
+    bought = study.market.reported_spend.T > 0
+    if not bought.any():
+        raise InputError("The model has no spend in its reported periods, so there is no budget.")
+    channel, region = np.mgrid[: bought.shape[0], : bought.shape[1]]
+    keys = {"channel": channel, "region": region, "both": channel * bought.shape[1] + region}[by]
+    _, first, line = np.unique(keys[bought], return_index=True, return_inverse=True)
+    owner = np.full(bought.shape, -1)
+    owner[bought] = line
+    pattern = {"channel": "{0}", "region": "{1}", "both": "{0} / {1}"}[by]
+    pairs = zip(channel[bought][first], region[bought][first], strict=True)
+    return Lines([pattern.format(study.channels[c], study.regions[g]) for c, g in pairs], owner)
+
+
+def _bounds(
+    names: list[str], mix: Floats, budget: float, options: Options
+) -> tuple[Floats, Floats]:
+    low, high = mix * max(1 - options.max_change, 0), mix * (1 + options.max_change)
+    places = {name.casefold(): place for place, name in enumerate(names)}
+    for name, ends in _stated_bounds(options):
+        if (place := places.get(name.strip().casefold())) is None:
+            raise InputError(
+                f"`bounds` names '{name}', which has no spend. {suggestion(name, names)}"
+            )
+        if len(ends) != 2 or not 0 <= ends[0] <= ends[1]:
+            raise InputError(f"The bounds of '{name}' must be a low and then a high, not {ends}.")
+        low[place], high[place] = ends
+    if not low.sum() <= budget * (1 + 1e-9) or not budget <= high.sum() * (1 + 1e-9):
+        raise InputError(
+            f"The bounds cannot hold: they allow a total from {low.sum():,.0f} to "
+            f"{high.sum():,.0f}, and the budget is {budget:,.0f}. Change `bounds`, `budget` or "
+            "`max_change`."
+        )
+    return low, np.maximum(np.minimum(high, budget - (low.sum() - low)), low)
+
+
+def _stated_bounds(options: Options) -> Iterator[tuple[str, list[float]]]:
+    if isinstance(options.bounds, Mapping):
+        yield from ((name, list(ends)) for name, ends in options.bounds.items())
+        return
+    for item in options.bounds:
+        name, _, ends = item.rpartition("=")
+        try:
+            yield name, [float(end) for end in ends.split(":")]
+        except ValueError:
+            raise InputError(f"Write each of `bounds` as NAME=LOW:HIGH, not '{item}'.") from None
+
+
+def _doubts(found: Findings, table: pd.DataFrame, gap: float, noise: float) -> Iterator[Caveat]:
+    if far := tuple(table.index[table["change"].abs() > _FAR + 1e-9]):
+        yield Caveat(
+            "extrapolated",
+            f"The plan moves {listing(far)} by more than half. The data says little about spend "
+            "so far from what was tried.",
+            far,
+        )
+    if gap > 0.05 * noise:
+        yield Caveat("optimality_gap", f"Another split may gain up to {gap:,.0f} more.")
+    for caveat in found.caveats:
+        if caveat.code in _INHERITED:
+            rows = tuple(name for name in caveat.rows if name in table.index)
+            yield Caveat(caveat.code, caveat.message, rows)

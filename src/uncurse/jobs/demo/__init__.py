@@ -1,0 +1,1 @@
+"""The main job on a simulated business, beside its true ROIs."""

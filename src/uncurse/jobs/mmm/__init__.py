@@ -1,0 +1,1 @@
+"""The media mix model: an honest ROI per channel, and how it moves over specifications."""

@@ -1,0 +1,57 @@
+"""A media mix model's posterior, in the layout that ArviZ reads."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from uncurse.errors import InputError
+from uncurse.jobs.mmm.stored import saved_curves, saved_study
+from uncurse.media.baseline import column_parts
+from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.posterior import contributions
+from uncurse.result import Result
+
+if TYPE_CHECKING:
+    import xarray
+
+
+def to_datatree(result: Result) -> "xarray.DataTree":
+    """The headline's draws, the outcome and the spend of an `mmm` result, as an xarray DataTree."""
+    try:
+        import xarray
+    except ModuleNotFoundError:
+        raise InputError("A DataTree needs xarray. Install it with: pip install xarray") from None
+    found = result.findings
+    study = saved_study(found)
+    market, shares = study.market, found.arrays["draws_reported"]
+    sample, per_channel = ("chain", "draw"), ("chain", "draw", "channel")
+    parts = np.array(column_parts(market, study.choices, study.assumed))
+    terms = found.arrays["draws_coefficients"][..., np.isin(parts, ["controls", "candidates"])]
+    forms = found.arrays["draws_forms"].astype(np.int64)
+    posterior: dict[str, Any] = {
+        "roi": (per_channel, study.roi(shares)),
+        "contribution": (per_channel, shares * market.total_outcome),
+        "carryover_form": (per_channel, forms[..., 0], {"forms": ", ".join(CARRYOVERS)}),
+        "saturation_form": (per_channel, forms[..., 1], {"forms": ", ".join(SATURATIONS)}),
+        "effect": ((*sample, "term"), terms),
+        "autocorrelation": (sample, found.arrays["draws_rho"][..., 0]),
+    }
+    coords: dict[str, Any] = {
+        "chain": np.arange(shares.shape[0]),
+        "draw": np.arange(shares.shape[1]),
+        "channel": study.channels,
+        "term": [*study.control_terms, *study.candidate_terms],
+    }
+    where: dict[str, Any] = {"geo": study.regions, "date": study.dates.astype("datetime64[ns]")}
+    if len(study.regions) > 1:
+        spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T
+        regional = contributions(market, saved_curves(found), np.ones(1))[..., 0] / spend
+        posterior["regional_roi"] = (*per_channel, "geo"), regional.reshape(*shares.shape, -1)
+        coords["geo"] = study.regions
+    spent = {"spend": (("geo", "date", "channel"), market.spend)}
+    groups = {
+        "posterior": xarray.Dataset(posterior, coords, {"inference_library": "uncurse"}),
+        "observed_data": xarray.Dataset({"outcome": (("geo", "date"), market.outcome)}, where),
+        "constant_data": xarray.Dataset(spent, where | {"channel": study.channels}),
+    }
+    return xarray.DataTree.from_dict(groups)

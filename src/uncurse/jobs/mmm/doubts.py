@@ -1,0 +1,113 @@
+"""What should make a reader hesitate over the headline."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import listing
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.study import Study
+from uncurse.media.baseline import standardised
+from uncurse.media.fit import Effort
+from uncurse.media.market import PERIODS_PER_YEAR
+
+_MOSTLY_PRIOR = 0.6
+_TWINS = 0.97
+_HIGH_SHARE = 0.5
+_HIGH_ROI = 10.0
+_FOLLOWS_DEMAND = 0.5
+
+
+def doubts(study: Study, found: Findings, effort: Effort) -> Iterator[Caveat]:
+    table = found.frames["table"]
+    short = table[(table["ess"] < effort.ess) | (table["rhat"] > effort.rhat)]
+    if len(short):
+        yield Caveat(
+            "not_converged",
+            f"Sampling was extended and still fell short for {listing(short.index)}: effective "
+            f"sample size {short['ess'].min():.0f} of {effort.ess:.0f}, R-hat "
+            f"{short['rhat'].max():.3f}. Another seed would move these numbers.",
+            tuple(short.index),
+        )
+    yield from _plausibility(study, found)
+    yield from _identification(study, found.frames["timeline"])
+    if names := tuple(table.index[table["prior_weight"] > _MOSTLY_PRIOR]):
+        yield Caveat(
+            "mostly_prior",
+            f"The data says little about {listing(names)}: most of the answer is the prior and "
+            "what the other channels suggest. A lift test, or larger swings in spend, would help.",
+            names,
+        )
+    years = len(study.dates) / PERIODS_PER_YEAR[study.market.step]
+    if years < 1.5:
+        yield Caveat(
+            "short_history",
+            f"With {len(study.dates)} {study.market.step}s of data, season and trend can hardly be "
+            "told from media. Two years or more are better.",
+        )
+
+
+def _plausibility(study: Study, found: Findings) -> Iterator[Caveat]:
+    share, roi = found.facts["media_share"]["estimate"], found.facts["blended_roi"]["estimate"]
+    everyone = tuple(study.channels)
+    advice = (
+        "Spend that rises with demand looks like this. Add what drives demand as `controls`, or "
+        "anchor a channel with `lift_tests` or `priors`."
+    )
+    if share > _HIGH_SHARE:
+        message = f"Media is credited with {share:.0%} of {study.outcome}, more than is usual."
+        yield Caveat("implausible", f"{message} {advice}", everyone)
+    elif study.money and roi > _HIGH_ROI:
+        message = f"Media is credited with {roi:.0f} times its cost, far more than is usual."
+        yield Caveat("implausible", f"{message} {advice}", everyone)
+    timeline = found.frames["timeline"]
+    below = timeline["date"][(timeline["baseline"] < 0) & (timeline["outcome"] > 0)]
+    if len(below):
+        yield Caveat(
+            "negative_baseline",
+            f"Media is credited with more than all of {study.outcome} in {len(below)} of "
+            f"{len(timeline)} {study.market.step}s, first on {below.iloc[0]:%Y-%m-%d}. {advice}",
+            everyone,
+        )
+
+
+def _identification(study: Study, timeline: pd.DataFrame) -> Iterator[Caveat]:
+    market, names = study.market, np.array(study.channels)
+    seen = market.observed
+    exposure = standardised(market.observed_exposure, market)[seen]
+    if constant := tuple(names[~exposure.any(axis=0)]):
+        yield Caveat(
+            "not_identifiable",
+            f"Not identifiable: {listing(constant)} never changes, so it cannot be told from the "
+            "baseline. Its answer comes from the prior and the other channels.",
+            constant,
+        )
+    terms = np.concatenate([market.controls, market.candidates], axis=2)
+    others = np.hstack([exposure, standardised(terms, market)[seen]])
+    labels = [*study.channels, *study.control_terms, *study.candidate_terms]
+    correlation = np.abs(exposure.T @ others) / len(exposure)
+    groups = {tuple(np.flatnonzero(row > _TWINS)) for row in correlation}
+    for group in sorted(group for group in groups if len(group) > 1):
+        members = [labels[k] for k in group]
+        yield Caveat(
+            "not_identifiable",
+            f"Not identifiable one by one: {listing(members)} move together. The data measures "
+            "their sum, and the prior splits it.",
+            tuple(name for name in members if name in study.channels),
+        )
+
+    def swings(series: pd.DataFrame) -> pd.DataFrame:
+        return (series - series.mean()) / series.std(ddof=0)
+
+    national = swings(pd.DataFrame(market.observed_exposure.sum(axis=0)))
+    following = national.mul(swings(timeline[["baseline"]])["baseline"], axis=0).mean().to_numpy()
+    tested = np.isin(np.arange(len(names)), [test.channel for test in market.tests])
+    chasing = (following > _FOLLOWS_DEMAND) & ~tested & exposure.any(axis=0)
+    if chasing.any() and seen.all():
+        yield Caveat(
+            "follows_demand",
+            f"{listing(names[chasing])}: spend rises with the baseline. Any demand that the model "
+            "cannot see is credited to it, so the ROI may be too high. Only an experiment tells.",
+            tuple(names[chasing]),
+        )

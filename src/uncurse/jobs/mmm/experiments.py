@@ -1,0 +1,144 @@
+"""Lift tests: read them into the likelihood, and say where the model contradicts them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError, listing, suggestion
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.calendar import period_bounds
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.study import Study
+from uncurse.jobs.mmm.summaries import interval
+from uncurse.media.fit import Effort, Fit, Mapper, Sampler
+from uncurse.media.market import LiftTest
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.tables import Table, read_table
+
+_MOST_TESTS = 200
+_CONTRADICTS_BELOW = 0.02
+_IGNORED = 1e6
+_SLACK = 1.02
+
+
+def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat, ...]]:
+    table = read_table(options.lift_tests, decimal=options.decimal, dayfirst=options.dayfirst)
+    if len(table) > _MOST_TESTS:
+        raise InputError(f"{table.name} has {len(table):,} tests; the limit is {_MOST_TESTS}.")
+    named = {re.sub(r"[\s_]+", "_", name.casefold()): name for name in table.columns}
+    change, lift = (table.numbers(named.get(name, name)) for name in ("spend_change", "lift"))
+    se = table.numbers(named.get("standard_error", "se"), low=0)
+    channels, starts, ends = table.labels("channel"), table.dates("start"), table.dates("end")
+    places = table.labels(named["regions"]) if "regions" in named else [""] * len(table)
+    if "region" in named:
+        places = table.labels(named["region"])
+    bounds = period_bounds(study.dates, study.market.step)
+    tests = []
+    for row in range(len(table)):
+        if se[row] == 0 or change[row] == 0:
+            column = named.get("standard_error", "se") if se[row] == 0 else named["spend_change"]
+            raise InputError(f"{table.place(column, row)}: it cannot be zero.")
+        first, last = np.searchsorted(bounds, [starts[row], ends[row]], side="right") - 1
+        if not 0 <= first <= last < len(study.dates):
+            raise InputError(
+                f"{table.place('start', row)}: {starts[row]} to {ends[row]} is not a stretch of "
+                f"the data, which runs from {bounds[0]} to {bounds[-1] - 1}."
+            )
+        paid = [name for name in study.channels if study.paid[study.channels.index(name)]]
+        channel = study.channels.index(_known(table, "channel", row, channels[row], paid))
+        regions = _regions(
+            table, named.get("regions") or named.get("region"), row, places[row], study
+        )
+        place = table.place(named["spend_change"], row)
+        exposure = _other_arm(study, channel, regions, slice(first, last + 1), change[row], place)
+        tests.append(LiftTest(channel, regions, int(first), exposure, lift[row], se[row]))
+    return replace(study, market=replace(study.market, tests=tuple(tests))), table.caveats
+
+
+def _known(table: Table, column: str, row: int, name: str, known: list[str]) -> str:
+    for each in known:
+        if each.casefold() == name.strip().casefold():
+            return each
+    raise InputError(
+        f"{table.place(column, row)}: {name!r} is not in the model. {suggestion(name, known)}"
+    )
+
+
+def _regions(table: Table, column: str | None, row: int, text: str, study: Study) -> Ints:
+    if column is None or not text:
+        return np.arange(len(study.regions))
+    if study.regions == [""]:
+        raise InputError(
+            f"{table.place(column, row)}: the test names {text!r}, but the model has no regions. "
+            "Name their column with `geo`, or leave the cell empty."
+        )
+    names = [text] if text in study.regions else re.split("[;,|]", text)
+    return np.unique(
+        [study.regions.index(_known(table, column, row, n, study.regions)) for n in names]
+    )
+
+
+def _other_arm(
+    study: Study, channel: int, regions: Ints, periods: slice, change: float, place: str
+) -> Floats:
+    """The exposure that there would have been without the change that the data includes."""
+    market, name = study.market, study.channels[channel]
+    if (absent := ~market.observed[regions, periods].all(axis=1)).any():
+        lacking = listing(study.regions[g] for g in regions[absent])
+        raise InputError(f"{place}: the data has no rows for {lacking} during part of this test.")
+    exposure = market.observed_exposure[regions, periods, channel]
+    spent = market.spend[regions, periods, channel].sum()
+    if change > _SLACK * spent:
+        raise InputError(
+            f"{place}: the test added {change:,.0f}, but the data shows only {spent:,.0f} spent on "
+            f"'{name}' then. The data's spend must include the test's change."
+        )
+    if change > 0:
+        return np.asarray(exposure * max(1 - change / spent, 0.0))
+    # Spend that was withheld would have bought exposure at the usual price, spread evenly.
+    usual = market.observed_exposure[..., channel].sum(axis=1)
+    if not usual[regions].any():
+        raise InputError(f"{place}: '{name}' never ran in these regions, so none can be withheld.")
+    withheld = -change * usual.sum() / market.fitted_spend[:, channel].sum()
+    each = withheld * usual[regions] / usual[regions].sum() / exposure.shape[1]
+    return np.asarray(exposure + each[:, None])
+
+
+def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -> Findings:
+    """Predict each test from a fit that has seen none, since the headline bends toward them."""
+    tests = study.market.tests
+    lift, se = np.array([(test.lift, test.se) for test in tests]).T
+    blind = replace(study.market, tests=tuple(replace(t, se=t.se * _IGNORED) for t in tests))
+    effort = Effort(ess=300, rhat=1.05, first_sweeps=150, most_sweeps=1500, detailed=False)
+    stream = np.random.SeedSequence(options.seed, spawn_key=(2,))
+    predicted = Sampler(blind, study.choices, study.assumed, effort, stream, mapper).fit()["lifts"]
+    predicted = predicted * se * _IGNORED
+    noise = np.random.default_rng(stream).normal(size=(20, *predicted.shape))
+    below = (predicted + se * noise < lift).mean(axis=(0, 1))
+    frame = pd.DataFrame(
+        {
+            "channel": [study.channels[test.channel] for test in tests],
+            "start": [study.dates[test.start] for test in tests],
+            "end": [study.dates[test.start + test.exposure.shape[1] - 1] for test in tests],
+            "lift": lift,
+            "se": se,
+            **interval(fit["lifts"] * se, options.level),
+            **interval(predicted, options.level, "without_tests"),
+            "p": 2 * np.minimum(below, 1 - below),
+        },
+        index=pd.RangeIndex(1, len(tests) + 1),
+    )
+    frame["contradicted"] = frame["p"] < _CONTRADICTS_BELOW
+    caveats = tuple(
+        Caveat(
+            "lift_test_contradicted",
+            f"Lift test {number} measured {row['lift']:,.0f} (standard error {row['se']:,.0f}) for "
+            f"{row['channel']}, where the model alone expects {row['without_tests']:,.0f}. Either "
+            "spend follows demand that the model cannot see, or the test is described wrongly.",
+            (row["channel"],),
+        )
+        for number, row in frame[frame["contradicted"]].iterrows()
+    )
+    return Findings("mmm", {"lift_tests": frame}, caveats=caveats)

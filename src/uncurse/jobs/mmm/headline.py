@@ -1,0 +1,177 @@
+"""The encompassing model's answers, as tables."""
+
+import numpy as np
+import pandas as pd
+
+from uncurse.findings import Findings
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.study import Study
+from uncurse.jobs.mmm.summaries import interval, response_draws, scalar_interval
+from uncurse.media.baseline import column_parts
+from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.fit import Fit
+from uncurse.media.forecast import expected_total
+from uncurse.media.posterior import Curves, contribution_paths, lag_profiles
+from uncurse.media.priors import prior_weight, share_prior
+from uncurse.stats.arrays import Floats
+
+_NUDGE = 0.01
+_CURVE_MULTIPLES = np.r_[0.0, 0.05, np.arange(1, 21) / 10]
+
+
+def headline(study: Study, fit: Fit, options: Options) -> Findings:
+    market, level = study.market, options.level
+    shares = fit["reported"]
+    roi, contribution = study.roi(shares), shares * market.total_outcome
+    reported_outcome = float(np.nansum(market.outcome[:, market.window]))
+    curves, regional = Curves.of(fit), fit["regional_reported"] * market.total_outcome
+    multiples = np.r_[1 - _NUDGE, 1 + _NUDGE, _CURVE_MULTIPLES]
+    responses = response_draws(market, curves, multiples, regional.mean(axis=0)).sum(axis=2)
+    marginal = (responses[..., 1] - responses[..., 0]) / (2 * _NUDGE) / study.spend
+    prior = share_prior(market, study.choices.roi_prior, study.assumed)
+    above = roi[:, :, None] > roi[:, None, :]
+    ties = roi[:, :, None] == roi[:, None, :]
+    on_top = np.nan_to_num(roi, nan=-1.0) == np.nan_to_num(roi, nan=-1.0).max(axis=1)[:, None]
+    if_paid = np.where(study.paid, 1.0, np.nan)
+
+    table = pd.DataFrame(
+        {
+            **interval(roi, level),
+            "ess": fit.ess,
+            "rhat": fit.rhat,
+            "spend": study.spend,
+            **interval(contribution, level, "contribution"),
+            "share": contribution.mean(axis=0) / reported_outcome,
+            **interval(marginal, level, "marginal"),
+            "p_best": (on_top / on_top.sum(axis=1, keepdims=True)).mean(axis=0) * if_paid,
+            "p_payback": (roi * options.margin > 1).mean(axis=0) * if_paid
+            if study.money
+            else np.nan,
+            "p_dead": 1 - fit["alive"].mean(axis=0),
+            "prior_weight": prior_weight(prior, fit["worth"] * fit["alive"], fit["pool"]),
+            "exposure": study.drivers,
+        },
+        index=study.channels,
+    )
+    beats = pd.DataFrame((above + ties / 2).mean(axis=0), study.channels, study.channels)
+    beats = beats.mask(np.eye(len(beats), dtype=np.bool_)).loc[study.paid, study.paid]
+    timeline, quality = _timeline(study, fit, level)
+    frames = {
+        "table": table,
+        # A channel may be called `name`, which exports keep for the index.
+        "beats": beats.rename(columns={"name": "name "}),
+        "curves": _response_curves(study, responses[..., 2:], level),
+        "forms": _forms(study, curves),
+        "timeline": timeline,
+        "effects": _effects(study, fit, level),
+    }
+    if len(study.regions) > 1:
+        frames["regions"] = _regions(study, fit, regional, level)
+    paid_total = contribution[:, study.paid].sum(axis=1)
+    reported_dates = study.dates[market.window]
+    facts = {
+        "outcome": study.outcome,
+        "money": study.money,
+        "step": market.step,
+        "periods": len(study.dates),
+        "region_count": len(study.regions),
+        "fitted_dates": [str(study.dates[0]), str(study.dates[-1])],
+        "reported_dates": [str(reported_dates[0]), str(reported_dates[-1])],
+        "total_outcome": reported_outcome,
+        "media_share": scalar_interval(contribution.sum(axis=1) / reported_outcome, level),
+        "blended_roi": scalar_interval(paid_total / (np.nansum(study.spend) or np.nan), level),
+        "fit": quality
+        | {
+            "autocorrelation": float(fit["rho"][:, 0].mean()),
+            "outlier_share": float(fit["chances"][:, 1:].sum(axis=1).mean()),
+            "chains": len(fit.draws),
+            "draws": len(shares),
+            "converged": fit.converged,
+        },
+    }
+    return Findings("mmm", frames, facts)
+
+
+def _response_curves(study: Study, responses: Floats, level: float) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "channel": np.repeat(study.channels, len(_CURVE_MULTIPLES)),
+            "multiple": np.tile(_CURVE_MULTIPLES, len(study.channels)),
+            "spend": np.outer(study.spend, _CURVE_MULTIPLES).ravel(),
+            **interval(responses.reshape(len(responses), -1), level),
+        }
+    )
+
+
+def _forms(study: Study, curves: Curves) -> pd.DataFrame:
+    profile = lag_profiles(study.market, curves.thinned(300))
+    columns = {
+        "immediate": profile[:, 0],
+        "mean_lag": profile @ np.arange(profile.shape[1]),
+    }
+    for kind, names in enumerate((CARRYOVERS, SATURATIONS)):
+        columns |= {name: (curves.forms[..., kind] == k).mean(0) for k, name in enumerate(names)}
+    return pd.DataFrame(columns, index=study.channels)
+
+
+def _timeline(study: Study, fit: Fit, level: float) -> tuple[pd.DataFrame, dict[str, float]]:
+    baseline, media = expected_total(study.market, fit)
+    actual = np.nansum(study.market.outcome, axis=0)
+    # Few draws are affordable here; scaled, they add up to the table's contributions.
+    paths = media.mean(axis=0)
+    drawn = paths[:, study.market.window].sum(axis=1)
+    target = fit["reported"].mean(axis=0) * study.market.total_outcome
+    paths *= np.divide(target, drawn, out=np.ones_like(drawn), where=drawn > 0)[:, None]
+    fitted = interval(baseline + media.sum(axis=1), level, "fitted")
+    frame = pd.DataFrame(
+        {
+            "date": study.dates,
+            "outcome": actual,
+            **fitted,
+            "baseline": fitted["fitted"] - paths.sum(axis=0),
+            **{f"media_{name}": path for name, path in zip(study.channels, paths, strict=True)},
+        }
+    )
+    misses = actual - fitted["fitted"]
+    quality = {
+        "r_squared": float(1 - (misses**2).mean() / actual.var()),
+        "mean_error": float(np.abs(misses).mean() / actual.mean()),
+    }
+    return frame, quality
+
+
+def _effects(study: Study, fit: Fit, level: float) -> pd.DataFrame:
+    """Per deviation of each term, as a share of the mean outcome."""
+    parts = np.array(column_parts(study.market, study.choices, study.assumed))
+    chosen = np.isin(parts, ["controls", "candidates"])
+    return pd.DataFrame(
+        {"role": parts[chosen], **interval(fit["coefficients"][:, chosen], level)},
+        index=[*study.control_terms, *study.candidate_terms],
+    )
+
+
+def _regions(study: Study, fit: Fit, contribution: Floats, level: float) -> pd.DataFrame:
+    """`raw` is least squares on a region's own data, given the shared curves and shocks."""
+    market = study.market
+    spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T
+    inverse = np.linalg.pinv(fit.equations[..., :-1], hermitian=True)
+    own = (inverse @ fit.equations[..., -1:])[..., 0].T
+    paths = contribution_paths(market, Curves.of(fit).thinned(20), by_region=True).sum(axis=0)
+    whole = paths.sum(axis=2)
+    inside = np.divide(
+        paths[..., market.window].sum(2), whole, out=np.ones_like(whole), where=whole > 0
+    )
+    per_share = market.total_outcome * market.regional_split.T * inside / spend
+    roi = interval(contribution / spend, level)
+    frame = pd.DataFrame(
+        {
+            "channel": np.repeat(study.channels, len(study.regions)),
+            "region": np.tile(study.regions, len(study.channels)),
+            "raw": (own * per_share).ravel(),
+            "raw_se": (np.sqrt(np.abs(np.einsum("gcc->cg", inverse))) * per_share).ravel(),
+            **{name: values.ravel() for name, values in roi.items()},
+            "spend": spend.ravel(),
+            "contribution": contribution.mean(axis=0).ravel(),
+        }
+    )
+    return frame.assign(rank=frame.groupby("channel")["estimate"].rank(ascending=False))

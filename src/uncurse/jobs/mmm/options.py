@@ -1,0 +1,119 @@
+"""The options of `mmm`."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, TypeAlias
+
+from annotated_types import Ge, Gt, Le
+
+from uncurse.jobs.shared import (
+    UNRECORDED,
+    Intervals,
+    Parallel,
+    Positive,
+    PositiveCount,
+    Probability,
+    Reading,
+    Seeded,
+    TableSource,
+)
+
+Carryover: TypeAlias = Literal["geometric", "delayed", "weibull_cdf", "weibull_pdf"]
+Saturation: TypeAlias = Literal["hill", "logistic", "michaelis_menten"]
+Trend: TypeAlias = Literal["linear", "flexible"]
+RoiPrior: TypeAlias = Literal["pooled", "wide", "equal_shares"]
+Ess: TypeAlias = Annotated[int, Ge(50), Le(3000)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """The axes of the grid. Every combination is one specification."""
+
+    carryover: Sequence[Carryover] = ("geometric", "delayed", "weibull_cdf", "weibull_pdf")
+    saturation: Sequence[Saturation] = ("hill", "logistic", "michaelis_menten")
+    control_sets: Sequence[Sequence[str]] | None = None
+    """Sets of candidates to switch on. By default: none, all, and up to three parts."""
+    trend: Sequence[Trend] = ("linear", "flexible")
+    roi_prior: Sequence[RoiPrior] = ("pooled", "wide")
+    most: Annotated[int, Ge(1), Le(5000)] | None = None
+    """Fit a balanced sample of at most this many. By default it depends on the data's size."""
+    ess: Ess = 400
+    """The effective sample size that every channel must reach in every specification."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading, Intervals, Seeded, Parallel):
+    """Estimate each channel's ROI from one model that holds every choice open, then show how the
+    answer moves over a grid of specifications and what their winner would have claimed."""
+
+    date: str | None = None
+    """The column of dates: days, weeks or months. Needed if there are several."""
+    outcome: str | None = None
+    """The column of sales, conversions or whatever media should move."""
+    spend: Sequence[str] = ()
+    """A column of spend for each paid channel."""
+    controls: Sequence[str] = ()
+    """Known drivers of the outcome, such as price. Always in, and never shrunk."""
+    candidates: Sequence[str] = ()
+    """Doubtful drivers. Shrunk in the headline, and switched on and off in the grid."""
+    geo: str | None = None
+    """The column of regions, or of any grouping such as product."""
+    population: str | None = None
+    """The column of each region's size. Without it, a region's mean outcome stands in."""
+    exposure: Sequence[str] | Mapping[str, str] = ()
+    """Impressions, clicks or GRPs that drive the response: SPEND=EXPOSURE pairs, or columns
+    whose names match the spend columns'."""
+    organic: Sequence[str] = ()
+    """Exposure of channels that have no spend. They get a contribution but no ROI."""
+    value: Positive | str | None = None
+    """The money that one unit of the outcome is worth: a number or a column."""
+    money: bool | None = None
+    """Whether the outcome is in the spend's currency. By default its name and cells decide."""
+    margin: Annotated[float, Gt(0), Le(1)] = 1.0
+    """The part of the outcome that is profit. A channel pays back if ROI x margin exceeds 1."""
+    start: datetime.date | None = None
+    """Report ROI from this date. The model is still fitted to every period."""
+    end: datetime.date | None = None
+    """Report ROI up to this date."""
+    lift_tests: TableSource | None = None
+    """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions."""
+    country: str | None = None
+    """Add this country's public holidays, such as US, DE or CA-QC."""
+    priors: Mapping[str, Sequence[Positive]] | None = None
+    """For any spend column, the range [low, high] that holds its ROI with 90% probability."""
+    media_share: Probability = 0.15
+    """The share of the outcome that you would expect paid media to cause, before seeing data."""
+    shrinkage: Literal["horseshoe", "ridge"] = "horseshoe"
+    """The candidates' prior in the headline: a few matter much, or many matter a little."""
+    carryover: Carryover | None = None
+    """Pin the headline's carryover form. By default each channel's is learnt."""
+    saturation: Saturation | None = None
+    """Pin the headline's saturation curve. By default each channel's is learnt."""
+    trend: Trend = "flexible"
+    """The headline's trend."""
+    roi_prior: RoiPrior = "pooled"
+    """The headline's prior on ROI."""
+    max_lag: Annotated[int, Ge(0), Le(400)] | None = None
+    """The longest carryover, in periods: by default 96 days, 24 weeks or 8 months."""
+    harmonics: Annotated[int, Ge(0), Le(26)] | None = None
+    """Waves in the yearly season; 0 for none. By default 4, or 6 for daily data."""
+    ess: Ess | None = None
+    """The headline's effective sample size: by default 1,000, or 400 for large data."""
+    grid: bool | Grid = True
+    """Fit the grid of specifications. In a plan, a [grid] table changes its axes."""
+    check: bool = False
+    """Can this data answer the question? Plant known ROIs on it, refit, and try placebos."""
+    refits: Annotated[int, Ge(10), Le(10_000)] = 200
+    """How many businesses `check` simulates."""
+    validate: bool = False
+    """Forecast held-out periods from rolling origins, beside a model without media."""
+    horizon: PositiveCount | None = None
+    """Periods in each forecast: by default 28 days, 13 weeks or 3 months."""
+    origins: Annotated[int, Ge(1), Le(50)] = 4
+    """How many forecasts `validate` makes."""
+    scheduler: str | None = field(default=None, metadata=UNRECORDED)
+    """The address of a Dask scheduler to run the grid and the check on."""
+    executor: Executor | None = field(default=None, metadata=UNRECORDED)
+    """Any concurrent.futures.Executor to run the grid and the check on."""

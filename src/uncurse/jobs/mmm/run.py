@@ -1,0 +1,112 @@
+"""Fit the headline, then whatever else was asked for, and put the answers together."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from uncurse import console
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.grid import Arrays, Checkpoints, Failure, clear_workspace, run_tasks, workforce
+from uncurse.jobs.mmm.checks import self_check
+from uncurse.jobs.mmm.doubts import doubts
+from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
+from uncurse.jobs.mmm.headline import headline
+from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.stored import keep
+from uncurse.jobs.mmm.study import Study, read_study
+from uncurse.jobs.mmm.validation import forecast_origins, validate
+from uncurse.jobs.runner import recorded_options
+from uncurse.media.fit import Effort, Sampler
+from uncurse.media.machine import announcing_compilation, source_stamp
+from uncurse.media.market import Market
+from uncurse.tables import read_table
+
+_LARGE = 20_000
+_COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
+
+
+def run(source: Any, options: Options) -> Findings:
+    table = read_table(source, **options.reading)
+    study, left_out = read_study(table, options)
+    if options.lift_tests is not None:
+        study, notes = with_lift_tests(study, options)
+        left_out += notes
+    plan = plan_multiverse(table, study, options)
+    origins = forecast_origins(study, options) if options.validate else None
+    effort = _effort(study.market, options)
+
+    with (
+        workforce(options.threads, options.executor, options.scheduler) as executor,
+        ThreadPoolExecutor(options.threads) as chains,
+        announcing_compilation(lambda: console.notice(_COMPILING)),
+    ):
+
+        def run_all(
+            label: str, function: Callable[[Any], Arrays], tasks: Sequence[Any]
+        ) -> list[Arrays | Failure]:
+            key = f"{label}-{_fingerprint(study, options)}"
+            kept = None if options.workspace is None else Checkpoints(options.workspace, key)
+            return run_tasks(
+                function,
+                tasks,
+                executor,
+                label=label,
+                failures=(ArithmeticError,),
+                checkpoints=kept,
+            )
+
+        stream = np.random.SeedSequence(options.seed, spawn_key=(0,))
+        sampler = Sampler(study.market, study.choices, study.assumed, effort, stream, chains.map)
+        with console.progress("Headline", 100) as advance:
+            fit = sampler.fit(advance)
+        head = headline(study, fit, options)
+        parts = [replace(head, caveats=tuple(doubts(study, head, effort))), keep(study, fit)]
+        if study.market.tests:
+            parts.append(judge_lift_tests(study, fit, options, chains.map))
+        if origins:
+            parts.append(validate(study, origins, options, chains.map))
+        if options.grid:
+            parts.append(run_multiverse(study, plan, head.frames["table"], options, run_all))
+        if options.check:
+            parts.append(self_check(study, fit, plan, options, run_all))
+    clear_workspace(options.workspace)
+    return _joined(parts, (*left_out, *table.caveats))
+
+
+def _effort(market: Market, options: Options) -> Effort:
+    if market.spend.size < _LARGE and len(market.outcome) == 1:
+        return Effort(ess=options.ess or 1000)
+    return Effort(ess=options.ess or 400, warm_up=40, first_sweeps=200, most_sweeps=4000)
+
+
+def _fingerprint(study: Study, options: Options) -> str:
+    """Of everything that shapes a fit: the data, the options and the model's code."""
+    kept = keep(study)
+    described = [
+        source_stamp("**/*.py"),
+        recorded_options(options) | {"lift_tests": None},
+        kept.facts,
+    ]
+    digest = hashlib.sha256(json.dumps([*described, study.market.step], default=str).encode())
+    for array in kept.arrays.values():
+        digest.update(repr(array.shape).encode() + array.tobytes())
+    return digest.hexdigest()[:20]
+
+
+def _joined(parts: list[Findings], reading: tuple[Caveat, ...]) -> Findings:
+    tables = [part.frames["table"] for part in parts if "table" in part.frames]
+    frames = {name: frame for part in parts for name, frame in part.frames.items()}
+    return Findings(
+        "mmm",
+        frames | {"table": pd.concat(tables, axis=1)},
+        {name: fact for part in parts for name, fact in part.facts.items()},
+        (*(caveat for part in parts for caveat in part.caveats), *reading),
+        {name: array for part in parts for name, array in part.arrays.items()},
+    )

@@ -1,0 +1,35 @@
+"""Draws into columns."""
+
+import numpy as np
+
+from uncurse.media.market import Market
+from uncurse.media.posterior import Curves, contributions
+from uncurse.stats.arrays import Floats
+
+_CURVE_CELLS = 60_000_000
+
+
+def interval(draws: Floats, level: float, name: str = "") -> dict[str, Floats]:
+    """The mean and central interval over the first axis, as `estimate`, `low` and `high`."""
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    names = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
+    return dict(zip(names, (draws.mean(axis=0), low, high), strict=True))
+
+
+def scalar_interval(draws: Floats, level: float) -> dict[str, float]:
+    return {name: float(value) for name, value in interval(draws, level).items()}
+
+
+def response_draws(
+    market: Market, curves: Curves, multiples: Floats, at_observed: Floats, most: int = 1000
+) -> Floats:
+    """Contributions (draws, channels, regions, multiples) from as many draws as are affordable.
+
+    They are scaled to average `at_observed` (channels, regions) at the recorded spend, so that
+    curves and budgets agree with the ROI table exactly.
+    """
+    affordable = max(_CURVE_CELLS // (market.spend.size * (len(multiples) + 3)), 100)
+    found = contributions(market, curves.thinned(min(most, affordable)), np.append(multiples, 1.0))
+    mean = found[..., -1].mean(axis=0)
+    scale = np.divide(at_observed, mean, out=np.zeros_like(mean), where=mean > 0)
+    return np.asarray(found[..., :-1] * scale[..., None])

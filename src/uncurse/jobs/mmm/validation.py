@@ -1,0 +1,68 @@
+"""Rolling-origin forecasts, beside those of the same model without media."""
+
+import numpy as np
+import pandas as pd
+
+from uncurse.errors import InputError
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.study import Study
+from uncurse.jobs.mmm.summaries import interval
+from uncurse.media.fit import Effort, Mapper, Sampler
+from uncurse.media.forecast import cut_at, forecast, without_media
+from uncurse.stats.arrays import Floats
+
+_HORIZONS = {"day": 28, "week": 13, "month": 3}
+_EFFORT = Effort(ess=200, rhat=1.05, warm_up=40, first_sweeps=200, most_sweeps=1000)
+
+
+def forecast_origins(study: Study, options: Options) -> range:
+    """Where each forecast starts. At least half of the data is left to train on."""
+    periods, horizon = len(study.dates), options.horizon or _HORIZONS[study.market.step]
+    count = min(options.origins, periods // 2 // horizon)
+    if count == 0:
+        raise InputError(
+            f"A `horizon` of {horizon} leaves too few of the {periods} periods to train on. "
+            f"Use at most {periods // 2}."
+        )
+    return range(periods - count * horizon, periods, horizon)
+
+
+def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> Findings:
+    pieces = []
+    for origin in origins:
+        known = cut_at(study.market, origin, origins.step)
+        draws: list[Floats] = []
+        for number, market in enumerate((known, without_media(known))):
+            stream = np.random.SeedSequence(options.seed, spawn_key=(5, origin, number))
+            fit = Sampler(market, study.choices, study.assumed, _EFFORT, stream, mapper).fit()
+            draws.append(forecast(market, fit, origin, np.random.default_rng(stream)))
+        ahead = slice(origin, origin + origins.step)
+        started = study.market.observed[:, :origin].any(axis=1)
+        columns = {
+            "origin": study.dates[origin],
+            "date": study.dates[ahead],
+            "outcome": np.nansum(study.market.outcome[started, ahead], axis=0),
+            **interval(draws[0], options.level),
+            "without_media": draws[1].mean(axis=0),
+        }
+        pieces.append(pd.DataFrame(columns))
+    frame = pd.concat(pieces, ignore_index=True)
+    actual = frame["outcome"]
+    error, plain = (
+        float((frame[name] - actual).abs().mean() / actual.abs().mean())
+        for name in ("estimate", "without_media")
+    )
+    facts = {
+        "origins": len(origins),
+        "horizon": origins.step,
+        "error": error,
+        "error_without_media": plain,
+        "coverage": float(actual.between(frame["low"], frame["high"]).mean()),
+    }
+    message = (
+        f"Knowing the spend did not improve forecasts of held-out periods: they missed by "
+        f"{error:.1%} with media and {plain:.1%} without."
+    )
+    caveats = (Caveat("no_forecast_gain", message),) if error >= plain else ()
+    return Findings("mmm", {"forecasts": frame}, {"validation": facts}, caveats)

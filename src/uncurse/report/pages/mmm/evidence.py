@@ -1,0 +1,124 @@
+"""The sections on regions, lift tests, the self-check and forecasts."""
+
+from collections.abc import Iterator
+
+from uncurse.findings import Findings
+from uncurse.report import charts, formats
+from uncurse.report.charts import Line
+from uncurse.report.page import Chart, Column, Section, Table, Tabs
+from uncurse.report.pages.mmm.opening import roi_axis
+
+
+def regions(findings: Findings) -> Section:
+    panes: dict[str, Chart | Table] = {}
+    for name, rows in findings.frames["regions"].groupby("channel", sort=False):
+        rows = rows.set_index("region")
+        if rows["estimate"].notna().any():
+            drawing = charts.forest(
+                rows.dropna(subset="estimate").sort_values("rank"),
+                axis=roi_axis(findings), label="Pooled", raw="raw", raw_label="The region alone",
+            )  # fmt: skip
+        else:
+            rows = rows.sort_values("contribution", ascending=False)
+            drawing = charts.bars(
+                rows, {"Contribution": "contribution"}, axis="Contribution", style="~s"
+            )
+        panes[str(name)] = Chart(f"regions_{name}", f"{name} by region", drawing)
+    text = (
+        "On its own data, a small region's ROI is mostly noise, and the top of that list is mostly "
+        "luck. Regions are ranked here by their pooled ROI, which leans on the others as far as "
+        "the data says that they are alike."
+    )
+    return Section("Regions", [text, Tabs(panes)])
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    if "lift_tests" in findings.frames:
+        yield _lift_tests(findings)
+    if "check" in findings.frames:
+        yield _check(findings)
+    if "forecasts" in findings.frames:
+        yield _forecasts(findings)
+
+
+def _lift_tests(findings: Findings) -> Section:
+    columns = [
+        Column("channel", "Channel"),
+        Column("start", "From"),
+        Column("lift", "Measured", formats.compact),
+        Column("se", "± se", formats.compact),
+        Column("without_tests", "Model alone", formats.compact, "raw"),
+        Column(("without_tests_low", "without_tests_high"), "Interval", formats.compact),
+        Column("estimate", "With tests", formats.compact, "honest"),
+        Column("contradicted", "Contradicted"),
+    ]
+    text = "The headline is fitted to these tests as well as to the history."
+    return Section(
+        "Experiments", [text, Table(findings.frames["lift_tests"], columns, index="Test")]
+    )
+
+
+def _check(findings: Findings) -> Section:
+    summary, frame = findings.facts["check_summary"], findings.frames["check"]
+    ours, theirs = summary["headline"], summary["winner"]
+    text = (
+        f"Known ROIs were planted on this spend and these controls {summary['refits']:,} times. "
+        f"The headline's intervals held {ours['coverage']:.0%} of them, and those of a winner "
+        f"crowned among {summary['rivals']} specifications {theirs['coverage']:.0%}."
+    )
+    if findings.frames["table"]["spend"].count() > 1:
+        text += (
+            f" The top channel's ROI was claimed at {ours['top_exaggeration']:.2f} times its truth "
+            f"by the headline and {theirs['top_exaggeration']:.2f} times by the winner."
+        )
+
+    def scores(prefix: str) -> list[Column]:
+        return [
+            Column(f"{prefix}power", "Found", ".0%"),
+            Column(f"{prefix}wrong_sign", "Wrong order", formats.percent),
+            Column(f"{prefix}exaggeration", "Exaggeration", ".2f"),
+            Column(f"{prefix}coverage", "Coverage", ".0%"),
+            Column(f"{prefix}error", "Error in contribution", formats.compact),
+        ]
+
+    note = (
+        "Found: how often a working channel's interval was clear of zero. Wrong order: how often a "
+        "confident comparison with another channel was the wrong way round. Exaggeration: the "
+        "estimate over the truth, when found."
+    )
+    panes = {
+        label: Table(frame, scores(prefix), index="Channel", note=note)
+        for label, prefix in (("Headline", ""), ("Crowned winner", "winner_"))
+    }
+    placebo = [
+        Column("placebo_roi", "Mean ROI given"),
+        Column("placebo_credited", "Shifts credited", ".0%"),
+        Column("placebo_failed", "Beyond chance"),
+    ]
+    title = "Placebo: each channel's spend, shifted in time"
+    return Section(
+        "Can this data answer the question?",
+        [text, Tabs(panes), Table(frame, placebo, title=title, index="Channel")],
+    )
+
+
+def _forecasts(findings: Findings) -> Section:
+    facts = findings.facts["validation"]
+    text = (
+        f"{formats.plural(facts['origins'], 'forecast')} of "
+        f"{formats.plural(facts['horizon'], findings.facts['step'])} each, fitted only to "
+        f"what came before, missed by {formats.percent(facts['error'])} on average. Without "
+        f"media they missed by {formats.percent(facts['error_without_media'])}. The intervals "
+        f"held {facts['coverage']:.0%} of the outcomes."
+    )
+    series = [
+        Line("outcome", "Recorded", "muted", dots=True),
+        Line("estimate", "Forecast", "honest", band=("low", "high")),
+        Line("without_media", "Without media", "other", dashed=True),
+    ]
+    drawing = charts.lines(
+        findings.frames["forecasts"], "date", series, axis=findings.facts["outcome"], style="~s"
+    )
+    return Section(
+        "Forecasts of held-out periods", [text, Chart("forecasts", "Forecasts", drawing)]
+    )

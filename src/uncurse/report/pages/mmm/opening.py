@@ -1,0 +1,85 @@
+"""The first thing that a marketing director reads."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from uncurse.errors import listing
+from uncurse.findings import Findings
+from uncurse.report import formats
+from uncurse.report.page import KeyFigure
+
+_LIKELY = 0.8
+
+
+def roi_axis(findings: Findings) -> str:
+    return f"ROI: {findings.facts['outcome']} per unit of spend"
+
+
+def opening(findings: Findings) -> Iterator[str]:
+    facts, table = findings.facts, findings.frames["table"]
+    if any(caveat.code in ("implausible", "negative_baseline") for caveat in findings.caveats):
+        yield (
+            "Do not set a budget on these numbers yet: media is credited with more than is "
+            "plausible, as happens when spend follows demand. The caveats say what to add."
+        )
+    share = facts["media_share"]
+    yield (
+        f"Media caused about {formats.percent(share['estimate'])} of {facts['outcome']} "
+        f"({formats.interval(share['low'], share['high'], formats.percent)})."
+    )
+    paid = table[table["spend"].notna()].sort_values("estimate", ascending=False)
+    if len(paid) > 1:
+        yield _leader(paid)
+    if len(paid) and facts["money"]:
+        yield _payback(paid)
+    if len(paid) and "search" in facts:
+        top = paid.iloc[int(paid["raw"].argmax())]
+        tried = formats.plural(facts["search"]["tried"], "specification")
+        yield (
+            f"The best-scoring of {tried} would have put {top.name} first with an ROI of "
+            f"{formats.number(top['raw'])}; allowing for every choice, it is "
+            f"{formats.number(top['estimate'])}."
+        )
+    if check := facts.get("check_summary"):
+        yield f"An experiment on {check['test_next']} would remove the most uncertainty."
+    if "truth" in paid:
+        inside = paid["truth"].between(paid["low"], paid["high"]).sum()
+        yield f"The business is simulated: {inside} of {len(paid)} true ROIs are in their intervals."
+
+
+def _leader(paid: pd.DataFrame) -> str:
+    name, best = paid.index[0], paid.iloc[0]
+    roi = f"{formats.number(best['estimate'])} per unit of spend"
+    roi += f" ({formats.interval(best['low'], best['high'])})"
+    chance = formats.chance(best["p_best"])
+    if best["p_best"] >= _LIKELY:
+        return f"{name} returns most, {roi}, with a {chance} chance of truly being the best."
+    return f"No clear winner: {name} leads at {roi}, with a {chance} chance of being best."
+
+
+def _payback(paid: pd.DataFrame) -> str:
+    chance = paid["p_payback"]
+    groups = {
+        "Likely to pay back": chance >= _LIKELY,
+        "Unlikely to pay back": chance <= 1 - _LIKELY,
+        "Too close to call": (chance > 1 - _LIKELY) & (chance < _LIKELY),
+    }
+    return " ".join(
+        f"{verdict}: {listing(paid.index[chosen], 6)}."
+        for verdict, chosen in groups.items()
+        if chosen.any()
+    )
+
+
+def figures(findings: Findings) -> Iterator[KeyFigure]:
+    facts = findings.facts
+    share, roi = facts["media_share"], facts["blended_roi"]
+    ends = formats.interval(share["low"], share["high"], formats.percent)
+    yield KeyFigure("Caused by media", formats.percent(share["estimate"]), ends, "honest")
+    if findings.frames["table"]["spend"].notna().any():
+        ends = formats.interval(roi["low"], roi["high"])
+        yield KeyFigure("ROI of all spend", formats.number(roi["estimate"]), ends, "honest")
+    if search := facts.get("search"):
+        note = f"{search['plausible']:,} cannot be told from the best"
+        yield KeyFigure("Specifications", formats.count(search["tried"]), note)

@@ -1,0 +1,122 @@
+"""The sections on the grid: specification curves, the spread, and the winner."""
+
+from collections.abc import Iterator
+
+from uncurse.findings import Findings
+from uncurse.report import charts, formats
+from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
+from uncurse.report.pages.mmm.opening import roi_axis
+
+_CHOICES = {
+    "Carryover": "carryover",
+    "Saturation": "saturation",
+    "Controls": "control_set",
+    "Trend": "trend",
+    "ROI prior": "roi_prior",
+}
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    yield Section("How much the choices matter", list(_multiverse(findings)))
+    yield Section("What picking a winner would claim", list(_winner(findings)))
+
+
+def _multiverse(findings: Findings) -> Iterator[Block]:
+    frames, search = findings.frames, findings.facts["search"]
+    yield (
+        f"Each of {search['fitted']:,} specifications is a model that an analyst could defend. "
+        "A flat curve means that the answer does not depend on the choices; a step shows, in the "
+        "panel below it, the choice that matters."
+    )
+    panes: dict[str, Chart | Table] = {}
+    for name, effects in frames["spec_effects"].groupby("channel", sort=False):
+        row = frames["table"].to_dict("index")[name]
+        paid = row["spend"] > 0
+        own = (
+            ["estimate", "low", "high"]
+            if paid
+            else [f"contribution{end}" for end in ("", "_low", "_high")]
+        )
+        drawing = charts.specification_curve(
+            effects.set_index("spec").join(frames["specs"][[*_CHOICES.values(), "plausible"]]),
+            _CHOICES,
+            axis=roi_axis(findings) if paid else "Contribution",
+            label="Predicts worse",
+            highlight="plausible",
+            highlight_label="Cannot be told from the best",
+            winner=search["winner"],
+            headline=(row[own[0]], row[own[1]], row[own[2]]),
+        )
+        panes[str(name)] = Chart(
+            f"specifications_{name}", f"{name} in every specification", drawing
+        )
+    yield Tabs(panes)
+
+    causes = _CHOICES | {"Combinations and noise": "interactions"}
+    drawing = charts.bars(
+        frames["spread"], causes, axis="Share of variance", stacked=True, style=".0%"
+    )
+    yield Chart("spread", "What drives the spread across specifications", drawing)
+    if len(frames.get("ranks", ())) > 1:
+        ranks = frames["ranks"].rename(columns=lambda name: name.removeprefix("rank_"))
+        ranks = ranks.loc[frames["table"]["estimate"].dropna().sort_values(ascending=False).index]
+        note = (
+            f"The headline's top channel is first in {formats.percent(search['same_top'])} of "
+            f"specifications, and its whole order holds in {formats.percent(search['same_order'])}."
+        )
+        drawing = charts.heat_map(
+            ranks, label="Share", format=formats.pattern(".0%"), domain=(0, 1)
+        )
+        yield Chart("ranks", "How often each channel holds each rank", drawing, note)
+
+
+def _winner(findings: Findings) -> Iterator[Block]:
+    search, specs, table = (
+        findings.facts["search"],
+        findings.frames["specs"],
+        findings.frames["table"],
+    )
+    alpha = 1 - findings.options["level"]
+    lead = (
+        f"The winner's leave-one-out score is {search['lead']:.1f} above the median "
+        f"specification's, where luck alone would give about {search['lucky_lead']:.1f}. "
+    )
+    if search["p_lead"] > alpha:
+        lead += "That is no more than luck: the data does not favour any specification."
+    elif search["p_clear_winner"] > alpha:
+        lead += (
+            "So some specifications do predict better than others, but there is no clear winner: "
+            f"{search['plausible']:,} cannot be told from the best."
+        )
+    else:
+        lead += "It predicts clearly best, though predicting well does not prove its ROIs right."
+    yield lead
+    paid = table[table["spend"].notna()].sort_values("estimate", ascending=False)
+    if len(paid):
+        roi = formats.fitted(paid["estimate"])
+        columns = [
+            Column("estimate", "Headline", roi, "honest"),
+            Column("raw", "Winner", roi, "raw"),
+            Column(("raw_low", "raw_high"), "Its interval", roi),
+            Column("winner_gap", "Against headline", "+.0%"),
+            Column("stacked", "Stacked", roi),
+            Column(("stacked_low", "stacked_high"), "Its interval", roi),
+            Column(("grid_low", "grid_high"), "All specifications", roi),
+        ]
+        note = "Stacking mixes the specifications with the weights that predict best."
+        yield Table(paid, columns, title="Three ways to report an ROI", index="Channel", note=note)
+    drawing = charts.histogram(
+        findings.arrays["lucky_leads"],
+        axis="Lead of the best over the median, in elpd",
+        marks=[charts.Mark("The winner", search["lead"], "raw")],
+    )
+    yield Chart("luck", "The leads that luck gives among equally good specifications", drawing)
+    columns = [
+        *(Column(name, label) for label, name in _CHOICES.items()),
+        Column("behind", "Behind", ".1f"),
+        Column("behind_se", "± se", ".1f"),
+        Column("weight", "Weight", ".0%"),
+        Column("pareto_k", "Pareto k", ".2f"),
+    ]
+    best = specs.sort_values("elpd", ascending=False)
+    yield Table(best, columns, title="The best-scoring specifications", index=None, rows=10)
