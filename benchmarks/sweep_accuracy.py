@@ -125,14 +125,15 @@ def single(data, runs):
         better = scores[:, 0] >= np.median(scores[:, 0])
         leads.append(100 * (scores[scores[:, 0].argmax()] - scores[better].mean(axis=0)))
     print("Cora lead: raw {:.2f}, corrected {:.2f}, test {:.2f}".format(*np.mean(leads, axis=0)))
-    for size in (50_000, None):
-        result = uncurse.sweep(data / "ml_timm_imagenet_v2.csv", score="top1_imagenet", n=size)
+    timm = pd.read_csv(data / "ml_timm_imagenet_v2.csv")
+    for size, digits in ((50_000, 3), (None, 3), (None, 2)):
+        result = uncurse.sweep(timm.round(digits), score="top1_imagenet", n=size)
         raw, estimate = result.table.loc[result.winner, ["raw", "estimate"]]
-        print(f"timm, n={size}: {raw:.3f} corrected by {raw - estimate:.3f}")
+        print(f"timm, n={size}, {digits} decimals: {raw:.3f} corrected by {raw - estimate:.3f}")
 
 
 def folds(_, runs):
-    """Five-fold searches over trees on 300 rows. The truth is their folds' score on 4,000 more."""
+    """Five-fold searches over trees on 300 rows. The refitted winner meets 4,000 more."""
     from sklearn.datasets import make_classification
     from sklearn.model_selection import RandomizedSearchCV
     from sklearn.tree import DecisionTreeClassifier
@@ -145,12 +146,10 @@ def folds(_, runs):
     rows = []
     for run in range(runs // 3):
         x, y = make_classification(4300, n_informative=5, flip_y=0.15, random_state=run)
-        scoring = {"cv": "accuracy", "fresh": lambda fit, *_, x=x, y=y: fit.score(x[300:], y[300:])}
         tree = DecisionTreeClassifier(random_state=run)
-        search = RandomizedSearchCV(
-            tree, space, n_iter=25, scoring=scoring, refit="cv", random_state=run
-        ).fit(x[:300], y[:300])
-        rows.append(outcome(uncurse.sweep(search), search.cv_results_["mean_test_fresh"]))
+        search = RandomizedSearchCV(tree, space, n_iter=25, random_state=run).fit(x[:300], y[:300])
+        found = outcome(uncurse.sweep(search), np.full(25, search.score(x[300:], y[300:])))
+        rows.append({each: found[each] for each in ("raw", "sweep", "covered")})
     report("five-fold searches", rows)
 
 

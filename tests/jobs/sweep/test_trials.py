@@ -26,6 +26,18 @@ def test_a_hundred_equals_with_one_score_each():
     assert np.mean(found) == pytest.approx(0.8, abs=0.02)
 
 
+def test_accuracies_give_their_validation_size_away():
+    rates = np.random.default_rng(0).binomial(569, 0.8, 40) / 569
+    implied = uncurse.sweep(scores(rates.astype("f4")), score="acc")
+    assert (implied.size, "size_implied" in codes(implied)) == (569, True)
+    for unrevealing in (
+        rates.round(3),
+        np.linspace(0.5, 0.9, 21),
+        rates + np.arange(40) ** 0.5 / 1e4,
+    ):
+        assert uncurse.sweep(scores(unrevealing), score="acc").size is None
+
+
 def test_a_stated_correlation_settles_the_range():
     table = scores(np.random.default_rng(0).normal(0.8, 0.03, 80))
     unknown, alone, same = (

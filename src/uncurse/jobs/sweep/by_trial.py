@@ -12,7 +12,7 @@ from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.runs import Runs
 from uncurse.stats.arrays import Floats
 from uncurse.stats.duplicates import distinct_columns
-from uncurse.stats.search.noise import bounded_scores, rate_errors, sampling_noise
+from uncurse.stats.search.noise import bounded_scores, implied_size, rate_errors, sampling_noise
 from uncurse.stats.search.replicates import paired_tests, replicate_noise
 from uncurse.stats.search.selection import Honest, affordable_draws
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
@@ -21,6 +21,7 @@ from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 def from_single_scores(log: Log, runs: Runs) -> Evidence:
     options, trials, rng = log.options, runs.trials, np.random.default_rng(log.options.seed)
     scores = trials.sign * trials.raw[trials.scored]
+    log, implied = _with_implied_size(log, runs)
     se, whole, caveats = _validation_errors(log, runs)
     settings = runs.settings[trials.scored]
     # A sampler may suggest a setting again. With the same score, that is no second try.
@@ -46,14 +47,14 @@ def from_single_scores(log: Log, runs: Runs) -> Evidence:
     return Evidence(
         trials,
         "scores",
-        round(options.n) if sized and isinstance(options.n, int | float) else None,
+        round(log.options.n) if isinstance(log.options.n, int | float) else None,
         position,
         honest,
         noise.se if sized else np.full(len(scores), np.nan),
         bounded.likely,
         bounded.cautious,
         natural_bounds(np.nanmin(trials.raw), np.nanmax(trials.raw), whole),
-        [*runs.caveats, *caveats],
+        [*runs.caveats, *implied, *caveats],
         bounded,
     )
 
@@ -106,6 +107,23 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         bounded,
         exact,
     )
+
+
+def _with_implied_size(log: Log, runs: Runs) -> tuple[Log, list[Caveat]]:
+    """Accuracies give their denominator away."""
+    raw, options = runs.trials.raw[runs.trials.scored], log.options
+    if options.given("n") or options.given("se") or is_no_rate([runs.trials.score]):
+        return log, []
+    size = None
+    if raw.min() >= 0 and raw.max() <= 100:
+        size = implied_size(raw if raw.max() <= 1 else raw / 100)
+    if size is None:
+        return log, []
+    message = (
+        f"Every score is a whole count out of {size:,}, which was taken as the number of "
+        "validation examples. If it is not, give `n` or `se`."
+    )
+    return log.completed(log.origin, n=size), [Caveat("size_implied", message)]
 
 
 def _validation_errors(log: Log, runs: Runs) -> tuple[Floats | None, float | None, list[Caveat]]:

@@ -19,9 +19,10 @@ _SHARES = np.linspace(0, 1, 201) ** 2
 _LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _ENDS = (0.0, 0.975)
 _LEVEL_VALUES = 1_000_000
+_MOST_IMPLIED = 200_000
 _LEAST_OWN = 0.02
 """Trials whose scores differ are not taken to share more than 98% of their error's variance."""
-_CROWDS = ((0.0, 1.0), (0.0, 0.5), (0.25, 0.75), (0.1, 0.5), (0.03, 0.25), (0.01, 0.1))
+_CROWDS = ((0.0, 1.0), (0.0, 0.5), (0.25, 0.75), (0.1, 0.5), (0.03, 0.25), (0.01, 0.1), (0.0, 0.01))
 """Stretches of the ranking, from the top, whose width is measured."""
 
 
@@ -96,6 +97,21 @@ def rate_errors(rates: Floats, size: Floats) -> Floats:
     return error(np.maximum(np.minimum(rates, np.median(rates)), rates - 1.5 * error(rates)))
 
 
+def implied_size(rates: Floats) -> int | None:
+    """The number of examples, if a dozen or more rates are all whole counts over one number.
+
+    A power of ten may be rounding, and so tells nothing. Nor does an evenly spaced series.
+    """
+    distinct = np.unique(rates)
+    if len(distinct) < 12 or (len(distinct) == len(rates) and np.ptp(np.diff(distinct)) < 1e-9):
+        return None
+    sizes = np.arange(2, _MOST_IMPLIED + 1)
+    for rate in distinct[:: max(1, len(distinct) // 200)]:
+        # The tolerance admits rates that were stored in single precision.
+        sizes = sizes[np.abs(rate * sizes - np.round(rate * sizes)) < 1e-7 * sizes]
+    return int(sizes[0]) if len(sizes) and np.log10(sizes[0]) % 1 else None
+
+
 def crowding(scores: Floats) -> list[Ceiling]:
     """Adding normal noise never brings quantiles closer than the noise's own, so each gap between
     quantiles of the scores is a ceiling on the noise.
@@ -138,13 +154,14 @@ def bounded_scores(
 
     limit, shares = "", [share or 0.0] * (len(_ENDS) + len(_LEVELS))
     if share is None and doubtful > 0:
-        # Even over the variance where its size is known, and over the deviation where it is not.
-        prior = np.sqrt(_SHARES) if sized else np.ones(len(_SHARES))
+        allowed, limit = _allowed(sd, ceilings)
+        # Even over the variance if something measures its size; else over its order of magnitude.
+        measured = sized or limit == "surface"
+        prior = np.sqrt(_SHARES) if measured else 1 / (np.sqrt(_SHARES) + 0.02)
         prior *= (_LEAST_OWN if noise.sampling else 0) <= _SHARES
         # Noise that fills the crowd would leave the trials no true differences, which is rare.
         crowd = min((each.sd for each in ceilings if each.source == "crowding"), default=np.inf)
         prior *= np.maximum(1 - (sd / max(crowd, 1e-150)) ** 2, 0.05)
-        allowed, limit = _allowed(sd, ceilings)
         chance = prior * np.maximum(allowed, 1e-300 / (1 + 1e3 * _SHARES) ** 8)
         chance /= chance.sum()
         if noise.sampling:
@@ -171,10 +188,15 @@ def bounded_scores(
         # Tests on folds keep the whole correction for overlap.
         for each in (levels[len(levels) // 2], most if noise.sampling or not sized else 1.0)
     )
+    honest = summarise(mixed, level, df=noise.df)
+    gentlest, harshest = draws[least].mean(axis=0), draws[most].mean(axis=0)
+    # What the data cannot rule out stays inside the interval, whatever the prior thinks of it.
+    low = np.minimum(honest.low, np.minimum(gentlest, harshest))
+    high = np.maximum(honest.high, np.maximum(gentlest, harshest))
     return Bounded(
-        summarise(mixed, level, df=noise.df),
-        draws[least].mean(axis=0),
-        draws[most].mean(axis=0),
+        Honest(honest.estimate, low, high),
+        gentlest,
+        harshest,
         (float(np.sqrt(own + least * doubtful)), float(np.sqrt(own + most * doubtful))),
         limit if most < 0.9 or not sized else "",
         likely,

@@ -159,10 +159,10 @@ def _redrawn_top(seen: Floats, world: Floats, noise: Floats, rng: np.random.Gene
     ranks = np.arange(1, count + 1)
     gaps = -np.diff(seen[: count + 1]) * ranks
     lead_se = (noise[:, 0] - noise[:, 1]).std()
-    beyond_noise = ndtr(2 * (gaps[0] / max(lead_se, 1e-150) - 3))
+    beyond_noise = ndtr(2 * (gaps[0] / max(lead_se, 1e-150) - 2.25))
     # Odds that the first gap comes from an exponential eight times as wide as the others'.
     rest = gaps[1:].sum() + lead_se / 4 + 1e-150
-    apart = expit(count * np.log((rest + gaps[0]) / (rest + gaps[0] / 8)) - np.log(8 * 3))
+    apart = expit(count * np.log((rest + gaps[0]) / (rest + gaps[0] / 8)) - np.log(8))
     rows = round(len(noise) * (1 - max(beyond_noise, apart)))
 
     scale = (-np.diff(world[: count + 1]) * ranks).mean()

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from uncurse.jobs.sweep.importers import mlflow, optuna, ray_tune, scikit_learn
+from uncurse.jobs.sweep.importers import ledger, mlflow, optuna, ray_tune, scikit_learn
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.options import Options
 from uncurse.tables import read_table
@@ -16,6 +16,7 @@ from uncurse.tables import read_table
 __all__ = ["Log", "read_log"]
 
 OPENERS: tuple[Callable[[Any, Options], Log | None], ...] = (
+    ledger.open_ledger,
     optuna.open_study,
     scikit_learn.open_search,
     ray_tune.open_results,
