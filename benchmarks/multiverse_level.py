@@ -28,7 +28,16 @@ WORLDS: dict[str, dict[str, Any]] = {
     "logistic": {"family": "logistic"},
     "rare_events": {"family": "logistic", "rows": 500},
     "counts": {"family": ["poisson", "negative_binomial"], "candidates": ["c0", "c1", "c2"]},
+    "shuffled": {"null": "shuffle", "rows": 60, "candidates": ["c1", "c2"]},
+    "own_function": {"rows": 60},
 }
+
+
+def difference(data: pd.DataFrame, cut: float) -> tuple[float, float]:
+    y, high = data["y"].to_numpy(), data["c4"].to_numpy() > cut
+    sides = y[high], y[~high]
+    se = np.sqrt(sum(side.var(ddof=1) / len(side) for side in sides))
+    return sides[0].mean() - sides[1].mean(), se
 
 
 def world(name: str, rows: int, effect: float, rng: np.random.Generator) -> pd.DataFrame:
@@ -39,6 +48,8 @@ def world(name: str, rows: int, effect: float, rng: np.random.Generator) -> pd.D
     if name in ("clustered", "ten_clusters", "fixed_effects"):
         shared = rng.normal(size=(2, rows))[:, group]
         x, noise = x + shared[0], noise + shared[0 if name == "fixed_effects" else 1]
+    if name == "shuffled":
+        x = rng.permutation(rows) % 2.0
     if name == "unequal_variance":
         noise *= 0.3 + abs(x)
     if name in ("skewed", "rare_events"):
@@ -70,12 +81,15 @@ def main() -> None:
         options = {"outcome": "y", "treatment": "x", "controls": "known", "candidates": "c?"}
         options |= WORLDS[name]
         rows, rejected = options.pop("rows", 200), []
+        if name == "own_function":
+            options = {"analysis": difference, "choices": {"cut": [-0.3, 0.3]}}
+        resamples = 99 if name in ("shuffled", "own_function") else 399
         for run in range(arguments.runs):
             data = world(name, rows, arguments.effect, np.random.default_rng([7, run]))
             if name == "rare_events" and not data["y"] @ data["x"]:
                 rejected.append(np.zeros(5, dtype=bool))  # Refused: no estimate exists.
                 continue
-            result = uncurse.multiverse(data, **options, resamples=399, seed=run, workers=1)
+            result = uncurse.multiverse(data, **options, resamples=resamples, seed=run, workers=1)
             p_values = [*result.joint["p"].iloc[:3], result.best_adjusted, result.best_p]
             rejected.append(np.array(p_values) <= 0.05)
         shares = zip(np.mean(rejected, axis=0), (6, 6, 6, 14, 9), strict=True)

@@ -179,6 +179,8 @@ def as_numbers(variable: Variable) -> Floats:
 
 def _literal(text: str, other: Variable, op: ast.cmpop) -> Floats:
     """Text as the number that it has in the column it is compared with."""
+    if np.isnan(other.values).all():
+        raise InputError(f"{other.name!r} has no values to compare with {text!r}")
     if other.is_date:
         try:
             number = (date.fromisoformat(text) - date(1970, 1, 1)).days

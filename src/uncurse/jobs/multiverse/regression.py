@@ -37,7 +37,7 @@ _REASONS = {
     Status.TOO_FEW_ROWS: "There are no more rows than coefficients.",
     Status.PERFECT_FIT: "The model fits every row exactly, so it has no standard error.",
     Status.SEPARATED: "The outcome is predicted perfectly (separation): the estimate is unbounded.",
-    Status.NOT_CONVERGED: "The fit did not converge.",
+    Status.NOT_CONVERGED: "The fit did not converge, most likely because of separation.",
     Status.NO_ERROR: "Too few rows or clusters inform the effect for this kind of standard error.",
 }
 

@@ -93,11 +93,11 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
         return found, None
 
     fit, kind = fit[good], kind[good]
-    nominal = np.full(len(fit), joint.deviate(np.array(setting.alpha), np.array(1.0)))
     if isinstance(setting.null, Signs):
         resampled = _with_signs(setting, setting.null, fits, rows, scoring)[fit]
         z[good] = fits.z[fit]
         trusting = np.array([each == "classical" for each in errors])[kind]
+        nominal = joint.critical_score(setting.alpha, df[good])
         nominal /= np.where(trusting, fits.classical_scale[fit], 1)
         # Near the null an estimate is in proportion to its score.
         slope = np.divide(estimate, z, out=se.copy(), where=np.abs(z) > 1e-6)[good]
@@ -105,6 +105,7 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
         curves = resampled[kept] * (slope[kept, None] if setting.same_scale else 1)
     else:
         z[good] = joint.deviate(p, estimate)[good]
+        nominal = joint.critical(setting.alpha, np.full(len(fit), np.inf))
         shuffled = list(_shuffled(setting.null, block, rows, columns, errors, fit, kind))
         resampled = np.column_stack([z[good], *(statistics for statistics, _ in shuffled)])
         estimates = np.column_stack([estimate[good], *(each for _, each in shuffled)])

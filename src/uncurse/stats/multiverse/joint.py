@@ -67,6 +67,12 @@ def critical(tails: float, df: Floats) -> Floats:
     return np.asarray(-stdtrit(distinct, tails / 2)[which])
 
 
+def critical_score(tails: float, df: Floats) -> Floats:
+    """The same for a score statistic, whose variance includes the effect that it tests."""
+    student = critical(tails, df)
+    return np.asarray(student / np.sqrt(1 + student**2 / df))
+
+
 def deviate(p: Floats, sign: Floats) -> Floats:
     """The normal deviate with this two-sided p-value."""
     return np.asarray(-ndtri(np.maximum(p, 1e-300) / 2) * np.sign(sign))
