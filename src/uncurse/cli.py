@@ -2,8 +2,10 @@
 
 import io
 import os
+import re
 import sys
 import textwrap
+from argparse import BooleanOptionalAction
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from uncurse.result import Result
 
 _SHOW = "What did a saved result say?"
+_LOG = "How do I record a try that I made with another tool?"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -63,9 +66,11 @@ def _dispatch(words: list[str]) -> None:
             print(f"uncurse {uncurse.__version__}")
         case ["show", *rest]:
             _show(rest)
+        case ["log", *rest]:
+            _log(rest)
         case _:
             heading = "You tried many things and picked the best. What can you believe?"
-            _choose("uncurse", heading, registry.commands(), words, {"show": _SHOW})
+            _choose("uncurse", heading, registry.commands(), words, {"log": _LOG, "show": _SHOW})
 
 
 def _choose(
@@ -132,6 +137,33 @@ def _show(words: list[str]) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="A folder saved with --out.")
     arguments = parser.parse_args(words)
     _print(uncurse.load(arguments.folder), arguments.json)
+
+
+def _log(words: list[str]) -> None:
+    parser = shell.Parser("log", description=f"{_LOG} Append it, and print the new head.")
+    parser.add_argument("ledger", metavar="LEDGER", help="A ledger, or a plan beside one.")
+    parser.add_argument("params", metavar="CHOICE=VALUE", nargs="*", help="What was tried.")
+    parser.add_argument("--name", help="What to call the try.")
+    parser.add_argument("--score", type=float, metavar="X", help="Its score, for sweep.")
+    parser.add_argument("--minimize", action=BooleanOptionalAction, help="Lower is better.")
+    parser.add_argument("--p", type=float, metavar="X", help="Its p-value, for adjust.")
+    parser.add_argument("--estimate", type=float, metavar="X", help="Its estimated effect.")
+    parser.add_argument("--se", type=float, metavar="X", help="Its standard error.")
+    parser.add_argument("--status", default="finished", help="Or failed, pruned or abandoned.")
+    parser.add_argument("--note", metavar="TEXT", help="Anything worth remembering.")
+    given = vars(parser.parse_intermixed_args(shell.normalised(words)))
+    as_json = given.pop("json")
+    given["params"] = dict(map(_choice, given["params"]))
+    head = uncurse.log(**given)
+    print(f'{{"head":"{head}"}}' if as_json else head)
+
+
+def _choice(word: str) -> tuple[str, object]:
+    name, equals, value = word.partition("=")
+    if not (name and equals):
+        raise InputError(f"Write each choice as NAME=VALUE, not '{word}'.")
+    is_number = re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d\d?)?", value, re.ASCII)
+    return name, (int if value.lstrip("-").isdigit() else float)(value) if is_number else value
 
 
 def _print(result: "Result", as_json: bool) -> None:

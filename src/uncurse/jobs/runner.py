@@ -16,7 +16,7 @@ from uncurse.jobs.shared import Common, Parallel
 from uncurse.jobs.validation import Origin, built, checked
 from uncurse.record.folder import check_destination
 from uncurse.record.plain import plain
-from uncurse.record.plan import read_plan
+from uncurse.record.plan import Plan, read_plan
 from uncurse.result import Result, load
 
 
@@ -27,6 +27,7 @@ class Request:
     job: Job
     inputs: tuple[Any, ...]
     options: Common
+    plan: Plan | None = None
 
 
 def prepare(
@@ -36,21 +37,39 @@ def prepare(
     origin, given = Origin(shell=shell), dict(given)
     if job.input and not inputs and job.input.name in given:
         inputs = [given.pop(job.input.name)]
-    values = checked(job.options, given, origin)
+    try:
+        return _request(job, inputs, given, origin)
+    except InputError as error:
+        if isinstance(given.get("plan"), str | os.PathLike) and given["plan"]:
+            from uncurse.jobs.plan.runs import record_refusal
+
+            record_refusal(job, origin.path(given["plan"]), error)
+        raise
+
+
+def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: Origin) -> Request:
+    values, plan = checked(job.options, given, origin), None
     if values.get("plan"):
-        planned_inputs, planned = _from_plan(job, values["plan"])
+        plan = read_plan(values["plan"], job.name)
+        planned_inputs, planned = from_plan(job, plan)
         inputs, values = inputs or planned_inputs, planned | values
     inputs = _counted(job, inputs)
     options = built(job.options, values, origin)
     if options.out is not None:
         paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         check_destination(Path(options.out), sources=paths)
-    return Request(job, inputs, options)
+    return Request(job, inputs, options, plan)
 
 
 def execute(request: Request) -> Result:
-    """Run a request and save its result. Whatever must see every run wraps `_findings` here."""
-    result = Result(_findings(request))
+    """Run a request and save its result. A locked plan's ledger has the run before anyone does."""
+    if request.plan is None:
+        result = Result(_findings(request))
+    else:
+        from uncurse.jobs.plan.runs import run_under
+
+        arguments = request.plan, request.job, request.inputs, request.options
+        result = Result(run_under(*arguments, lambda: _findings(request)))
     if request.options.out is not None:
         result.save(request.options.out)
     return result
@@ -73,8 +92,9 @@ def _findings(request: Request) -> Findings:
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
 
 
-def _from_plan(job: Job, path: Path) -> tuple[list[Any], dict[str, Any]]:
-    origin, written = Origin(plan=path), read_plan(path, job.name)
+def from_plan(job: Job, plan: Plan) -> tuple[list[Any], dict[str, Any]]:
+    """The inputs that a plan names, and its checked options."""
+    origin, written = Origin(plan=plan.path), dict(plan.options)
     inputs: list[Any] = []
     if job.input and job.input.name in written:
         named = written.pop(job.input.name)

@@ -25,7 +25,7 @@ class Common:
     """Options of every job."""
 
     plan: str | Path | None = field(default=None, metadata=UNRECORDED)
-    """A TOML file of options. Options given directly override it."""
+    """A TOML file of options. Options given directly override it. A locked one records the run."""
     out: str | Path | None = field(default=None, metadata=UNRECORDED)
     """A folder for report.html, result.json, the tables as CSV and the saved result."""
 

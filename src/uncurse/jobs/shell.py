@@ -59,7 +59,7 @@ class Parser(argparse.ArgumentParser):
 def parse(job: Job, words: Sequence[str]) -> Arguments:
     """Take a job's command line apart; print its help and exit if that is asked for."""
     options = options_of(job.options)
-    found, rest = _parser(job).parse_known_args(_normalised(words))
+    found, rest = _parser(job).parse_known_args(normalised(words))
     for word in rest:
         if word.startswith("-") and word != "--":
             raise InputError(_unknown(word.partition("=")[0], options))
@@ -68,7 +68,7 @@ def parse(job: Job, words: Sequence[str]) -> Arguments:
     return Arguments([word for word in rest if word != "--"], given, found.json)
 
 
-def _normalised(words: Sequence[str]) -> list[str]:
+def normalised(words: Sequence[str]) -> list[str]:
     """Accept Python's spelling of names, and values such as -1e-3 that look like options."""
     result: list[str] = []
     for word in words:

@@ -40,6 +40,7 @@ def _signature(job: Job) -> inspect.Signature:
             name, kinds.KEYWORD_ONLY, default=option.default, annotation=option.annotation
         )
         for name, option in options_of(job.options).items()
+        if not job.input or name != job.input.name
     ]
     if job.input:
         kind = kinds.VAR_POSITIONAL if job.input.kind == "several" else kinds.POSITIONAL_OR_KEYWORD

@@ -1,5 +1,6 @@
 """Findings for other programs: strict JSON, and CSV that a spreadsheet will not execute."""
 
+import re
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,22 +36,49 @@ def write_json(findings: Findings, stream: IO[bytes]) -> None:
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a frame at full precision, with an apostrophe before text that starts a formula."""
     import pyarrow as pa
-    from pyarrow import compute, csv
-
-    def inert(text: Any) -> Any:
-        return compute.replace_substring_regex(pa.array(text, pa.string()), _FORMULA_START, r"'\1")
 
     def cells(column: "pd.Series[Any]") -> Any:
         if types.is_numeric_dtype(column):
             return pa.array(column)
         if isinstance(column.dtype, pd.StringDtype):
-            return inert(column)
-        return inert([None if value is None else str(value) for value in _values(column)])
+            return pa.array(column, pa.string())
+        texts = [None if value is None else str(value) for value in _values(column)]
+        return pa.array(texts, pa.string())
 
     columns = _columns(frame)
-    table = pa.table(list(map(cells, columns.values())), names=inert(list(columns)).to_pylist())
+    write_arrow_csv(pa.table(list(map(cells, columns.values())), names=list(columns)), path)
+
+
+def write_arrow_csv(table: Any, path: Path) -> None:
+    """The same for an Arrow table."""
+    import pyarrow as pa
+    from pyarrow import compute, csv
+
+    def inert(cells: Any) -> Any:
+        if not _is_text(cells):
+            return cells
+        return compute.replace_substring_regex(cells, _FORMULA_START, r"'\1")
+
+    names = inert(pa.array(table.column_names, pa.string())).to_pylist()
     with path.open("wb") as stream:
-        csv.write_csv(table, stream)
+        csv.write_csv(pa.table(list(map(inert, table.columns)), names=names), stream)
+
+
+def holds_formula(table: Any) -> list[str]:
+    """The columns of an Arrow table that writing it as CSV would alter."""
+    from pyarrow import compute
+
+    def risky(cells: Any) -> bool:
+        if not _is_text(cells):
+            return False
+        return bool(compute.any(compute.match_substring_regex(cells, _FORMULA_START)).as_py())
+
+    columns = zip(table.column_names, table.columns, strict=True)
+    return [name for name, cells in columns if re.match(_FORMULA_START, name) or risky(cells)]
+
+
+def _is_text(cells: Any) -> bool:
+    return str(cells.type) in ("string", "large_string")
 
 
 def _heading(findings: Findings) -> dict[str, Any]:

@@ -31,8 +31,8 @@ class Columns:
 
     def __init__(self, grid: Grid, decimal: str | None, dayfirst: bool | None) -> None:
         self.grid = grid
-        self._decimal = decimal
-        self._dayfirst = dayfirst
+        self.decimal = decimal
+        self.dayfirst = dayfirst
         self._kinds: dict[int, Kind] = {}
 
     def kind(self, position: int) -> Kind:
@@ -72,8 +72,8 @@ class Columns:
         return numerals.read(self._settle_mark(numerals) if numerals.needs_mark else numerals.mark)
 
     def _settle_mark(self, numerals: Numerals) -> str | None:
-        if self._decimal:
-            return self._decimal
+        if self.decimal:
+            return self.decimal
         if self._marks_elsewhere:
             mark, *rivals = self._marks_elsewhere
             # Money is unlikely to have three decimals, whatever other columns show.
@@ -116,7 +116,7 @@ class Columns:
         if len(readings) == 1:
             return readings
         if "day first" in readings and "month first" in readings:
-            dayfirst = self._dayfirst_elsewhere if self._dayfirst is None else self._dayfirst
+            dayfirst = self._dayfirst_elsewhere if self.dayfirst is None else self.dayfirst
             if dayfirst is not None:
                 ruled_out = "month first" if dayfirst else "day first"
                 readings = {order: days for order, days in readings.items() if order != ruled_out}

@@ -26,6 +26,7 @@ from uncurse.tables.dates import Days
 from uncurse.tables.grid import Cells, column_names, quoted, tidy
 
 Missing = Literal["refuse", "keep"]
+_TIME_OF_DAY = r"[1-9]\d?:\d\d|:0?[1-9]"
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
@@ -307,15 +308,20 @@ class Table:
             values = self._own(read.values)
             # Every NaN, and both zeros, get one bit pattern.
             return b"n" + np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes()
-        if kind == "date":
+        labels = as_labels(self._cells(column))
+        if kind == "date" and not pc.any(pc.match_substring_regex(labels, _TIME_OF_DAY)).as_py():
             readings, empty = self._whole.days(position, series=True)
             days, *others = readings.values()
             if not others and np.array_equal(np.isnat(days), empty):
                 return b"d" + self._own(days).astype("<i8").tobytes()
-        labels = as_labels(self._cells(column))
         labels = labels if self._rows is None else labels.take(self._rows)
         lengths = pc.binary_length(labels).to_numpy().astype("<i8").tobytes()
         return b"t" + bytes(lengths) + "".join(labels.to_pylist()).encode()
+
+    @property
+    def whole(self) -> Columns:
+        """The columns of the source, with all of its rows."""
+        return self._whole
 
     def _position(self, column: str) -> int:
         return self._positions[self.column(column)]

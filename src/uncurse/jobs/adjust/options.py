@@ -16,7 +16,8 @@ MOST_TESTS = 10**15
 @dataclass(frozen=True, kw_only=True)
 class Options(Reading, Intervals):
     """Correct p-values for the number of tests. Given estimates and their errors, also show what
-    the survivors are really worth. In Python the input may be a plain array of p-values."""
+    the survivors are really worth. The input may be a ledger, so that abandoned tries count, or
+    in Python a plain array of p-values."""
 
     p: str | None = None
     """The column of p-values. By default, one with a usual name such as p or p_value, or else

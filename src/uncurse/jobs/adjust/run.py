@@ -7,8 +7,10 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.adjust.ledger import tests_in
 from uncurse.jobs.adjust.options import Options
 from uncurse.jobs.adjust.reading import Tests, read_tests
+from uncurse.jobs.ledger.inputs import recorded_tries
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.corrections import METHODS, adjusted, adjusted_within, null_share
 
@@ -21,7 +23,8 @@ _ASSUMPTIONS = {
 
 
 def run(source: Any, options: Options) -> Findings:
-    tests = read_tests(source, options)
+    recorded = recorded_tries(source)
+    tests = tests_in(recorded, options) if recorded else read_tests(source, options)
     missing = np.isnan(tests.p)
     listed = _per_family(tests, ~missing)
     if not listed.any():

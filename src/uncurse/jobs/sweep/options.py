@@ -32,7 +32,7 @@ class Options(Reading, Intervals, Seeded):
     A row per trial, a column per fold or seed: --folds 'fold_*'
     Predictions:                                --truth y --metric auc
     Models by benchmarks:                       --reported mmlu,gsm8k
-    Optuna, scikit-learn, MLflow and Ray Tune logs are recognised.
+    Optuna, scikit-learn, MLflow and Ray Tune logs are recognised, and so is a ledger.
     """
 
     score: str | None = None

@@ -5,9 +5,16 @@ from importlib.util import find_spec
 
 from uncurse.findings import Findings
 from uncurse.report.page import Page, Section, Table
+from uncurse.report.planned import with_plan
 
 
 def page_for(findings: Findings) -> Page:
+    """The job's page, with how the run stands to its plan if it had one."""
+    page = _own_page(findings)
+    return with_plan(page, findings.facts["plan"]) if "plan" in findings.facts else page
+
+
+def _own_page(findings: Findings) -> Page:
     """The job's own page, or its frames as they are if it has none."""
     module = f"{__name__}.{findings.job.replace(' ', '_')}"
     if find_spec(module):

@@ -1,0 +1,1 @@
+"""Seal a test set, and spend it once."""

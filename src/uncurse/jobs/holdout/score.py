@@ -1,0 +1,121 @@
+"""Look at a sealed holdout: decide whether that is allowed, record it, and only then tell."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uncurse.errors import InputError
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.holdout.options import Score
+from uncurse.jobs.holdout.scoring import RATES, Scored, scored
+from uncurse.jobs.holdout.summary import findings
+from uncurse.record import sealed
+from uncurse.record.chain import Chain, Entry, writing
+from uncurse.record.plan import as_path
+from uncurse.record.witness import check_witness, write_witness
+from uncurse.stats import holdout
+
+_RESTORE = "Earlier looks still count: restore the holdout's folder as it was after the last one."
+
+
+@dataclass(frozen=True)
+class _Opened:
+    folder: Path
+    seal: Entry
+    key: bytes
+    secret: dict[str, Any]
+
+    def leader_file(self, entry: int) -> Path:
+        """Each row's score gives its label away, so the Ladder's leader is sealed too."""
+        return self.folder / f"leader-{entry}.sealed"
+
+
+def run(source: Any, options: Score) -> Findings:
+    folder = as_path(source, "a holdout's folder")
+    if not (folder / sealed.LOOKS).is_file():
+        raise InputError(f"{folder} is not a sealed holdout: it has no {sealed.LOOKS}.")
+    key_file = options.key or sealed.default_key(folder)
+    witness = sealed.witness_of(key_file)
+    # Held throughout, so that two looks at once cannot both be the first.
+    with writing(folder / sealed.LOOKS) as writer:
+        chain = writer.read()
+        seal = sealed.seal_of(chain)
+        key = sealed.read_key(key_file, seal)
+        check_witness(witness, chain, _RESTORE)
+        _check_allowed(chain, seal, options)
+        opened = _Opened(folder, seal, key, sealed.read_sealed(folder / sealed.LABELS, key, seal))
+        body, caveats = _look(opened, chain, options)
+        entry = writer.append("look", body)
+        writer.sync()
+        try:
+            write_witness(witness, entry)
+        except OSError as error:
+            message = f"This look could not also be noted beside the key: {error.strerror}."
+            caveats.append(Caveat("no_witness", message))
+        if entry["ladder"] and entry["values"]:
+            for earlier in set(folder.glob("leader-*.sealed")) - {opened.leader_file(entry["n"])}:
+                earlier.unlink()
+    return findings(seal, [*chain.of_kind("look"), entry], options.level, caveats)
+
+
+def _check_allowed(chain: Chain, seal: Entry, options: Score) -> None:
+    looks = chain.of_kind("look")
+    if seal["positive"] and options.positive not in (None, seal["positive"]):
+        raise InputError(f"The seal fixed `positive` as {seal['positive']!r}. Leave it out.")
+    if seal["ladder"] or options.ladder:
+        if options.metric not in (None, seal["metric"]):
+            raise InputError(f"The Ladder ranks by the sealed metric, {seal['metric']}.")
+        first = next((look for look in looks if look["ladder"]), None)
+        if first and seal["metric"] == "f1" and first["positive"] != options.positive:
+            raise InputError("On the Ladder, `positive` must stay as in the first submission.")
+    elif looks and not options.again:
+        raise InputError(
+            f"This holdout has been scored already, first on {looks[0]['time'][:10]} "
+            f"(looks: {len(looks):,}; `uncurse ledger` shows them). A further look needs `again` "
+            "(--again): it is recorded, and widens every interval."
+        )
+
+
+def _look(opened: _Opened, chain: Chain, options: Score) -> tuple[dict[str, Any], list[Caveat]]:
+    seal, ladder = opened.seal, opened.seal["ladder"] or options.ladder
+    metric = options.metric or seal["metric"]
+    found = scored(opened.secret, seal, options, metric)
+    source = options.predictions
+    name = Path(source).name if isinstance(source, str | os.PathLike) else None
+    body: dict[str, Any] = {
+        "name": options.name or name,
+        "params": {"metric": metric, "predictions": found.fingerprint[:12]},
+        "positive": options.positive,
+        "ladder": ladder,
+        "minimize": {"score": metric not in RATES},
+    }
+    if ladder and not _takes_lead(opened, chain, found):
+        return body | {"status": "no better", "values": {}}, found.caveats
+    score = float(np.clip(found.values.mean(), 0, 1 if metric in RATES else np.inf))
+    known = asdict(holdout.precision(found.values, opened.secret.get("clusters")))
+    if found.rarer is not None:
+        known["df"] = min(known["df"], max(found.rarer - 1, 1))
+    if ladder:
+        score = holdout.released(score, known["se"], seal["step"])
+        score = min(score, 1.0) if metric in RATES else score
+        known = {name: float(f"{value:.2g}") for name, value in known.items()}
+        leader = opened.leader_file(len(chain.entries))
+        sealed.write_sealed(leader, {"values": found.values}, opened.key, seal)
+    values = {"score": score, "se": known.pop("se")}
+    return body | {"status": "finished", "values": values, **known}, found.caveats + found.telling
+
+
+def _takes_lead(opened: _Opened, chain: Chain, found: Scored) -> bool:
+    submissions = [look for look in chain.of_kind("look") if look["ladder"]]
+    leader = next((look for look in reversed(submissions) if look["values"]), None)
+    if leader is None:
+        return True
+    sign = 1 if opened.seal["metric"] in RATES else -1
+    if step := opened.seal["step"]:
+        return bool(sign * (found.values.mean() - leader["values"]["score"]) > step * (1 + 1e-9))
+    best = sealed.read_sealed(opened.leader_file(leader["n"]), opened.key, opened.seal)["values"]
+    clusters = opened.secret.get("clusters")
+    return holdout.climbs(sign * (found.values - best), clusters, len(submissions) + 1)

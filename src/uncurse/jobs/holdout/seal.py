@@ -1,0 +1,199 @@
+"""Split a table, and put the test rows' labels out of reach."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat, Findings
+from uncurse.jobs.holdout import splits
+from uncurse.jobs.holdout.options import Seal
+from uncurse.jobs.holdout.scoring import scorer_of
+from uncurse.record import sealed
+from uncurse.record.chain import Entry, append, sync_folder
+from uncurse.record.exports import holds_formula, write_arrow_csv
+from uncurse.record.fingerprints import file_digest
+from uncurse.stats.arrays import Ints
+from uncurse.tables import Table, read_table
+from uncurse.tables.rewriting import as_arrow
+
+_FEW = 30
+
+
+def run(source: Any, options: Seal) -> Findings:
+    key_file = _checked_places(options)
+    table = read_table(source, **options.reading)
+    label = table.column(options.label)
+    for column in filter(None, (options.group, options.time)):
+        if table.column(column) == label:
+            raise InputError(f"A split by the label itself, {label!r}, would give the labels away.")
+    if sealed.ROW in map(str.casefold, table.columns):
+        raise InputError(f"{table.name} has a column {sealed.ROW}, a name that the seal needs.")
+    metric = options.metric or _usual_metric(table, label)
+    split = splits.split(table, options)
+    secret = _secret(table, label, metric, split, options)
+    rows = as_arrow(table)
+    suffix, caveats = _format(source, rows, options)
+    copies, leaks = _leaks(table, rows, label, split, options)
+    test = rows.drop_columns([label]).take(split.test)
+    parts = {
+        f"train.{suffix}": rows.take(split.train),
+        f"test.{suffix}": test.add_column(0, sealed.ROW, pa.array(np.arange(1, len(test) + 1))),
+    }
+    terms = {
+        "label": label,
+        "metric": metric,
+        "positive": options.positive,
+        "ladder": options.ladder,
+        "step": options.step,
+        "by": "time" if options.time else "group" if options.group else "random",
+        "column": options.time or options.group,
+        "train_rows": len(split.train),
+        "test_rows": len(split.test),
+        "duplicated": len(copies),
+    }
+    entry = _write(options.to, key_file, parts, secret, terms | {"columns": test.column_names})
+    facts = terms | {"folder": options.to, "key": key_file, "head": entry["hash"]}
+    facts |= {f"{name.partition('.')[0]}_file": options.to / name for name in parts}
+    sizes = pd.DataFrame({"rows": [len(split.train), len(split.test)]}, index=["train", "test"])
+    sizes["share"] = sizes["rows"] / len(table)
+    caveats = [*table.caveats, *leaks, *_doubts(table, split, options), *caveats]
+    return Findings("holdout seal", {"table": sizes, "duplicates": copies}, facts, tuple(caveats))
+
+
+def _checked_places(options: Seal) -> Path:
+    folder = options.to.resolve()
+    key_file = options.key or sealed.default_key(folder)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{options.to} exists already. Name a new folder with `to` (--to).")
+    if key_file.resolve().is_relative_to(folder):
+        raise InputError(f"The key must not lie in {options.to}, with the labels that it opens.")
+    for path in (key_file, sealed.witness_of(key_file)):
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists already. Name a new file with `key` (--key).")
+    return key_file
+
+
+def _usual_metric(table: Table, label: str) -> str:
+    if table.kind(label) != "number":
+        return "accuracy"
+    values = np.unique(table.numbers(label))
+    if (values % 1).any():
+        return "squared_error"
+    if len(values) > 2:
+        raise InputError(
+            f"{table.place(label)} holds {len(values):,} different whole numbers. Set `metric`: "
+            "accuracy or f1 if they are classes, squared_error or absolute_error if amounts."
+        )
+    return "accuracy"
+
+
+def _secret(
+    table: Table, label: str, metric: str, split: splits.Split, options: Seal
+) -> dict[str, Any]:
+    """Labels have a fixed width, so that the file's size does not count the classes' rows."""
+    if table.kind(label) == "number" or metric.endswith("_error"):
+        secret: dict[str, Any] = {
+            "labels": table.numbers(label, low=-1e100, high=1e100)[split.test]
+        }
+    else:
+        names, codes = table.categories(label, missing="refuse")
+        secret = {"labels": codes[split.test].astype(np.int64), "classes": np.array(names)}
+    # Whatever would make the metric impossible is refused now, before anyone has trained.
+    scorer = scorer_of(table.take(split.test), label, metric, options.positive)
+    scorer.finisher(scorer.codes)
+    return secret | ({} if split.clusters is None else {"clusters": split.clusters})
+
+
+def _format(source: Any, rows: Any, options: Seal) -> tuple[str, list[Caveat]]:
+    is_parquet = isinstance(source, str | os.PathLike) and Path(source).suffix == ".parquet"
+    if options.format == "parquet" or (is_parquet and options.format is None):
+        return "parquet", []
+    if not (risky := holds_formula(rows)):
+        return "csv", []
+    outcome = "gained an apostrophe" if options.format else "was kept as it is, in Parquet files"
+    message = f"Text that a spreadsheet would run, in {listing(risky)}, {outcome}."
+    return options.format or "parquet", [Caveat("formula_text", message)]
+
+
+def _leaks(
+    table: Table, rows: Any, label: str, split: splits.Split, options: Seal
+) -> tuple[pd.DataFrame, list[Caveat]]:
+    codes: dict[str, Ints] = {name: splits.coded(rows[name]) for name in table.columns}
+    truth = codes.pop(label)
+    ignored = {*table.select(options.id), *splits.identifiers(table, codes, rows)}
+    # These differ across the split by design, and would hide a row that was entered twice.
+    ignored |= {table.column(name) for name in (options.group, options.time) if name}
+    copied, twins = splits.duplicates([codes[name] for name in codes if name not in ignored], split)
+    copies = pd.DataFrame({"train_row": twins + 1}, index=pd.Index(copied + 1, name=sealed.ROW))
+    caveats = []
+    if len(copies):
+        apart = listing([label, *sorted(ignored)])
+        message = (
+            f"{len(copies):,} of {len(split.test):,} test rows equal a training row in all "
+            f"columns but {apart}. If they are the same cases, a model that memorises will score "
+            "too well: remove them, or split by `group`, and seal again."
+        )
+        caveats.append(Caveat("duplicates_across_split", message))
+    repeats = 0 < truth.max() < len(table) // 2
+    for name, each in codes.items():
+        if rows[name].equals(rows[label]) or (repeats and np.array_equal(each, truth)):
+            message = f"The column {name!r} gives the label away, and is in the test file."
+            caveats.append(Caveat("label_leak", message))
+    return copies, caveats
+
+
+def _doubts(table: Table, split: splits.Split, options: Seal) -> list[Caveat]:
+    caveats = []
+    if left_out := len(table) - len(split.train) - len(split.test):
+        caveats.append(Caveat("gap_rows", f"The {left_out:,} rows of the gap are in neither file."))
+    if len(split.test) < _FEW:
+        message = f"With only {len(split.test)} test rows, a score will say little."
+        caveats.append(Caveat("few_rows", message))
+    if options.time and split.clusters is None:
+        message = "The test rows share one period, so the interval cannot show how periods differ."
+        caveats.append(Caveat("one_period", message))
+    return caveats
+
+
+def _write(
+    folder: Path, key_file: Path, parts: dict[str, Any], secret: dict[str, Any], terms: Any
+) -> Entry:
+    """The folder appears whole or not at all, and never without its key."""
+    folder, key = folder.resolve(), sealed.new_key()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".uncurse-sealing-", dir=folder.parent)
+    except OSError as error:
+        raise InputError(f"Cannot create {folder}: {error.strerror}.") from None
+    with scratch:
+        staging = Path(scratch.name) / "holdout"
+        staging.mkdir()
+        for name, part in parts.items():
+            _write_rows(part, staging / name)
+        files = {name: file_digest(staging / name) for name in parts}
+        body = {"version": sealed.VERSION, **terms, "files": files}
+        entry = append(staging / sealed.LOOKS, "seal", body)
+        sealed.write_sealed(staging / sealed.LABELS, secret, key, entry)
+        sealed.write_key(key_file, key, entry)
+        if folder.exists():
+            for path in list(staging.iterdir()):  # It is empty, but may be the working folder.
+                path.rename(folder / path.name)
+        else:
+            staging.rename(folder)
+    sync_folder(folder.parent)
+    return entry
+
+
+def _write_rows(rows: Any, path: Path) -> None:
+    if path.suffix == ".csv":
+        write_arrow_csv(rows, path)
+    else:
+        import pyarrow.parquet
+
+        pyarrow.parquet.write_table(rows, path)

@@ -1,0 +1,1 @@
+"""Write, lock, amend and verify plans, and record the runs under them."""

@@ -1,0 +1,104 @@
+"""What a plan's file proposes, checked as a run would check it; and how a lock is shown."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from uncurse.errors import InputError, suggestion
+from uncurse.jobs import registry
+from uncurse.jobs.fields import options_of
+from uncurse.jobs.job import Job, members
+from uncurse.jobs.plan.snapshot import defaults_of, snapshot
+from uncurse.jobs.runner import from_plan
+from uncurse.jobs.validation import Origin, built, checked
+from uncurse.record.chain import Chain, Entry, Writer
+from uncurse.record.plain import plain
+from uncurse.record.plan import Plan, ledger_of, lock_of, parse_plan
+from uncurse.record.rules import parse_rule
+from uncurse.record.terms import Change, Terms, changes, described, shown
+from uncurse.record.tries import flattened
+from uncurse.record.witness import write_witness
+
+
+def plannable() -> dict[str, Job]:
+    """Every job by its full name, apart from those that work on plans."""
+    found: list[Any] = []
+    for command in registry.commands().values():
+        found += [command] if isinstance(command, Job) else members(command).values()
+    return {job.name: job for job in found if not job.name.startswith("plan ")}
+
+
+def job_called(name: str) -> Job:
+    jobs = plannable()
+    if name not in jobs:
+        raise InputError(f"There is no job '{name}' to plan. {suggestion(name, jobs)}")
+    return jobs[name]
+
+
+def proposed(
+    plan: Plan, data: Any, further: Mapping[str, Any], locked: Terms | None = None
+) -> Terms:
+    """The terms that locking this plan would record."""
+    if plan.job is None:
+        raise InputError(f'The plan {plan.path} must name its job, in a line such as job = "mmm".')
+    job = job_called(plan.job)
+    inputs, values = from_plan(job, plan)
+    values |= checked(job.options, further, Origin())
+    options = built(job.options, values, Origin(plan=plan.path))
+    if "rule" in plan.decision:
+        parse_rule(plan.decision["rule"])
+    return snapshot(plan, job, inputs_of(plan, job, data, inputs, locked), options, locked)
+
+
+def inputs_of(plan: Plan, job: Job, data: Any, named: list[Any], locked: Terms | None) -> list[Any]:
+    """The data given directly, or else the plan's, or else the files that were locked."""
+    if job.input is None:
+        if data is not None:
+            raise InputError(f"{job.name} reads no data, so leave `data` out.")
+        return []
+    if data is not None:
+        several = job.input.kind == "several" and isinstance(data, list | tuple)
+        return list(data) if several else [data]
+    paths = locked.data.get(job.input.name, {}).get("path", "") if locked else ""
+    return named or [plan.path.parent / path for path in paths.splitlines()]
+
+
+def edits(plan: Plan, history: Chain) -> list[Change]:
+    """How the file differs from the text that was last locked, apart from comments and layout."""
+    entry = history.of_kind("lock", "amend")[-1]
+    job = job_called(entry["job"])
+    free = [name for name, option in options_of(job.options).items() if not option.recorded]
+    defaults = defaults_of(job)
+
+    def content(each: Plan) -> Any:
+        written = {"job": each.job, **defaults, **each.options, "decision": each.decision}
+        return plain({name: value for name, value in written.items() if name not in free})
+
+    return changes(content(parse_plan(plan.path, entry["text"])), content(plan))
+
+
+def commit(writer: Writer, kind: str, plan: Plan, terms: Terms, more: Mapping[str, Any]) -> Entry:
+    """Append a lock or an amendment, with the plan's whole text."""
+    body = {**more, **asdict(terms), "text": plan.text, "uncurse": version("uncurse")}
+    entry = writer.append(kind, body)
+    writer.sync()
+    write_witness(lock_of(ledger_of(plan.path)), entry)
+    return entry
+
+
+def terms_table(terms: Terms) -> pd.DataFrame:
+    rows = {role: ("data", described(mark)) for role, mark in terms.data.items()}
+    rows |= {f"decision.{name}": ("decision", text) for name, text in terms.decision.items()}
+    for name, value in flattened(terms.options).items():
+        if value not in (None, [], {}):
+            rows[name] = ("option", shown(value))
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=["part", "value"])
+
+
+def files_of(plan: Plan) -> list[str]:
+    """What to put under version control."""
+    ledger = ledger_of(plan.path)
+    return [str(plan.path), str(lock_of(ledger)), str(ledger)]

@@ -1,0 +1,69 @@
+"""A job's inputs and options as `Terms`, the same from any working folder or machine."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from uncurse.jobs.fields import Option, alternatives, options_of
+from uncurse.jobs.job import Job
+from uncurse.jobs.shared import Common, Reading
+from uncurse.record.fingerprints import Mark, fingerprint, joined, relative
+from uncurse.record.plain import plain, strict
+from uncurse.record.plan import Plan
+from uncurse.record.terms import Terms
+
+_UNNAMED = {"name": "data that the plan does not name"}
+
+
+def snapshot(
+    plan: Plan, job: Job, inputs: Sequence[Any], options: Common, locked: Terms | None = None
+) -> Terms:
+    """Files that still have the bytes they had in `locked` are not parsed again."""
+    folder, known = plan.path.parent, locked.data if locked else {}
+    reading = options.reading if isinstance(options, Reading) else {}
+    values: dict[str, Any] = {}
+    data: dict[str, Mark] = {}
+    if job.input and job.input.kind == "word":
+        values[job.input.name] = plain(inputs[0]) if inputs else None
+    elif job.input:
+        role = job.input.name
+        marks = [fingerprint(each, folder, reading, known.get(role)) for each in inputs]
+        data[role] = joined(marks) if marks else dict(_UNNAMED)
+    for name, option in options_of(job.options).items():
+        value = getattr(options, name)
+        if not option.recorded:
+            continue
+        is_table = {Path, Any} <= set(alternatives(option.annotation)) and value is not None
+        if is_table or isinstance(value, Path) or inspect.isroutine(value):
+            data[name] = fingerprint(value, folder, {}, known.get(name))
+        else:
+            values[name] = _stored(_spelt_out(value, option), folder)
+    return Terms(job.name, values, plan.decision, data)
+
+
+def defaults_of(job: Job) -> dict[str, Any]:
+    return {
+        name: _stored(_spelt_out(option.default, option), Path())
+        for name, option in options_of(job.options).items()
+        if option.recorded and not option.required
+    }
+
+
+def _spelt_out(value: Any, option: Option) -> Any:
+    """`grid = true` stands for the default grid, whose axes are the model space to lock."""
+    tables = [kind for kind in alternatives(option.annotation) if is_dataclass(kind)]
+    return tables[0]() if value is True and tables and isinstance(tables[0], type) else value
+
+
+def _stored(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return relative(value, folder)
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): _stored(entry, folder) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_stored(entry, folder) for entry in value]
+    return strict(plain(value))

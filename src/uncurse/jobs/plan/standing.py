@@ -1,0 +1,85 @@
+"""How a run stands to its plan: the fact `plan`, and the doubts that follow from it."""
+
+from pathlib import Path
+from typing import Any
+
+from uncurse.findings import Caveat
+from uncurse.record.chain import Chain
+from uncurse.record.terms import Change
+from uncurse.record.tries import Try, tally, tries_in, with_results
+
+
+def standing(
+    plan: Path, history: Chain, deviations: list[Change], run: int | None
+) -> dict[str, Any]:
+    """`run` is the number of the entry that began this run, if it was recorded."""
+    lock = next(iter(history.of_kind("lock")), None)
+    tries = tries_in(history.entries)
+    amendments = amendments_in(history)
+    if lock is None:
+        status = "not locked"
+    elif deviations:
+        status = "deviated"
+    else:
+        status = "as amended" if any(each["seen"] for each in amendments) else "as planned"
+    earlier = [each for each in tries if lock and each.number < lock["n"]]
+    return {
+        "name": plan.name,
+        "status": status,
+        "locked": lock and lock["time"],
+        "deviations": deviations,
+        "amendments": amendments,
+        "tries": len(tries),
+        "states": tally(tries),
+        "other_tries": len(tries) - _copies(tries, run),
+        "results_before_lock": with_results(earlier),
+        "entry": run,
+        "head": history.head if history.entries else None,
+    }
+
+
+def amendments_in(history: Chain) -> list[dict[str, Any]]:
+    kept = ("time", "why", "seen", "results", "changes")
+    return [{name: entry[name] for name in kept} for entry in history.of_kind("amend")]
+
+
+def doubts(fact: dict[str, Any]) -> list[Caveat]:
+    caveats = [
+        Caveat(
+            "plan_deviation",
+            f"Not as planned: {each['what']} was planned as {each['was']}, but is {each['now']}.",
+        )
+        for each in fact["deviations"]
+    ]
+    caveats += late_changes(fact["amendments"], fact["results_before_lock"])
+    if others := fact["other_tries"]:
+        message = (
+            f"The ledger holds {others:,} other {'try' if others == 1 else 'tries'}, which these "
+            "numbers are not corrected for. If this one was chosen among them, give the ledger "
+            "to `adjust` or `sweep`."
+        )
+        caveats.append(Caveat("other_tries", message))
+    if (decision := fact["decision"]) and decision.get("problem"):
+        message = f"The decision rule could not be settled. {decision['problem']}"
+        caveats.append(Caveat("rule_unsettled", message))
+    return caveats
+
+
+def late_changes(amendments: list[dict[str, Any]], results_before_lock: int) -> list[Caveat]:
+    """Whatever was decided with results in view."""
+    caveats = [
+        Caveat("amended_after_results", f"Amended after results had been seen: {each['why']}")
+        for each in amendments
+        if each["seen"]
+    ]
+    if results_before_lock:
+        message = f"The plan was locked after {results_before_lock:,} of the recorded results."
+        caveats.append(Caveat("locked_after_results", message))
+    return caveats
+
+
+def _copies(tries: list[Try], run: int | None) -> int:
+    """This run and its exact repeats, among which there is nothing to choose."""
+    runs = [each for each in tries if each.kind == "run"]
+    own = next((each for each in runs if each.number == run), None)
+    return sum(each.recipe == own.recipe for each in runs) if own else 0

@@ -1,0 +1,40 @@
+"""A small file that remembers one entry of a ledger, so that losing the ledger is noticed."""
+
+import json
+import os
+from pathlib import Path
+
+from uncurse.errors import InputError
+from uncurse.record.chain import Chain, Entry
+
+FORMAT = "uncurse witness"
+VERSION = 1
+
+
+def write_witness(path: Path, entry: Entry) -> None:
+    """Call it while holding the ledger, and after the entry has been synced."""
+    content = {"format": FORMAT, "version": VERSION, "n": entry["n"], "hash": entry["hash"]}
+    staged = path.with_name(f".{path.name}.new")
+    with staged.open("w", encoding="utf-8") as file:
+        print(json.dumps(content), file=file, flush=True)
+        os.fsync(file.fileno())
+    staged.replace(path)
+
+
+def check_witness(path: Path, chain: Chain, cure: str) -> None:
+    """Raise if the file exists and the ledger lacks the entry that it remembers."""
+    if not path.exists():
+        return
+    try:
+        content = json.loads(path.read_bytes())
+        known = content["format"], content["version"]
+        number, remembered = int(content["n"]), content["hash"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or was not written by uncurse.") from None
+    if known != (FORMAT, VERSION):
+        raise InputError(f"{path} has format version {known[1]}. Upgrade uncurse to open it.")
+    if [entry["hash"] for entry in chain.entries[number : number + 1]] != [remembered]:
+        raise InputError(
+            f"{path} remembers entry {number} of {chain.path}, which is gone or differs: the "
+            f"ledger was deleted, cut short or replaced. {cure}"
+        )
