@@ -1,6 +1,6 @@
 # The peer of `uncurse project`: rstanarm's regularised horseshoe, then projpred.
-# Usage: Rscript project_projpred.R fit|loo|kfold TABLE OUTCOME FAMILY FOLDER [MAX_SIZE]
-# `fit` saves the reference model and its draws in FOLDER; the others validate the search on it.
+# Usage: Rscript project_projpred.R fit|kfold|loo|unvalidated TABLE OUTCOME FAMILY FOLDER [MAX_SIZE]
+# `fit` saves the reference model and its draws in FOLDER; the others search on it.
 suppressMessages({library(rstanarm); library(projpred)})
 arguments <- commandArgs(trailingOnly = TRUE)
 stage <- arguments[1]
@@ -24,13 +24,15 @@ if (stage == "fit") {
 } else {
   fit <- readRDS(inside("fit.rds"))
   seconds <- system.time(search <- cv_varsel(
-    fit, method = "forward", cv_method = if (stage == "loo") "LOO" else "kfold", K = 10,
-    validate_search = TRUE, nterms_max = as.integer(arguments[6]), seed = 1, verbose = FALSE
+    fit, method = "forward", cv_method = if (stage == "kfold") "kfold" else "LOO",
+    validate_search = stage != "unvalidated", nterms_max = as.integer(arguments[6]),
+    seed = 1, verbose = FALSE
   ))
   sizes <- summary(search, stats = "elpd", type = c("mean", "se", "diff", "diff.se"))$selection
   save(sizes, paste0(stage, ".csv"))
-  size <- suggest_size(search)
-  kept <- solution_terms(search)[seq_len(if (is.na(size)) 3 else size)]
-  save(as.matrix(project(fit, solution_terms = kept, ndraws = 2000)), "projected.csv")
+  if (stage == "unvalidated") {
+    kept <- solution_terms(search)[1:3]
+    save(as.matrix(project(fit, solution_terms = kept, ndraws = 1000)), "projected.csv")
+  }
 }
 cat(seconds[["elapsed"]], "\n")

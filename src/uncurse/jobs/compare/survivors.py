@@ -24,8 +24,10 @@ def audit_survivors(tables: Mapping[str, Table], options: Options) -> Findings:
         if not any(is_named(channel, pattern) for channel in roi.columns):
             raise InputError(f"No channel matches '{pattern}'. There are: {listing(roi, 30)}.")
     roi = roi[[c for c in roi.columns if any(is_named(c, p) for p in options.parameters or "*")]]
-    models["error_score"] = _error_score(models)
-    best = str(models["error_score"].idxmin()) if models["error_score"].notna().any() else None
+    models["combined_error"] = _combined_error(models)
+    best = (
+        str(models["combined_error"].idxmin()) if models["combined_error"].notna().any() else None
+    )
     chosen = best if options.chosen is None else chosen_model(options.chosen, list(roi.index))
     raw = roi.T[chosen] if chosen else pd.Series(np.nan, roi.columns)
     below = ((roi < raw).sum() + (roi == raw).sum() / 2) / roi.count()
@@ -80,7 +82,7 @@ def _pooled(runs: Mapping[str, Survivors]) -> tuple[pd.DataFrame, pd.DataFrame, 
     return roi, pd.concat(scores), spends.mean(axis=1)
 
 
-def _error_score(models: pd.DataFrame) -> pd.Series:
+def _combined_error(models: pd.DataFrame) -> pd.Series:
     """The distance from the ideal model, with each of Robyn's objectives scaled from 0 to 1."""
     errors = models.filter(_OBJECTIVES).replace([np.inf, -np.inf], np.nan)
     scaled = (errors - errors.min()) / (errors.max() - errors.min()).replace(0, 1)

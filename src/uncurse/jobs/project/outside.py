@@ -41,13 +41,12 @@ def outside_reference(regression: Regression, options: Options) -> tuple[Referen
         if sigma.shape != (len(predictors), 1) or (sigma <= 0).any():
             raise InputError("The reference's sigma must be one positive number per draw.")
         return Reference.of_predictors(predictors, sigma[:, 0]), []
-    squares = ((predictors - problem.outcome) ** 2).sum(axis=1) + 1e-10
-    spread = np.random.default_rng(options.seed).chisquare(len(problem.outcome), len(squares))
     message = (
         "The reference has no draws of sigma, so they were inferred from each draw's residuals, "
         "as for normal noise. Name them with `reference_sigma` if it has some."
     )
-    reference = Reference.of_predictors(predictors, np.sqrt(squares / spread))
+    rng = np.random.default_rng(options.seed)
+    reference = Reference.of_predictors(predictors, None).with_inferred_noise(problem.outcome, rng)
     return reference, [Caveat("sigma_inferred", message)]
 
 

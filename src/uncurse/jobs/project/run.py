@@ -40,8 +40,11 @@ class _Validated:
 
 
 def run(source: Any, options: Options) -> Findings:
-    if earlier_mmm(source) is not None:
-        raise InputError("Give a table: saved results cannot be projected yet.")
+    saved = earlier_mmm(source)
+    if saved is not None:
+        from uncurse.jobs.project.mmm import project_mmm
+
+        return project_mmm(saved, options)
     regression = read_regression(read_table(source, **options.reading), options)
     problem, names = regression.problem, regression.candidates
     if options.validation == "loo":
@@ -146,19 +149,9 @@ def _repeats(problem: Problem, options: Options, thinning: int = 1) -> int:
 
 
 def _unreliable(regression: Regression, folds: list[Fold]) -> list[Caveat]:
-    doubtful = [fold.test for fold in folds if not fold.reliable]
-    if not doubtful:
-        return []
-    rows = np.sort(regression.order[np.concatenate(doubtful)])
-    which = f" (rows {listing(map(regression.table.row_name, rows))})" * (
-        len(rows) == len(doubtful)
-    )
-    message = (
-        f"In {len(doubtful):,} of {len(folds):,} folds{which} the reference's draws cannot show "
-        "what it would be without those rows: Pareto k is high. Its score is then too good, and "
-        "too many variables may be kept."
-    )
-    return [Caveat("unreliable_validation", message)]
+    lone = [fold.test[0] for fold in folds if not fold.reliable and len(fold.test) == 1]
+    rows = listing(map(regression.table.row_name, np.sort(regression.order[lone])))
+    return summary.unreliable_folds(folds, f" (rows {rows})" if lone else "")
 
 
 def _coefficients(

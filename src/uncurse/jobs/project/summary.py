@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Floats
+from uncurse.stats.projection.folds import Fold
 from uncurse.stats.projection.selection import Selection
 from uncurse.stats.projection.validation import Shortfall
 
@@ -103,6 +104,16 @@ def selection_caveats(selection: Selection, names: Sequence[str], repeated: bool
         if shaky:
             caveats.append(Caveat("unstable_choice", message, tuple(str(k + 1) for k in steps)))
     return caveats
+
+
+def unreliable_folds(folds: Sequence[Fold], which: str) -> list[Caveat]:
+    doubtful = sum(not fold.reliable for fold in folds)
+    message = (
+        f"In {doubtful:,} of {len(folds):,} folds{which} the reference's draws cannot show what it "
+        "would be without those rows: Pareto k is high. Its score is then too good, and too many "
+        "variables may be kept."
+    )
+    return [Caveat("unreliable_validation", message)] if doubtful else []
 
 
 def summarised(draws: Floats, level: float) -> dict[str, Floats]:

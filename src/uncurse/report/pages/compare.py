@@ -47,7 +47,7 @@ def _verdict(findings: Findings) -> Iterator[str]:
         )
         chance = formats.chance(facts["p_luck"])
         if facts["p_luck"] > 1 - findings.options["level"]:
-            yield f"Its lead may be luck: among equally good models, the chance of one is {chance}."
+            yield f"Its lead may be luck: among equal models, such a lead has a chance of {chance}."
     if facts["chosen"] != winner and facts["chosen"] in models["elpd"].dropna().index:
         standing = "cannot be told from" if facts["chosen"] in tied else "is clearly behind"
         yield f"Your choice, {facts['chosen']}, {standing} the best."
@@ -172,7 +172,9 @@ def _models(findings: Findings) -> Table:
     if models["rhat"].notna().any():
         columns.append(Column("rhat", "R-hat", ".2f"))
     empty = findings.frames["table"].empty
-    return Table(models, columns, title="Models", index="Model", rows=20, caveats=empty)
+    note = "Elpd scores each observation as predicted without it; higher is better."
+    note *= findings.facts["winner"] is not None
+    return Table(models, columns, title="Models", index="Model", note=note, rows=20, caveats=empty)
 
 
 def _sections(findings: Findings, robyn: bool) -> Iterator[Section]:
@@ -230,9 +232,9 @@ def _robyn_scores(findings: Findings) -> Iterator[Section]:
             tones={"Chosen model": "raw", "Survivor": "muted"},
         )
         blocks.append(Chart("front", "What Robyn selected on", drawing))
-    labels = {"nrmse": "NRMSE", "decomp_rssd": "RSSD", "error_score": "Combined error"}
+    labels = {"nrmse": "NRMSE", "decomp_rssd": "RSSD", "combined_error": "Combined error"}
     columns = [Column(name, label) for name, label in labels.items() if name in models]
-    blocks.append(Table(models.sort_values("error_score"), columns, index="Model", rows=10))
+    blocks.append(Table(models.sort_values("combined_error"), columns, index="Model", rows=10))
     if facts["unpaid"]:
         blocks.append(f"These have no spend, and so no ROI: {listing(facts['unpaid'], 30)}.")
     yield Section("The survivors", blocks)
@@ -246,7 +248,7 @@ def _loo_scores(findings: Findings) -> Iterator[Section]:
     gaps = pd.DataFrame({"estimate": -scored["behind"]})
     gaps["low"], gaps["high"] = (gaps["estimate"] + k * scored["behind_se"] for k in (-2, 2))
     drawing = charts.forest(gaps, axis="Elpd against the best", label="Each model", reference=0)
-    runs = f", in runs of {facts['block']} neighbours" if facts["block"] > 1 else ""
+    runs = f", in runs of {facts['block']} neighbours," if facts["block"] > 1 else ""
     yield Section(
         "Is the best really better?",
         [

@@ -22,7 +22,7 @@ def page(findings: Findings) -> Page:
     shown = len(table) if size is None else size + 1 + _SIZES_BEYOND
     summary: list[Block] = [_performance(table, facts), _sizes(findings, shown, caveats=True)]
     if "roi" in findings.frames:
-        summary += _roi(findings)
+        summary[:0] = _roi(findings)
     else:
         summary.append(_coefficients(findings))
     return Page(
@@ -46,8 +46,8 @@ def _opening(findings: Findings) -> Iterator[str]:
         )
     elif size == 0:
         yield (
-            f"No candidate is needed: without {'it' if offered == 1 else 'any of them'}, new rows "
-            "are predicted about as well as by the full model."
+            "Prediction needs no candidate: without any, new rows are predicted about as well as "
+            "by the full model."
         )
     else:
         kept = listing(table["added"].iloc[1 : size + 1], 12)
@@ -55,6 +55,8 @@ def _opening(findings: Findings) -> Iterator[str]:
             f"Keep {size} of the {candidates}: {kept}. That is the smallest model that predicts "
             "new rows about as well as the full one."
         )
+    if restored := facts.get("kept_for_roi"):
+        yield f"For the ROIs, keep {listing(restored)} too: media would take the credit otherwise."
     if facts["controls"]:
         yield f"The controls are always kept: {listing(facts['controls'])}."
     if "roi" not in findings.frames:
@@ -69,7 +71,7 @@ def _opening(findings: Findings) -> Iterator[str]:
             "so report the full model's ROIs."
         )
     elif facts["dropped"]:
-        yield "The ROIs hold: none moves by half of its posterior deviation."
+        yield "The ROIs hold: refitted without the rest, none moves by half a standard deviation."
 
 
 def _figures(findings: Findings) -> list[KeyFigure]:
@@ -77,12 +79,15 @@ def _figures(findings: Findings) -> list[KeyFigure]:
     size, offered = facts["size"], len(findings.frames["variables"])
     row = table.iloc[-1 if size is None else size]
     errors = formats.fitted([row["rmse"], facts["reference_rmse"]])
-    kept = "No size will do" if size is None else f"{size} of {offered:,}"
+    kept = (
+        "No size will do" if size is None else f"{offered - len(facts['dropped'])} of {offered:,}"
+    )
+    unit = " in units of noise" if facts["reference"] == "mmm" else ""
     gap = formats.pattern(_ELPD)
     return [
         KeyFigure("Candidates kept", kept, tone="honest"),
         KeyFigure(
-            "Held-out error (RMSE)",
+            f"Held-out RMSE{unit}",
             errors(row["rmse"]),
             f"{errors(facts['reference_rmse'])} with all candidates, "
             f"{errors(table['rmse'].iloc[0])} with none",
@@ -128,6 +133,7 @@ def _sizes(findings: Findings, rows: int, caveats: bool = False) -> Table:
             Column("meets_rule", "Good enough"),
         ],
         title="Submodels against the full model",
+        note="Elpd scores held-out rows; 0 is as good as the full model. Raw ignores the search.",
         index="Size",
         rows=rows,
         caveats=caveats,

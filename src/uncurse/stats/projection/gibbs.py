@@ -72,7 +72,7 @@ def advance(
             _add(residual, beta[j] - drawn, columns[j])
             beta[j] = drawn
         _draw_block(columns, residual, variance, information, precision, beta, rng)
-        for _ in range(2):
+        for _ in range(4):
             _move_global_scale(model, columns, residual, state, local, rng)
         for j in range(len(state)):
             draws[sweep // thinning, j] = state[j]
@@ -171,8 +171,9 @@ def _move_global_scale(
     Either kind alone would pin it. The border between them is random, so nothing needs tuning.
     """
     old = state[-2]
-    new = old * math.exp(rng.standard_normal() * math.exp(0.3 - 2.5 * rng.random()))
-    border = math.exp(6.0 * rng.random() - 2.0)
+    new = old * math.exp(rng.standard_normal() * math.exp(0.3 - 2.0 * rng.random()))
+    # About 0.64 / border of half-Cauchy scales are larger, so between none and 100 terms stay.
+    border = len(local) * math.exp(-5.0 * rng.random()) if model.horseshoe else 2.0 * rng.random()
     log_ratio = math.log(_stretch(old, new))
     change = np.zeros(len(local))
     for j in range(model.fixed, len(local)):

@@ -1,7 +1,7 @@
 """A regression in standard units, and a reference model's draws for it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -72,6 +72,12 @@ class Reference:
         left, sizes, right = np.linalg.svd(predictors, full_matrices=False)
         kept = sizes >= 1e-10 * sizes[0]
         return cls(left[:, kept] * sizes[kept], right[kept], sigma)
+
+    def with_inferred_noise(self, outcome: Floats, rng: np.random.Generator) -> "Reference":
+        """With sigma drawn from each draw's residuals, as for normal noise."""
+        crossed = self.coefficients @ (self.basis @ outcome)
+        squares = np.maximum(self.squared_lengths - 2 * crossed + outcome @ outcome, 1e-10)
+        return replace(self, sigma=np.sqrt(squares / rng.chisquare(len(outcome), len(self))))
 
     def predictor(self, rows: Ints | slice) -> Floats:
         """(draws, rows)"""

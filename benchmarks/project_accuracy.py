@@ -1,0 +1,110 @@
+"""What `uncurse project` selects where the truth is known, beside forward selection by AIC.
+
+Usage: python project_accuracy.py DATA CASE RUNS, where DATA holds select_bodyfat.csv.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import uncurse
+from uncurse.media.simulate import simulate_business
+
+EFFECTS = np.array([1.0, -0.6, 0.5, 0.4])
+
+
+def body_fat(rng: np.random.Generator, padding: int) -> pd.DataFrame:
+    table = pd.read_csv(Path(sys.argv[1]) / "select_bodyfat.csv").rename(columns={"siri": "y"})
+    return table.join(pd.DataFrame(rng.normal(size=(len(table), padding))).add_prefix("noise"))
+
+
+def simulated(
+    rng: np.random.Generator, rows: int, columns: int, effects: np.ndarray, logistic: bool = False
+) -> pd.DataFrame:
+    """Predictors correlate at 0.3."""
+    x = np.sqrt(0.7) * rng.normal(size=(rows, columns)) + np.sqrt(0.3) * rng.normal(size=(rows, 1))
+    signal = x[:, : len(effects)] @ effects
+    y = signal + rng.logistic(size=rows) > 0 if logistic else signal + rng.normal(size=rows)
+    names = [f"{'real' if j < len(effects) else 'noise'}{j}" for j in range(columns)]
+    return pd.DataFrame(x, columns=names).assign(y=y)
+
+
+CASES = {
+    "bodyfat": lambda rng: body_fat(rng, 0),
+    "padded": lambda rng: body_fat(rng, 87),
+    "noise": lambda rng: simulated(rng, 100, 50, EFFECTS[:0]),
+    "noise-few": lambda rng: simulated(rng, 50, 5, EFFECTS[:0]),
+    "noise-logistic": lambda rng: simulated(rng, 100, 20, EFFECTS[:0], logistic=True),
+    "sparse": lambda rng: simulated(rng, 200, 50, EFFECTS),
+    "sparse-logistic": lambda rng: simulated(rng, 400, 20, 2 * EFFECTS, logistic=True),
+}
+
+
+def forward_aic(table: pd.DataFrame) -> list[str]:
+    """By least squares, also for a binary outcome."""
+    centred = table.astype(float) - table.mean()
+    y, x, kept = centred.pop("y").to_numpy(), centred.to_numpy(), []
+    while len(kept) < x.shape[1]:
+        gains = (y @ x) ** 2 / ((x * x).sum(axis=0) + 1e-9)
+        best = x[:, gains.argmax()] / np.linalg.norm(x[:, gains.argmax()])
+        if -len(y) * np.log1p(-gains.max() / (y @ y)) < 2:
+            break
+        kept.append(centred.columns[gains.argmax()])
+        y, x = y - best * (best @ y), x - np.outer(best, best @ x)
+    return kept
+
+
+def counts(kept: list[str]) -> dict[str, float]:
+    noise = sum(name.startswith("noise") for name in kept)
+    return {
+        "size": len(kept),
+        "at most four": len(kept) <= 4,
+        "nothing": not kept,
+        "no noise": not noise,
+        "real": len(kept) - noise,
+        "abdomen": "abdomen" in kept,
+    }
+
+
+def media_mix(runs: int) -> None:
+    """Two of each business's four candidates move its outcome, and six more are noise."""
+    found = []
+    for seed in range(1000, 1000 + runs):
+        truth, rng = simulate_business(seed), np.random.default_rng(seed)
+        table = pd.DataFrame(truth.spend).add_prefix("tv").assign(week=truth.dates, y=truth.outcome)
+        table[["price", "demand"]] = truth.controls
+        table[["real0", "real1", "noise0", "noise1"]] = truth.candidates
+        table[[f"noise{j}" for j in range(2, 8)]] = rng.normal(size=(len(table), 6))
+        roles = {"spend": "tv*", "controls": ["price", "demand"], "candidates": ["real*", "noise*"]}
+        fit = uncurse.mmm(table, date="week", outcome="y", grid=False, workers=1, **roles)
+        result = uncurse.project(fit, workers=1)
+        errors = (result.roi[["reference", "estimate"]].T - truth.roi).pow(2).mean(axis=1)
+        found.append(counts(result.selected[2:]) | {"hold": not result.moved} | errors.to_dict())
+    means = pd.DataFrame(found).mean()
+    print(means[["real", "no noise", "hold"]].round(2).to_dict())
+    print("RMSE of ROI:", (means[["reference", "estimate"]] ** 0.5).round(3).to_dict())
+
+
+def regression(case: str, runs: int) -> None:
+    ours, stepwise, covered = [], [], []
+    for seed in range(1000, 1000 + runs):
+        table = CASES[case](np.random.default_rng(seed))
+        result = uncurse.project(table, outcome="y", seed=seed, workers=1)
+        ours.append(counts(result.selected))
+        stepwise.append(counts(forward_aic(table)))
+        for name, row in result.coefficients.filter(like="real", axis=0).iterrows():
+            truth = EFFECTS[int(name[4:])] * (1 + (result.family == "logistic"))
+            covered.append(row["low"] < truth < row["high"])
+    means = {"project": pd.DataFrame(ours).mean(), "AIC": pd.DataFrame(stepwise).mean()}
+    print(f"{case}, {runs} runs", pd.DataFrame(means).T.round(2), sep="\n")
+    if covered:
+        print(f"90% intervals of the kept real effects cover {np.mean(covered):.0%}")
+
+
+if __name__ == "__main__":
+    if sys.argv[2] == "mmm":
+        media_mix(int(sys.argv[3]))
+    else:
+        regression(sys.argv[2], int(sys.argv[3]))
