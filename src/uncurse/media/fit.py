@@ -10,6 +10,7 @@ import numpy as np
 from uncurse.media.build import build_model
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.market import Assumptions, Market, Specification
+from uncurse.media.model import Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
 from uncurse.media.sampler.tuning import prior_proposals, tuned
@@ -65,14 +66,12 @@ class Sampler:
 
     def __init__(
         self,
-        market: Market,
+        model: Model,
         choices: Specification,
-        assumed: Assumptions,
         effort: Effort,
         seed: np.random.SeedSequence,
         mapper: Mapper = map,
     ) -> None:
-        model = build_model(market, choices, assumed)
         self.model, self.effort, self.mapper = model, effort, mapper
         self.layout = Layout(model, effort.detailed)
         self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
@@ -90,6 +89,18 @@ class Sampler:
         # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
         self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
         self.proposals = prior_proposals(channels, self.curve_moves)
+
+    @classmethod
+    def of(
+        cls,
+        market: Market,
+        choices: Specification,
+        assumed: Assumptions,
+        effort: Effort,
+        seed: np.random.SeedSequence,
+        mapper: Mapper = map,
+    ) -> "Sampler":
+        return cls(build_model(market, choices, assumed), choices, effort, seed, mapper)
 
     def fit(self, progress: Callable[[int], None] = lambda percent: None) -> Fit:
         """`progress` is told of each further percent of the work that is done."""

@@ -31,7 +31,7 @@ class GridFitter:
         key, choices = task
         market = self.market
         stream = np.random.SeedSequence(self.seed, spawn_key=key)
-        sampler = Sampler(market, choices, self.assumed, self.effort, stream)
+        sampler = Sampler.of(market, choices, self.assumed, self.effort, stream)
         fit = sampler.fit()
 
         regions, periods = np.nonzero(market.observed)

@@ -67,7 +67,7 @@ class Rehearsal:
         """Contributions in the reported window: the truth, and draws from each analysis."""
         planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
         market, truth = self._simulate(np.random.default_rng(planting))
-        fit = Sampler(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
+        fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
         fitter = GridFitter(market, self.assumed, _RIVAL, self.seed, most_refits=0)
         tried = [fitter(((*key, 2, n), rival)) for n, rival in enumerate(self.rivals)]
         winner = max(tried, key=lambda each: each["pointwise"].sum())
@@ -130,7 +130,7 @@ class Placebo:
         copies = np.roll(self.responses, key[-1], axis=2).transpose(1, 2, 0)
         market = replace(real, controls=np.concatenate([copies, real.controls], axis=2))
         stream = np.random.SeedSequence(self.seed, spawn_key=key)
-        fit = Sampler(market, self.choices, self.assumed, _HEADLINE, stream).fit()
+        fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, stream).fit()
         first = column_parts(market, self.choices, self.assumed).index("controls")
         slopes = fit["coefficients"][:, first : first + copies.shape[2]]
         # A coefficient is per deviation; the whole of a copy is its mean over its deviation.

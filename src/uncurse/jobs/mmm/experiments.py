@@ -113,7 +113,7 @@ def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -
     blind = replace(study.market, tests=tuple(replace(t, se=t.se * _IGNORED) for t in tests))
     effort = Effort(ess=300, rhat=1.05, first_sweeps=150, most_sweeps=1500, detailed=False)
     stream = np.random.SeedSequence(options.seed, spawn_key=(2,))
-    predicted = Sampler(blind, study.choices, study.assumed, effort, stream, mapper).fit()["lifts"]
+    predicted = Sampler.of(blind, study.choices, study.assumed, effort, stream, mapper).fit()["lifts"]
     predicted = predicted * se * _IGNORED
     noise = np.random.default_rng(stream).normal(size=(20, *predicted.shape))
     below = (predicted + se * noise < lift).mean(axis=(0, 1))

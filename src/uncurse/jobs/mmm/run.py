@@ -63,7 +63,7 @@ def run(source: Any, options: Options) -> Findings:
             )
 
         stream = np.random.SeedSequence(options.seed, spawn_key=(0,))
-        sampler = Sampler(study.market, study.choices, study.assumed, effort, stream, chains.map)
+        sampler = Sampler.of(study.market, study.choices, study.assumed, effort, stream, chains.map)
         with console.progress("Headline", 100) as advance:
             fit = sampler.fit(advance)
         head = headline(study, fit, options)

@@ -35,7 +35,7 @@ def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> 
         draws: list[Floats] = []
         for number, market in enumerate((known, without_media(known))):
             stream = np.random.SeedSequence(options.seed, spawn_key=(5, origin, number))
-            fit = Sampler(market, study.choices, study.assumed, _EFFORT, stream, mapper).fit()
+            fit = Sampler.of(market, study.choices, study.assumed, _EFFORT, stream, mapper).fit()
             draws.append(forecast(market, fit, origin, np.random.default_rng(stream)))
         ahead = slice(origin, origin + origins.step)
         started = study.market.observed[:, :origin].any(axis=1)
