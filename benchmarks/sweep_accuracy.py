@@ -2,8 +2,8 @@
 
     python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
 
-The parts are cifar10, humaneval, swebench, simulated, seeds, single and folds; the default is all.
-Errors are in percentage points. `folds` needs scikit-learn.
+The parts are cifar10, humaneval, swebench, simulated, seeds, single, surface and folds; the
+default is all. Errors are in percentage points. `folds` needs scikit-learn.
 """
 
 import argparse
@@ -143,18 +143,36 @@ def folds(_, runs):
         "min_samples_leaf": range(1, 15),
         "max_features": range(3, 15),
     }
-    rows = []
+    rows, unchosen = [], []
     for run in range(runs // 3):
         x, y = make_classification(4300, n_informative=5, flip_y=0.15, random_state=run)
         tree = DecisionTreeClassifier(random_state=run)
         search = RandomizedSearchCV(tree, space, n_iter=25, random_state=run).fit(x[:300], y[:300])
         found = outcome(uncurse.sweep(search), np.full(25, search.score(x[300:], y[300:])))
+        first = tree.set_params(**search.cv_results_["params"][0]).fit(x[:300], y[:300])
+        unchosen.append(search.cv_results_["mean_test_score"][0] - first.score(x[300:], y[300:]))
         rows.append({each: found[each] for each in ("raw", "sweep", "covered")})
     report("five-fold searches", rows)
+    print(f"Bias of a trial that was not chosen: {100 * np.mean(unchosen):.2f}")
+
+
+def surface(_, runs):
+    """One score per trial, on a smooth hill of three settings, with 0.8 points of own noise."""
+    rng, rows = np.random.default_rng(13), {(): [], "x*": []}
+    for _ in range(runs // 3):
+        settings = rng.normal(size=(150, 3)) * rng.choice([0.4, 1.2], (150, 1))
+        truth = 0.88 - settings**2 @ [0.01, 0.004, 0]
+        table = pd.DataFrame(settings).add_prefix("x")
+        table["score"] = truth + rng.normal(0, 0.008, 150) + rng.normal(0, 0.008)
+        for params, found in rows.items():
+            result = uncurse.sweep(table, score="score", n=800, params=params, resamples=200)
+            found.append(outcome(result, truth))
+    report("smooth hill, without params", rows[()])
+    report("smooth hill, with params", rows["x*"])
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (simulated, seeds, single, folds)}
+    studies = {study.__name__: study for study in (simulated, seeds, single, surface, folds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*FILES, *studies])

@@ -41,7 +41,7 @@ def test_an_optuna_study_gives_its_direction_and_states(direction):
     result = uncurse.sweep(study, se=0.05)
     assert (result.winner, result.origin) == (str(study.best_trial.number), "Optuna")
     assert result.states == {"finished": 6, "pruned": 1, "failed": 1}
-    assert float(result.winner_params["x"]) == pytest.approx(study.best_params["x"])
+    assert result.winner_params["x"] == pytest.approx(study.best_params["x"])
     with pytest.raises(InputError, match="says the opposite"):
         uncurse.sweep(study, minimize=direction == "maximize")
 
@@ -176,7 +176,7 @@ def test_mlflow_runs(tmp_path, monkeypatch):
     for source in (frame, tmp_path / "runs.csv"):
         result = uncurse.sweep(source, score="objective", minimize=False, n=500)
         assert (result.winner, result.tries) == (runs[2], 4)
-        assert result.winner_params == {"rate": "0.001"}
+        assert result.winner_params == {"rate": 0.001}
         assert result.history["trials"].to_dict() == {runs[0]: 1, runs[2]: 3}
 
 

@@ -58,7 +58,7 @@ def test_percentages_and_error_rates_give_the_same_answer():
     assert 1 - errors.table["estimate"].to_numpy() == pytest.approx(plain)
 
 
-@pytest.mark.parametrize("failure", [np.nan, np.inf])
+@pytest.mark.parametrize("failure", [np.nan, np.inf, 1e300])
 def test_a_missing_score_is_a_counted_failure(failure):
     result = uncurse.sweep(scores([failure, 0.7, 0.8]), score="acc", unlisted=2)
     assert (result.winner, result.tries, result.states) == ("t2", 5, {"failed": 3, "finished": 2})

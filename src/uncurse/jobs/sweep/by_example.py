@@ -10,7 +10,7 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep import layouts
 from uncurse.jobs.sweep.direction import direction
-from uncurse.jobs.sweep.evidence import Evidence, Trials, natural_bounds
+from uncurse.jobs.sweep.evidence import DIVERGED, Evidence, Trials, natural_bounds, time_codes
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.layouts import Layout
 from uncurse.jobs.sweep.predictions import LOSSES, Scorer
@@ -47,7 +47,7 @@ def from_examples(log: Log) -> Evidence:
     with console.progress("Reading trials", len(raw)) as advance:
         for candidate in range(len(raw)):
             values = read(candidate)[kept]
-            if (finite := np.isfinite(values)).all():
+            if (finite := np.abs(values) < DIVERGED).all():
                 values = finish(values) if finish else values
                 raw[candidate] = values.mean()
                 gathered[:, done] = bundles.gather(values, raw[candidate])
@@ -113,7 +113,8 @@ def _direction(log: Log, layout: Layout) -> tuple[bool, list[Caveat]]:
 
 def _shared_examples(layout: Layout, read: Callable[[int], Floats]) -> Bools:
     kept = np.ones(layout.count, dtype=bool)
-    for finite in map(np.isfinite, map(read, range(len(layout.names)))):
+    for candidate in range(len(layout.names)):
+        finite = np.abs(read(candidate)) < DIVERGED
         kept &= finite | ~finite.any()
     if not kept.any():
         raise InputError(f"{layout.table.name} has no example that every candidate was scored on.")
@@ -125,17 +126,16 @@ def _bundles(
 ) -> Bundles:
     table, options = log.table, log.options
 
-    def codes(column: str, values: Floats | Ints) -> Ints:
-        by_row = np.unique(values, return_inverse=True)[1]
+    def codes(column: str, by_row: Ints) -> Ints:
         return np.unique(layout.per_unit(column, by_row)[kept], return_inverse=True)[1]
 
     if options.cluster:
-        labels = table.categories(options.cluster, missing="refuse")[1]
+        names, labels = table.categories(options.cluster, missing="refuse")
+        if len(names) < 2:
+            raise InputError(f"{table.place(options.cluster)}: resampling needs two clusters.")
         return Bundles.of(count, rng, groups=codes(options.cluster, labels))
     if options.time:
-        dated = table.kind(options.time) != "number"
-        times = table.dates(options.time).astype(np.int64) if dated else table.numbers(options.time)
-        periods = codes(options.time, times)
+        periods = codes(options.time, time_codes(table, options.time))
         block = options.block or time_block(int(periods.max()) + 1)
         return Bundles.of(count, rng, groups=periods, block=block)
     if options.block and layout.unit is not None:

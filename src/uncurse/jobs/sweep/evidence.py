@@ -16,8 +16,11 @@ from uncurse.stats.search.noise import Bounded
 from uncurse.stats.search.selection import Honest
 from uncurse.tables import Table
 from uncurse.tables.limits import check_limit
+from uncurse.tables.table import Missing
 
 MOST_TRIALS = 100_000
+DIVERGED = 1e60
+"""A score of this size counts as infinite, which keeps squares within range."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,16 @@ def row_names(table: Table, label: str | None) -> tuple[list[str], list[Caveat]]
         "`repeat`."
     )
     return names, [Caveat("repeated_labels", message, tuple(again))] if again else []
+
+
+def time_codes(table: Table, column: str, missing: Missing = "refuse") -> Ints:
+    """Each row's place among the distinct numbers, dates or timestamps of a column."""
+    if table.kind(column) == "number":
+        return np.unique(table.numbers(column, missing=missing), return_inverse=True)[1]
+    days = np.unique(table.dates(column, missing=missing), return_inverse=True)[1]
+    # Within a day, times sort as their text does.
+    texts = table.categories(column)[1]
+    return np.unique(days * (texts.max() + 1) + texts, return_inverse=True)[1]
 
 
 def first_text_column(table: Table, taken: Sequence[str | None]) -> str | None:

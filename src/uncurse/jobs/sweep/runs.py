@@ -12,7 +12,14 @@ from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep import layouts
 from uncurse.jobs.sweep.direction import direction
-from uncurse.jobs.sweep.evidence import Trials, check_trials, first_text_column, row_names
+from uncurse.jobs.sweep.evidence import (
+    DIVERGED,
+    Trials,
+    check_trials,
+    first_text_column,
+    row_names,
+    time_codes,
+)
 from uncurse.jobs.sweep.importers import Log
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables import Table
@@ -110,9 +117,11 @@ def _runs(
 ) -> Runs:
     score = log.options.score
     minimize, assumed = direction(log, [score] if score else columns)
-    known = np.isfinite(values)
+    known = np.abs(values) < DIVERGED
     # A mean over some of the folds cannot be compared with one over all; seeds are exchangeable.
-    whole = known.all(axis=0) if folds else known.any(axis=0) & ~np.isinf(values).any(axis=0)
+    whole = (
+        known.all(axis=0) if folds else known.any(axis=0) & (known | np.isnan(values)).all(axis=0)
+    )
     states = np.full(len(names), "finished", dtype=object)
     if rows is not None:
         states = _states(log)[rows]
@@ -162,10 +171,7 @@ def _sequence(log: Log, raw: Floats) -> Ints | None:
     if column is None:
         steps = np.diff(raw[~np.isnan(raw)])
         return None if (steps >= 0).all() or (steps <= 0).all() else np.arange(len(raw))
-    if table.kind(column) == "number":
-        return np.argsort(table.numbers(column, missing="keep"), kind="stable")
-    # Within a day, times sort as their text does.
-    return np.lexsort([table.categories(column)[1], table.dates(column, missing="keep")])
+    return np.argsort(time_codes(table, column, "keep"), kind="stable")
 
 
 def _with_settings(log: Log, runs: Runs) -> Runs:
@@ -179,10 +185,17 @@ def _with_settings(log: Log, runs: Runs) -> Runs:
         # A setting that a trial does not use, or such as "None", ranks below the numbers.
         ranks = np.arange(len(words)) if numbers is None else np.argsort(np.argsort(numbers))
         settings[:, at] = ranks[codes]
-        shown[_PREFIX.sub("", name)] = np.array(words, dtype=object)[codes]
+        values = words if numbers is None else list(map(_number_or_word, numbers.tolist(), words))
+        shown[_PREFIX.sub("", name)] = np.array(values, dtype=object)[codes]
     seeds = np.array([bool(_SEED.fullmatch(name)) for name in columns], dtype=bool)
     trials = replace(runs.trials, settings=shown)
     return replace(runs, trials=trials, settings=settings, is_ordered=ordered, is_seed=seeds)
+
+
+def _number_or_word(number: float, word: str) -> float | str:
+    if not np.isfinite(number):
+        return word
+    return int(number) if number.is_integer() else number
 
 
 def _as_numbers(words: tuple[str, ...]) -> Floats:

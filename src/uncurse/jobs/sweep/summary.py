@@ -39,7 +39,9 @@ def findings(log: Log, evidence: Evidence) -> Findings:
         "minimize": trials.minimize,
         "tries": states.total(),
         "states": dict(states),
-        "winner_params": {name: each[best] for name, each in trials.settings.items() if each[best]},
+        "winner_params": {
+            name: each[best] for name, each in trials.settings.items() if each[best] != ""
+        },
         "confidence_set": contenders,
         "clear_winner": int(ConfidenceSet(p).members(options.level).sum()) == 1 < len(p),
         **_noise_facts(evidence, best),
@@ -169,8 +171,8 @@ def _doubts(evidence: Evidence, facts: dict[str, Any], compared: bool) -> list[C
     if not compared:
         message = "Too many trials are close to compare all pairs, so a Bonferroni bound was used."
         caveats.append(Caveat("wide_confidence_set", message))
-    if facts["estimate_range"] and evidence.kind in _WHAT_TO_LOG:
-        low, high = facts["estimate_range"]
+    low, high = facts["estimate_range"] or (0, 0)
+    if f"{low:.4g}" != f"{high:.4g}" and evidence.kind in _WHAT_TO_LOG:
         message = (
             "The log does not tell how much of its error each trial shares with the others. By "
             f"that share, the winner's estimate ranges from {low:.4g} to {high:.4g}. "

@@ -79,7 +79,10 @@ def _opening(
     findings: Findings, best: Mapping[Any, Any], style: Format, level: str
 ) -> Iterator[str]:
     facts = findings.facts
-    settings = ", ".join(f"{name}={value}" for name, value in [*facts["winner_params"].items()][:6])
+    settings = ", ".join(
+        f"{name}={value:{'.4g' * isinstance(value, float)}}"
+        for name, value in [*facts["winner_params"].items()][:6]
+    )
     more = ", \N{HORIZONTAL ELLIPSIS}" * (len(facts["winner_params"]) > 6)
     named = f"{facts['winner']} ({settings}{more})" if settings else facts["winner"]
     partial = any(caveat.code == "validation_error_unknown" for caveat in findings.caveats)
@@ -102,6 +105,8 @@ def _opening(
         yield (
             f"{plural(count, 'trial beats', 'trials beat')} the baseline, {baseline}, with at "
             f"most a {formats.level(findings.options['alpha'])} chance of any false claim."
+            if count
+            else f"No trial is shown to beat the baseline, {baseline}."
         )
 
 
@@ -110,7 +115,8 @@ def _stopping(findings: Findings, style: Format) -> str:
     curve = findings.frames["history" if ordered else "budget"]
     plateau, rest = facts["plateau"], facts["tries"] - facts["plateau"]
     if rest < 0.25 * facts["tries"]:
-        return "More search was still paying at the end."
+        doubt = "" if facts["clear_winner"] else ", though the last gains may be luck"
+        return f"The search was still gaining near its end{doubt}."
     then, last = curve[curve["trials"] == plateau].iloc[0], curve.iloc[-1]
     sign = -1 if facts["minimize"] else 1
     raw, honest = (style(sign * (last[name] - then[name])) for name in ("raw", "estimate"))

@@ -33,6 +33,8 @@ class Ceiling:
     source: str
     sd: float
     count: float
+    is_tight: bool = False
+    """Whether the true differences have been taken out of it, so that noise may well fill it."""
 
 
 @dataclass(frozen=True)
@@ -156,12 +158,13 @@ def bounded_scores(
     if share is None and doubtful > 0:
         allowed, limit = _allowed(sd, ceilings)
         # Even over the variance if something measures its size; else over its order of magnitude.
-        measured = sized or limit == "surface"
-        prior = np.sqrt(_SHARES) if measured else 1 / (np.sqrt(_SHARES) + 0.02)
+        tight = any(each.is_tight for each in ceilings)
+        prior = np.sqrt(_SHARES) if sized or tight else 1 / (np.sqrt(_SHARES) + 0.02)
         prior *= (_LEAST_OWN if noise.sampling else 0) <= _SHARES
         # Noise that fills the crowd would leave the trials no true differences, which is rare.
         crowd = min((each.sd for each in ceilings if each.source == "crowding"), default=np.inf)
-        prior *= np.maximum(1 - (sd / max(crowd, 1e-150)) ** 2, 0.05)
+        if not tight:
+            prior *= np.maximum(1 - (sd / max(crowd, 1e-150)) ** 2, 0.05)
         chance = prior * np.maximum(allowed, 1e-300 / (1 + 1e3 * _SHARES) ** 8)
         chance /= chance.sum()
         if noise.sampling:
@@ -191,8 +194,9 @@ def bounded_scores(
     honest = summarise(mixed, level, df=noise.df)
     gentlest, harshest = draws[least].mean(axis=0), draws[most].mean(axis=0)
     # What the data cannot rule out stays inside the interval, whatever the prior thinks of it.
-    low = np.minimum(honest.low, np.minimum(gentlest, harshest))
-    high = np.maximum(honest.high, np.maximum(gentlest, harshest))
+    tail = min(2 * (1 - level), 0.5)
+    ends = np.vstack([np.quantile(draws[each], [tail, 1 - tail], axis=0) for each in {least, most}])
+    low, high = np.minimum(honest.low, ends.min(axis=0)), np.maximum(honest.high, ends.max(axis=0))
     return Bounded(
         Honest(honest.estimate, low, high),
         gentlest,

@@ -46,7 +46,8 @@ def surface_ceiling(
     )
     # Chosen by prediction and not by score, which would cut the noise short.
     good = np.argsort(residuals - y)[: len(y) // 2]
-    return [Ceiling("surface", float(np.sqrt(np.mean(residuals[good] ** 2))), len(good))]
+    sd = float(np.sqrt(np.mean(residuals[good] ** 2)))
+    return [Ceiling("surface", sd, len(good), is_tight=bool(residuals.var() < 0.75 * y.var()))]
 
 
 def _distances(y: Floats, settings: Floats, ordered: list[bool]) -> Floats:

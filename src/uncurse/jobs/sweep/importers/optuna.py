@@ -110,7 +110,7 @@ def _storage(source: str) -> Iterator[Any]:
                 name = source if url is None else (url.database or "").removeprefix("file:")
                 shown, path = name, Path(name).expanduser()
                 if not path.is_file():
-                    raise InputError(f"There is no file {path}.")
+                    raise InputError(f"There is no file '{name}'.")
                 if _start(path).startswith(_JOURNAL):
                     yield JournalStorage(JournalFileBackend(str(path)))
                     return
