@@ -44,11 +44,11 @@ def main():
     parser.add_argument("--rows", default="8,40,1000")
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--first", type=int, default=len(POPULATIONS), help="How many populations.")
+    parser.add_argument("--only", nargs="+", choices=POPULATIONS, default=list(POPULATIONS))
     arguments = parser.parse_args()
     print("population         rows  covered    bias  raw covered  raw bias")
     for rows in map(int, arguments.rows.split(",")):
-        for name in list(POPULATIONS)[: arguments.first]:
+        for name in arguments.only:
             line = "{:17} {:5} {:8.1%} {:+7.2f} {:12.1%} {:+9.2f}"
             print(
                 line.format(name, rows, *study(name, rows, arguments.runs, arguments.seed)),

@@ -27,8 +27,10 @@ from multiple_inference.rank_condition import RankCondition
 y, se = np.array({y}), np.array({se})
 """
 PEER = """
+model = RankCondition(y, np.diag(se**2))
 for beta in (0, 0.01):
-    RankCondition(y, np.diag(se**2)).fit(beta=beta).conf_int(0.1, columns=[int(y.argmax())])
+    tail = (0.1 - beta) / (1 - beta) / 2
+    model.get_marginal_distribution(int(y.argmax()), beta=beta).ppf([0.5, tail, 1 - tail])
 """
 
 

@@ -10,7 +10,7 @@ from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
 from uncurse.stats.pooling.variances import moderated_variances
-from uncurse.tables import Table
+from uncurse.tables.table import Missing, Table
 
 LARGEST = 1e50
 MOST_TRIALS = 1e12
@@ -88,9 +88,8 @@ def read_measurements(table: Table, options: Options, covariance: Floats | None)
     return rates or Measurements(raw, se)
 
 
-def numbers(table: Table, column: str, missing: str = "keep", low: float = -LARGEST) -> Floats:
-    keep = missing == "keep"
-    return table.numbers(column, missing="keep" if keep else "refuse", low=low, high=LARGEST)
+def numbers(table: Table, column: str, missing: Missing = "keep", low: float = -LARGEST) -> Floats:
+    return table.numbers(column, missing=missing, low=low, high=LARGEST)
 
 
 def refuse(table: Table, column: str, faulty: Bools, why: str) -> None:

@@ -10,6 +10,7 @@ from uncurse.jobs.rank.cells import Cells
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling import Posterior
 from uncurse.stats.pooling.likelihoods import Counts
+from uncurse.stats.pooling.ranking import batches
 
 _MOST_ROWS = 5000
 _BINS = 30
@@ -24,16 +25,21 @@ class Description:
     facts: dict[str, Any]
 
 
-def describe(
-    cells: Cells, posterior: Posterior, estimate: Floats, rng: np.random.Generator
-) -> Description:
+def describe(cells: Cells, posterior: Posterior, rng: np.random.Generator) -> Description:
     competing, learnt, centre = cells.competing, posterior.learnt, posterior.centre()
     rows = np.flatnonzero(competing)
     if len(rows) > _MOST_ROWS:
-        rows = rng.choice(rows, _MOST_ROWS, replace=False)
-    level = cells.group_mean(estimate, competing) * cells.grouped
-    layout = rows[:, None] if cells.grouped else rows[None]
-    true = posterior.draw(layout, min(10_000 // len(rows), 1000), rng)
+        # Whole groups at random, and rows at random within the last.
+        turn = rng.permutation(cells.group.max() + 1)[cells.group[rows]] + rng.random(len(rows))
+        rows = rows[np.argpartition(turn, _MOST_ROWS)[:_MOST_ROWS]]
+    count, raw = min(10_000 // len(rows), 1000), cells.raw
+    if cells.grouped:
+        group = np.unique(cells.group[rows], return_inverse=True)[1]
+        parts = [posterior.draw(rows[batch], count, rng) for batch in batches(group, _MOST_ROWS)]
+        true = np.concatenate([(part - part.mean(axis=2, keepdims=True)).ravel() for part in parts])
+        raw = raw - cells.group_mean(np.where(competing, raw, 0), competing)
+    else:
+        true = posterior.draw(rows[None], count, rng)
     if learnt.group_spreads is None and list(learnt.families) != ["normal"] and len(rows) > 1:
         # A population with rare outliers has a far larger deviation than most samples from it.
         spread = np.full(len(centre), (true - centre[rows]).std(axis=2, ddof=1).mean())
@@ -51,7 +57,7 @@ def describe(
         "precision_trend": learnt.trend,
         "precision_power": learnt.power,
     }
-    histogram = _histogram((cells.raw - level)[competing], (true - level[layout]).ravel())
+    histogram = _histogram(raw[competing], true.ravel())
     return Description(histogram, spread, facts)
 
 

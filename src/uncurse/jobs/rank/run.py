@@ -33,7 +33,7 @@ def run(source: Any, options: Options) -> Findings:
     table, pairs = _row_columns(cells, posterior, options, with_pairs, ranks)
     rows, winners = winner_columns(cells, posterior, table, options)
     textbook, reml = comparisons.classical(cells)
-    population = describe(cells, posterior, table["estimate"], histogram)
+    population = describe(cells, posterior, histogram)
     frames = {
         "table": _for_everyone(cells, table | textbook),
         "winners": pd.DataFrame(_grouped(cells, cells.rows[rows]) | winners, cells.names(rows)),

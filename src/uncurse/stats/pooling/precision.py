@@ -18,6 +18,8 @@ from uncurse.stats.pooling.populations import Populations, Shape
 
 BENDS = 4
 FEWEST_FOR_CURVES = 60
+_DOUBT = 0.15
+"""A dependence is adopted only once the chance of there being none falls below this."""
 POWERS = (0.0, -0.5, 0.5, 1.0)
 
 
@@ -108,7 +110,7 @@ def choose(
         log = fit.log_evidence.reshape(-1, count) + scales.log_prior(grid, scales.usual)
         chance = normalised(_log_areas(log) + np.log(prior))
         peaks = log.argmax(axis=1) + count * np.arange(len(prior))
-        best = 0 if chance[0] > 0.5 else 1 + int(chance[1:].argmax())
+        best = 0 if chance[0] > _DOUBT else 1 + int(chance[1:].argmax())
         return best, [(fit.mean[peak], fit.variance[peak]) for peak in peaks]
 
     best, guesses = compare(sample, prior_sd, np.array([option[2] for option in options]))

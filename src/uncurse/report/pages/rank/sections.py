@@ -56,6 +56,8 @@ def _shrinkage(view: View) -> Iterator[Block]:
         "Shrinkage is the weight on the population. Expected loss is what choosing the row gives "
         "up against the truly best one."
     )
+    if view.fact("outcome")["is_rate"]:
+        note += " Differences between rates are in percentage points."
     yield Table(view.leaders if single else view.table, columns, note=note, rows=20)
 
 
@@ -93,8 +95,9 @@ def _luck(view: View) -> Iterator[Block]:
     luck, lucky = view.fact("luck"), view.findings.arrays["lucky_leads"]
     whose = "the winner" if view.fact("groups") == 1 else "the average winner"
     matched = round(luck["p"] * (len(lucky) + 1)) - 1
+    level = "the overall level" if view.fact("groups") == 1 else "its group's level"
     yield (
-        f"If the rows were truly equal, {whose} would still lead the overall level by about "
+        f"If the rows were truly equal, {whose} would still lead {level} by about "
         f"{view.gap(luck['lucky_lead'])}. Here it leads by {view.gap(luck['lead'])}. Luck did as "
         f"well in {matched:,} of {len(lucky):,} simulated reruns."
     )
@@ -135,7 +138,7 @@ def _prior_free(view: View) -> Iterator[Block]:
 def _pairs(view: View) -> Iterator[Block]:
     claims = view.fact("claims")
     if claims is None:
-        yield "No pairs were compared. The option `pairs` compares them, up to two million."
+        yield "No pairs were compared. Ask for them with --pairs; up to two million are allowed."
         return
     pairs = view.findings.frames["pairs"]
     yield (
