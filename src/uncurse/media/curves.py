@@ -7,7 +7,7 @@ move between forms.
 
 import math
 
-from uncurse.media.machine import exp, inlined, log, step
+from uncurse.media.machine import add, clear, exp, inlined, log, step
 from uncurse.stats.arrays import Floats
 
 CARRYOVERS = ("geometric", "delayed", "weibull_cdf", "weibull_pdf")
@@ -17,6 +17,7 @@ SATURATIONS = ("hill", "logistic", "michaelis_menten")
 _UNITS_PER_WINDOW = 24.0
 _MOST_RETAINED = 0.85
 _TINY = 1e-100
+_NEGLIGIBLE = 1e-13
 
 
 @inlined
@@ -63,20 +64,18 @@ def carryover_weights(form: int, length: float, shape: float, out: Floats) -> No
 @step
 def carry_over(exposure: Floats, weights: Floats, out: Floats) -> None:
     """Convolve. `exposure` starts `weights.size - 1` periods before `out`."""
-    longest = weights.size - 1
-    latest = exposure[longest:]
-    for t in range(out.size):
-        out[t] = weights[0] * latest[t]
-    blocked = 1 + longest - longest % 4
-    for lag in range(1, blocked, 4):
+    longest = felt = weights.size - 1
+    while felt > 0 and weights[felt] < _NEGLIGIBLE:
+        felt -= 1
+    clear(out)
+    blocked = min(felt + 4 - felt % 4, weights.size - weights.size % 4)
+    for lag in range(0, blocked, 4):
         earlier = exposure[longest - lag - 3 :]
         a, b, c, d = weights[lag + 3], weights[lag + 2], weights[lag + 1], weights[lag]
         for t in range(out.size):
             out[t] += a * earlier[t] + b * earlier[t + 1] + c * earlier[t + 2] + d * earlier[t + 3]
-    for lag in range(blocked, weights.size):
-        earlier = exposure[longest - lag :]
-        for t in range(out.size):
-            out[t] += weights[lag] * earlier[t]
+    for lag in range(blocked, felt + 1):
+        add(out, weights[lag], exposure[longest - lag :])
 
 
 @step

@@ -133,6 +133,12 @@ def assign(target: Floats, weight: float, source: Floats) -> None:
 
 
 @step
+def scale(target: Floats, weight: float) -> None:
+    for i in range(target.size):
+        target[i] *= weight
+
+
+@step
 def clear(target: Floats) -> None:
     for i in range(target.size):
         target[i] = 0.0

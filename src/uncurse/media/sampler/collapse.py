@@ -7,7 +7,7 @@ product of two series' features is v' K^-1 u, where K is the covariance of error
 
 import math
 
-from uncurse.media.machine import add, assign, clear, dot, dots, step, subtract
+from uncurse.media.machine import add, clear, dot, dots, scale, step, subtract
 from uncurse.media.sampler.state import Noise, Shared
 from uncurse.stats.arrays import Floats
 
@@ -19,10 +19,11 @@ def inner(left: Floats, right: Floats, split: int) -> float:
 
 @step
 def whiten(root: Floats, lagged: Floats, series: Floats, weight: float, out: Floats) -> None:
-    out[0] = weight * root[0] * series[0]
-    later_root, later_lagged, later, rest = root[1:], lagged[1:], series[1:], out[1:]
-    for t in range(later_root.size):
-        rest[t] = weight * (later_root[t] * later[t] - later_lagged[t] * series[t])
+    previous = 0.0
+    for t in range(root.size):
+        value = series[t]
+        out[t] = weight * (root[t] * value - lagged[t] * previous)
+        previous = value
 
 
 @step
@@ -48,8 +49,7 @@ def factor_region(
         dots(factor, whitened, overlap)
         remainder = max(dot(whitened, whitened) - dot(overlap, overlap), 0.0) + precision[j]
         subtract(row, overlap, factor, 0)
-        for i in range(row.size):
-            row[i] *= 1.0 / math.sqrt(remainder)
+        scale(row, 1.0 / math.sqrt(remainder))
 
 
 @step
@@ -93,7 +93,7 @@ def factor_shared(
         subtract(row, scratch[:i], upper, i)
         # Padding has no precision at all; any value serves there.
         row[0] = row[0] if row[0] > 0.0 else 1.0
-        assign(row, 1.0 / math.sqrt(row[0]), row)
+        scale(row, 1.0 / math.sqrt(row[0]))
 
 
 @step

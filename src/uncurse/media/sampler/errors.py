@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import exp, log, step
+from uncurse.media.machine import exp, step
 from uncurse.media.model import ERROR_VARIANCES, NoisePrior
 from uncurse.media.sampler.collapse import whiten
 from uncurse.media.sampler.shares import accept, gamma
@@ -65,78 +65,20 @@ def _update_rho(
 
 
 @step
-def _mixture_density(
-    log_stretch: float,
-    rough: float,
-    spike: float,
-    noise: Noise,
-    observed: Floats,
-    rows: int,
-    prior: NoisePrior,
-) -> float:
-    """Of every sigma stretched alike and the log odds of the components, whoever is in which."""
-    shrink = math.exp(-2.0 * log_stretch)
-    rough_height = math.exp(rough) / math.sqrt(_ROUGH)
-    spike_height = math.exp(spike) / math.sqrt(_SPIKE)
-    normaliser = math.log(1.0 + math.exp(rough) + math.exp(spike))
-    density = prior.mixture[1] * rough + prior.mixture[2] * spike
-    density -= (prior.mixture[0] + prior.mixture[1] + prior.mixture[2]) * normaliser
-    for g in range(rows):
-        density -= 2.0 * prior.shape * log_stretch
-        density -= prior.scale * shrink / (noise.sigma[g] * noise.sigma[g])
-        square, seen = noise.square[g], observed[g]
-        for t in range(square.size):
-            half = 0.5 * shrink * square[t]
-            plain = exp(-half * (1.0 - 1.0 / _SPIKE))
-            middle = rough_height * exp(-half * (1.0 / _ROUGH - 1.0 / _SPIKE))
-            mixed = log(plain + middle + spike_height) - half / _SPIKE
-            density += seen[t] * (mixed - normaliser - log_stretch)
-    return float(density)
-
-
-@step
-def _trade_scale_for_tails(
-    noise: Noise, observed: Floats, rows: int, prior: NoisePrior, rng: Generator
-) -> float:
-    """A smaller sigma and more rough periods fit much alike. Returns the stretch of sigma."""
-    stretch, current = 0.0, -math.inf
-    rough = math.log(noise.chances[1] / noise.chances[0])
-    spike = math.log(noise.chances[2] / noise.chances[0])
-    reach = 1.0 / math.sqrt(rows * observed.shape[1])
-    for attempt in range(3):
-        along = reach * rng.standard_normal() * (attempt > 0)
-        new_stretch = stretch + along * 1.5
-        new_rough = rough - along * 12.0 * rng.random()
-        new_spike = spike - along * 8.0 * rng.random()
-        density = _mixture_density(new_stretch, new_rough, new_spike, noise, observed, rows, prior)
-        if accept(density - current, rng):
-            stretch, rough, spike, current = new_stretch, new_rough, new_spike, density
-    noise.chances[1] = noise.chances[0] * math.exp(rough)
-    noise.chances[2] = noise.chances[0] * math.exp(spike)
-    return math.exp(stretch)
-
-
-@step
 def update_errors(
     noise: Noise, observed: Floats, rows: int, prior: NoisePrior, scratch: Floats, rng: Generator
 ) -> None:
     """Given `noise.error`: each innovation's component, their chances, sigma, then rho."""
     periods = observed.shape[1]
-    for g in range(rows):
-        square, variance = noise.square[g], noise.variance[g]
-        whiten(noise.root[g], noise.lagged[g], noise.error[g], 1.0, square)
-        for t in range(periods):
-            square[t] *= square[t] * variance[t]
-    stretch = _trade_scale_for_tails(noise, observed, rows, prior, rng)
-    rough, spike = scratch[1], scratch[2]
+    square, rough, spike = scratch[0][:periods], scratch[1], scratch[2]
     rough_odds = noise.chances[1] / (noise.chances[0] * math.sqrt(_ROUGH))
     spike_odds = noise.chances[2] / (noise.chances[0] * math.sqrt(_SPIKE))
     ordinary = roughs = spikes = 0.0
     for g in range(rows):
-        square, variance, seen = noise.square[g], noise.variance[g], observed[g]
-        noise.sigma[g] *= stretch
+        variance, seen = noise.variance[g], observed[g]
+        whiten(noise.root[g], noise.lagged[g], noise.error[g], 1.0, square)
         for t in range(periods):
-            square[t] /= stretch * stretch
+            square[t] *= square[t] * variance[t]
             plain = exp(-0.5 * square[t] * (1.0 - 1.0 / _SPIKE))
             middle = rough_odds * exp(-0.5 * square[t] * (1.0 / _ROUGH - 1.0 / _SPIKE))
             spike[t] = spike_odds / (plain + middle + spike_odds)

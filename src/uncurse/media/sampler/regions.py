@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import add, assign, clear, dot, step
+from uncurse.media.machine import add, assign, clear, dot, scale, step
 from uncurse.media.model import Media, SharePrior
 from uncurse.media.sampler.shares import accept, other_worths, worth_density
 from uncurse.media.sampler.state import Effects, Shared, Work
@@ -51,9 +51,9 @@ def _set_factor(g: int, new: float, factors: Floats, shared: Shared, misses: Flo
 
 
 @step
-def _factor_density(factors: Floats, shift: float, spread: float, scale: float) -> float:
+def _factor_density(factors: Floats, shift: float, spread: float, width: float) -> float:
     """Log-normal with mean one, and a half-normal spread, in terms of their logs."""
-    density = math.log(spread) * (1 - factors.size) - 0.5 * spread * spread / (scale * scale)
+    density = math.log(spread) * (1 - factors.size) - 0.5 * spread * spread / (width * width)
     for g in range(factors.size):
         standard = (math.log(factors[g]) - shift) / spread + 0.5 * spread
         density -= 0.5 * standard * standard
@@ -77,7 +77,7 @@ def _move_each_region(
 def _stretch_regions(
     factors: Floats,
     spread: float,
-    scale: float,
+    width: float,
     shared: Shared,
     misses: Floats,
     saved: Floats,
@@ -85,7 +85,7 @@ def _stretch_regions(
 ) -> float:
     """Move the spread and carry the regions along, which mixes where their data is weak."""
     new = spread * math.exp(rng.standard_normal() * rng.random())
-    log_ratio = math.log(new / spread) - 0.5 * (new * new - spread * spread) / (scale * scale)
+    log_ratio = math.log(new / spread) - 0.5 * (new * new - spread * spread) / (width * width)
     assign(saved, 1.0, factors)
     for g in range(factors.size):
         factor = math.exp(new * (math.log(factors[g]) / spread + 0.5 * (spread - new)))
@@ -129,11 +129,11 @@ def update_regions(
         test, region = media.segments[s, 0], media.segments[s, 2]
         shared.lift_loading[test, region] += share * work.column[c, points + s]
 
-    spread, scale = effects.regional_spread[c], prior.regional_spread
+    spread, width = effects.regional_spread[c], prior.regional_spread
     for _ in range(_ROUNDS):
         _move_each_region(factors, spread, shared, misses, rng)
         saved = work.scratch[2][:regions]
-        spread = _stretch_regions(factors, spread, scale, shared, misses, saved, rng)
+        spread = _stretch_regions(factors, spread, width, shared, misses, saved, rng)
 
     # Move the mean and the spread under fixed regional ROIs, which mixes where data is strong.
     others = other_worths(prior, effects.worth, c)
@@ -142,7 +142,7 @@ def update_regions(
         jump = 2.0 * rng.standard_normal() / math.sqrt(regions) if attempt else 0.0
         new_shift = shift + jump * spread * (attempt % 2)
         new_spread = spread * math.exp(0.7 * jump * (1 - attempt % 2))
-        density = _factor_density(factors, new_shift, new_spread, scale)
+        density = _factor_density(factors, new_shift, new_spread, width)
         density += worth_density(
             prior, c, effects.worth[c] * math.exp(new_shift), effects.pool, others
         )
@@ -157,7 +157,7 @@ def update_regions(
         for start, length in ((g * periods, periods), (split + g * columns, columns)):
             part = features[start : start + length]
             add(residual[start : start + length], share * (1.0 - growth), part)
-            assign(part, growth * math.exp(-shift), part)
+            scale(part, growth * math.exp(-shift))
 
 
 @step

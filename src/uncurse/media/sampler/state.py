@@ -8,8 +8,8 @@ import numpy as np
 from uncurse.media.model import ERROR_VARIANCES, Model
 from uncurse.stats.arrays import Floats, Ints
 
-LANES = 8
-"""Doubles in the widest vector register."""
+LANES = 32
+"""Doubles that one turn of an unrolled vector loop takes. Leftovers are several times slower."""
 
 
 class Effects(NamedTuple):
@@ -37,8 +37,6 @@ class Noise(NamedTuple):
     variance: Floats
     """(regions + 1, periods): the mixture component that each innovation is in."""
     error: Floats
-    square: Floats
-    """Squared innovations, in units of sigma."""
     root: Floats
     lagged: Floats
     """An error e whitens to root[t] e[t] - lagged[t] e[t - 1]."""
@@ -170,7 +168,7 @@ def aligned(*shape: int) -> Floats:
     """Zeros that start on a cache line: a vector load that straddles two costs double."""
     size = math.prod(shape)
     spare = np.zeros(size + LANES)
-    start = -spare.__array_interface__["data"][0] // spare.itemsize % LANES
+    start = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
     return spare[start : start + size].reshape(shape)
 
 
@@ -204,7 +202,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     named["rho"][:] = rng.uniform(0.0, 0.6, 2)
     named["chances"][:] = model.noise.mixture / model.noise.mixture.sum()
     named["regional"] = np.ones((channels, regions))
-    for name in ("variance", "error", "square", "root", "lagged"):
+    for name in ("variance", "error", "root", "lagged"):
         named[name] = aligned(regions + 1, periods)
     named["variance"][:] = 1.0
 
