@@ -63,6 +63,13 @@ def test_errors_mirror_accuracies():
     )
 
 
+def test_the_order_of_the_columns_does_not_matter():
+    wide = correct([0.8] * 12, examples=40)
+    pd.testing.assert_frame_equal(
+        uncurse.sweep(wide.iloc[:, ::-1]).table[::-1], uncurse.sweep(wide).table
+    )
+
+
 def test_the_seed_fixes_the_numbers():
     first, again, other = (uncurse.sweep(correct(), seed=seed).table for seed in (7, 7, 8))
     assert first.equals(again)

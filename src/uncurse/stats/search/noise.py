@@ -18,6 +18,7 @@ from uncurse.stats.search.selection import Honest, summarise, true_score_draws
 _SHARES = np.linspace(0, 1, 201) ** 2
 _LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _ENDS = (0.0, 0.975)
+_CREDIBLE = 0.25
 _LEVEL_VALUES = 1_000_000
 _MOST_IMPLIED = 200_000
 _LEAST_OWN = 0.02
@@ -173,6 +174,8 @@ def bounded_scores(
             chance[-1] += independent
         points = np.array([*_ENDS, *_LEVELS]) + 1e-12
         shares = _SHARES[np.searchsorted(np.cumsum(chance), points)].tolist()
+        # The top of the range is for the evidence to set, and not the prior.
+        shares[1] = float(_SHARES[allowed >= _CREDIBLE].max(initial=shares[1]))
 
     least, most, *levels = shares
     # The levels are mixed, so with many trials each needs fewer draws.

@@ -75,7 +75,8 @@ def true_score_draws(
 
     `rate_size` marks rates from 0 to 1 whose variance is about p (1 - p) / `rate_size`.
     """
-    order = np.argsort(-scores, kind="stable")
+    # Ties are broken by their errors, so that the order of the columns does not matter.
+    order = np.lexsort([errors.var(axis=0), -scores])
     seen = scores[order]
     noise = errors[:, order]
     noise -= noise.mean(axis=0)
