@@ -144,6 +144,7 @@ def test_six_draws_give_a_reason():
         (fit("a", outcome="log_y", observed=False), "'y' and 'log_y'"),
         (log_lik("a").reshape(-1, 80).T, "80 and 1,000"),
         (np.full((50, 80), np.nan), "two: the log-likelihood of observation 1 is nan"),
+        (pd.DataFrame({"sales": [120, 340], "tv": [5, 9]}), "no table of log-likelihoods"),
         (np.zeros(80), "draws by observations"),
         (np.array([["a"]]), "does not hold numbers"),
     ],

@@ -34,9 +34,11 @@ def test_it_finds_the_true_variables_and_their_effects(plain):
     assert list(plain.variables["frequency"][:2]) == [1, 1]
     slopes, table = plain.coefficients, sample()
     np.testing.assert_allclose(slopes["estimate"], slopes["raw"], atol=0.03)
-    np.testing.assert_allclose(slopes["high"] - slopes["low"], 3.29 * 120**-0.5, rtol=0.2)
     design = np.column_stack([np.ones(120), table[["x0", "x1"]]])
-    np.testing.assert_allclose(slopes["raw"], np.linalg.lstsq(design, table["y"])[0])
+    solved, squares, *_ = np.linalg.lstsq(design, table["y"])
+    se = np.sqrt(squares / 117 * np.diag(np.linalg.inv(design.T @ design)))
+    np.testing.assert_allclose(slopes["raw"], solved)
+    np.testing.assert_allclose(slopes["high"] - slopes["low"], 3.29 * se, rtol=0.08)
     assert plain.arrays["draws"][:, -1].mean() == pytest.approx(1, abs=0.15)
     assert not plain.caveats
 
@@ -112,6 +114,7 @@ def test_units_order_and_workers_change_nothing(plain):
 def test_degenerate_columns_are_named():
     table = sample().assign(flat=3.0, day=pd.date_range("2024-01-01", periods=120))
     table = table.assign(twin=-2 * table["x0"], who=[f"p{k}" for k in range(120)])
+    table = table.sort_values("y").assign(line=range(120))
     result = uncurse.project(table, **QUICK)
     assert result.selected == ["x0", "x1"]
     said = {caveat.code: caveat.message for caveat in result.caveats}
@@ -119,6 +122,7 @@ def test_degenerate_columns_are_named():
     assert "x0 and twin" in said["identical_columns"]
     assert "day" in said["unused_columns"]
     assert "who" in said["unused_columns"]
+    assert "line" in said["unused_columns"]
 
 
 def test_a_leaked_outcome_is_flagged():

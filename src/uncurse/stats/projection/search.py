@@ -94,6 +94,8 @@ class _Submodel:
         self.rank = 0
         self.predictor = np.zeros(len(target))
         self.lengths = problem.squares @ train
+        self.weights = train
+        self._curvatures: dict[int, Floats] = {}
 
     def _extend(self, terms: slice) -> int:
         """Write the terms' new directions after the present ones, and return the rank with them."""
@@ -109,26 +111,38 @@ class _Submodel:
                 rank += 1
         return rank
 
-    def _gains(self, score: Floats, curvature: Floats, weights: Floats, taken: Bools) -> Floats:
-        """What each candidate adds, if the fit is quadratic in its coefficients."""
-        problem, basis = self.problem, self.basis[: self.rank]
+    def _gains(
+        self, score: Floats, own: Floats, overlap: Floats, solved: Floats, taken: Bools
+    ) -> Floats:
+        """What each candidate adds, if the fit is quadratic in its coefficients.
+
+        Of the terms' `own` curvature, `overlap.T @ solved` is what the submodel has already.
+        """
+        problem = self.problem
+        curvature = own - np.einsum("dt,dt->t", overlap, solved)
         usable = curvature > _REPEATED * self.lengths
         gains = (score * score / np.where(usable, curvature, np.inf))[problem.starts[:-1]]
         for candidate in problem.wide:
             if not taken[candidate]:
                 terms = problem.terms(candidate)
-                joint = np.vstack([basis, problem.columns[terms]])
-                pull = np.r_[np.zeros(self.rank), score[terms]]
-                gains[candidate] = pull @ _solve((joint * weights) @ joint.T, pull)
+                new = self._curvature_of(candidate) - overlap[:, terms].T @ solved[:, terms]
+                new += np.diag(_REPEATED * self.lengths[terms])
+                gains[candidate] = score[terms] @ _solve(new, score[terms])
         gains[taken] = -1
         return np.asarray(gains)
+
+    def _curvature_of(self, candidate: int) -> Floats:
+        if candidate not in self._curvatures:
+            columns = self.problem.columns[self.problem.terms(candidate)]
+            self._curvatures[candidate] = (columns * self.weights) @ columns.T
+        return self._curvatures[candidate]
 
 
 class _Linear(_Submodel):
     def __init__(self, problem: Problem, target: Floats, train: Floats, widest: int) -> None:
         super().__init__(problem, target, train, widest)
         self._score = problem.columns @ (target * train)
-        self._curvature = self.lengths.copy()
+        self._overlap = np.empty((widest, len(problem.columns)))
         self._counted = 0
 
     def add(self, terms: slice) -> None:
@@ -137,12 +151,11 @@ class _Linear(_Submodel):
         self.predictor = self.predictor + (new @ (self.target * self.train)) @ new
 
     def best(self, taken: Bools) -> int:
-        for direction in self.basis[self._counted : self.rank] * self.train:
-            overlap = self.problem.columns @ direction
-            self._score -= (direction @ self.target) * overlap
-            self._curvature -= overlap * overlap
-        self._counted = self.rank
-        return _first_best(self._gains(self._score, self._curvature, self.train, taken))
+        new, overlap = slice(self._counted, self.rank), self._overlap[: self.rank]
+        directions, self._counted = self.basis[new] * self.train, self.rank
+        overlap[new] = directions @ self.problem.columns.T
+        self._score -= (directions @ self.target) @ overlap[new]
+        return _first_best(self._gains(self._score, self.lengths, overlap, overlap, taken))
 
 
 class _Logistic(_Submodel):
@@ -159,12 +172,12 @@ class _Logistic(_Submodel):
         """A score test ranks the candidates, and full fits settle any close contest."""
         problem, basis = self.problem, self.basis[: self.rank]
         chance = expit(self.predictor)
-        weights = self.train * chance * (1 - chance)
-        weighted = basis * weights
+        self.weights, self._curvatures = self.train * chance * (1 - chance), {}
+        weighted = basis * self.weights
         overlap = weighted @ problem.columns.T
-        shared = (overlap * _solve(weighted @ basis.T, overlap)).sum(axis=0)
+        solved = _solve(weighted @ basis.T, overlap)
         score = problem.columns @ (self.train * (self.target - chance))
-        gains = self._gains(score, problem.squares @ weights - shared, weights, taken)
+        gains = self._gains(score, problem.squares @ self.weights, overlap, solved, taken)
         leaders = np.argsort(-gains, kind="stable")[:_MOST_RIVALS]
         rivals = np.sort(leaders[gains[leaders] >= _CLOSE_RIVAL * gains[leaders[0]]])
         # Small gains are as good as quadratic.

@@ -18,6 +18,7 @@ LOG_LIK_NAMES = ("log_lik", "log_likelihood", "loglik", UNNAMED)
 MOST_UNASKED_CELLS = 20
 MOST_QUANTITIES = 500
 
+_HIGHEST_IN_A_TABLE = 30
 _COUNTERS = ("chain", "draw", "iteration")
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 
@@ -45,6 +46,11 @@ def read_arviz(saved: Saved, wanted: Wanted) -> OutsideFit:
         )
     dims = time_first(stored)
     log_lik = flat_log_lik(stored.spread((*SAMPLE, *dims)), saved.name)
+    if group == "table" and log_lik.max() > _HIGHEST_IN_A_TABLE:
+        raise InputError(
+            f"{saved.name} is no Robyn export, and with values up to {log_lik.max():,.0f} no table "
+            "of log-likelihoods. If it holds draws, name the `parameters`."
+        )
     seen = saved.find("observed_data", variable)
     if seen is None and len(others := saved.variables("observed_data")) == 1:
         seen = saved.find("observed_data", others[0])

@@ -1,5 +1,6 @@
 """Robyn's `pareto_aggregated.csv`: a row per surviving model and variable, in any release."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +14,14 @@ from uncurse.tables.table import Table
 FILE_NAME = "pareto_aggregated.csv"
 
 _MOST_CELLS = 50_000_000
-_IDS = ("solid", "sol_id")
 _SCORES = {
-    "nrmse": ("nrmse",),
-    "decomp_rssd": ("decomp.rssd", "decomp_rssd"),
-    "mape": ("mape",),
-    "pareto_front": ("robynpareto", "robyn_pareto"),
-    "cluster": ("cluster",),
-    "trial": ("trial",),
-    "iteration": ("iterations",),
+    "nrmse": "nrmse",
+    "decomp_rssd": "decomprssd",
+    "mape": "mape",
+    "pareto_front": "robynpareto",
+    "cluster": "cluster",
+    "trial": "trial",
+    "iteration": "iterations",
 }
 
 
@@ -38,11 +38,11 @@ class Survivors:
 
 
 def is_robyn(table: Table) -> bool:
-    return _column(table, *_IDS) is not None
+    return _column(table, "solid") is not None
 
 
 def read_robyn(table: Table) -> Survivors:
-    model, variable = _column(table, *_IDS), _column(table, "rn")
+    model, variable = _column(table, "solid"), _column(table, "rn")
     if model is None or variable is None:
         raise InputError(
             f"{table.name} has Robyn's model IDs but no column 'rn'. Give its {FILE_NAME}."
@@ -51,7 +51,7 @@ def read_robyn(table: Table) -> Survivors:
         {
             "model": table.labels(model, missing="refuse"),
             "variable": table.labels(variable, missing="refuse"),
-            "spend": _numbers(table, "total_spend", low=0),
+            "spend": _numbers(table, "totalspend", low=0),
         }
     )
     rows["roi"] = _roi(table, rows["spend"].to_numpy())
@@ -69,7 +69,7 @@ def read_robyn(table: Table) -> Survivors:
     cure = f"Is this Robyn's {FILE_NAME}?"
     check_limit(table.name, len(models) * len(channels), _MOST_CELLS, "models by channels", cure)
     roi = paid.pivot(index="model", columns="variable", values="roi")
-    scores = pd.DataFrame({name: _numbers(table, *known) for name, known in _SCORES.items()})
+    scores = pd.DataFrame({name: _numbers(table, known) for name, known in _SCORES.items()})
     scores = scores.groupby(rows["model"], sort=False).first().dropna(axis=1, how="all")
     return Survivors(
         roi.reindex(index=models, columns=channels).rename_axis(index=None, columns=None),
@@ -80,7 +80,8 @@ def read_robyn(table: Table) -> Survivors:
 
 
 def _column(table: Table, *names: str) -> str | None:
-    folded = {column.casefold(): column for column in table.columns}
+    """Releases differ in case and punctuation: `solID` became `sol_id`."""
+    folded = {re.sub(r"[\W_]", "", column.casefold()): column for column in table.columns}
     return next((folded[name] for name in names if name in folded), None)
 
 
@@ -93,10 +94,10 @@ def _numbers(table: Table, *names: str, low: float | None = None) -> Floats:
 
 def _roi(table: Table, spend: Floats) -> Floats:
     """As the file gives it; else effect over spend; else from the cost per conversion."""
-    if not _column(table, "roi_total", "roi", "total_spend", "cpa_total"):
+    if not _column(table, "roitotal", "roi", "totalspend", "cpatotal"):
         raise InputError(f"{table.name} has no column 'roi_total', nor 'total_spend' to derive it.")
-    roi = _numbers(table, "roi_total", "roi")
+    roi = _numbers(table, "roitotal", "roi")
     with np.errstate(divide="ignore", invalid="ignore"):
-        for derived in (_numbers(table, "xdecompagg") / spend, 1 / _numbers(table, "cpa_total")):
+        for derived in (_numbers(table, "xdecompagg") / spend, 1 / _numbers(table, "cpatotal")):
             roi = np.where(np.isnan(roi), derived, roi)
     return np.where(np.isfinite(roi), roi, np.nan)
