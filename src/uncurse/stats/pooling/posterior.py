@@ -167,6 +167,9 @@ class Hierarchy(Posterior):
         for border in np.cumsum(chance, axis=0)[:-1]:
             population += spaced > border
         shocks = rng.standard_normal((count, groups, 1 if self.root is None else len(self.root[0])))
+        if self.root is not None and shocks.shape[2] > 1:
+            for index in np.unique(population):
+                shocks[population == index] @= self.root[index].T
         draws = np.empty((count, groups, size))
         for at in blocks(size, groups * max(self.width, count // 8)):
             draws[:, :, at] = self._draw_block(rows[:, at], population, shocks, rng)
@@ -208,11 +211,11 @@ class Hierarchy(Posterior):
         return chosen
 
     def _common(self, rows: Ints, population: Ints, shocks: Floats) -> Floats:
-        """Standard normal draws of each row's centre."""
+        """Standard normal draws of each row's centre, from draws of its coefficients."""
         if self.root is None or self.design is None or self.design.shape[1] == 1:
             return shocks if self.design is None else shocks * np.sign(self.design[rows, 0])
         design, index = self.design[rows], population[:, 0]
-        common = np.einsum("dij,dj->di", self.root[index], shocks[:, 0]) @ design.T
+        common = shocks[:, 0] @ design.T
         common /= np.linalg.norm(design @ self.root, axis=2)[index] + 1e-300
         return np.asarray(common[:, None])
 
