@@ -93,14 +93,13 @@ def test_an_edit_with_a_fresh_hash_breaks_the_next_link(path):
         read_chain(path)
 
 
-def test_a_write_cut_anywhere_loses_nothing_acknowledged(path, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+def test_a_write_cut_anywhere_loses_nothing_acknowledged(path):
     whole, before = path.read_bytes(), hashes(path)
     ends = [at for at, byte in enumerate(whole) if byte == ord("\n")]
     cuts = [*range(45), *range(45, len(whole), 17)]
     for cut in [*cuts, *(end + off for end in ends for off in (-1, 0, 1))]:
         path.write_bytes(whole[:cut])
-        head = uncurse.log(path)
+        head = uncurse.log(path, sync=False)
         kept = sum(end <= cut for end in ends)
         assert hashes(path)[:kept] == before[:kept]
         assert hashes(path)[-1] == head
@@ -139,6 +138,13 @@ def test_kills_lose_no_acknowledged_entry(tmp_path):
             process.kill()
             heads += [line.strip() for line in process.stdout if line.endswith("\n")]
     assert set(heads) <= set(hashes(path))
+
+
+def test_the_entry_is_synced_before_log_returns(path, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(os, "fsync", lambda handle: sizes.append(os.fstat(handle).st_size))
+    uncurse.log(path)
+    assert sizes == [path.stat().st_size]
 
 
 def test_appending_checks_only_the_last_line(path, monkeypatch):

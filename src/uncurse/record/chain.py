@@ -113,19 +113,20 @@ class Writer:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writer]:
+def writing(path: Path, *, sync: bool = True) -> Iterator[Writer]:
     """Hold a ledger, creating it if need be. Entries are on the disk when the block has ended."""
     with _opened(path, "a+b") as file:
         writer = Writer(path, file)
         with _held(file, alone=True):
             yield writer
         # Outside the lock, so that processes which append at once share their waits for the disk.
-        writer.sync()
+        if sync:
+            writer.sync()
 
 
-def append(path: Path, kind: str, body: Mapping[str, Any]) -> Entry:
+def append(path: Path, kind: str, body: Mapping[str, Any], *, sync: bool = True) -> Entry:
     """Add one entry, and return once it is on the disk."""
-    with writing(path) as writer:
+    with writing(path, sync=sync) as writer:
         return writer.append(kind, body)
 
 

@@ -28,13 +28,15 @@ def log(
     metrics: Mapping[str, float] | None = None,
     status: Status = "finished",
     note: str | None = None,
+    sync: bool = True,
 ) -> str:
     """Record one try, and return the ledger's new head once the entry is on the disk.
 
     `ledger` is a ledger's path, or a plan's for the ledger beside it. `params` are the choices
     that were made. `sweep` reads `score`, with `minimize` as its direction, or any of the
     `metrics`. `adjust` reads `p`, or else `estimate` and `se`. A try without any number still
-    counts. Many processes and threads may log to one ledger at once.
+    counts. Many processes and threads may log to one ledger at once. Without `sync` the call does
+    not wait for the disk: the entry then survives a killed process, but perhaps not a power cut.
     """
     if status not in get_args(Status):
         raise InputError(f"Unknown status {status!r}. {suggestion(str(status), get_args(Status))}")
@@ -46,9 +48,8 @@ def log(
     named = {"score": score, "p": p, "estimate": estimate, "se": se}
     values = {**(metrics or {}), **{key: each for key, each in named.items() if each is not None}}
     body = _body(name, status, params or {}, values, minimize)
-    return str(
-        append(ledger_at(ledger), "try", body | ({"note": str(note)} if note else {}))["hash"]
-    )
+    body |= {"note": str(note)} if note else {}
+    return str(append(ledger_at(ledger), "try", body, sync=sync)["hash"])
 
 
 class OptunaCallback:

@@ -28,8 +28,11 @@ class Precision:
     df: float
 
 
-def precision(values: Floats, clusters: Ints | None = None) -> Precision:
-    """Rows of a cluster may depend on each other. Clusters are numbered from 0, without gaps."""
+def precision(values: Floats, clusters: Ints | None = None, rarer: int | None = None) -> Precision:
+    """Rows of a cluster may depend on each other. Clusters are numbered from 0, without gaps.
+
+    `rarer` is the size of the rarest class, for a metric that rests on it.
+    """
     rows = len(values)
     errors = (values - values.mean()) / rows
     if clusters is None:
@@ -37,6 +40,8 @@ def precision(values: Floats, clusters: Ints | None = None) -> Precision:
     else:
         errors, weights = np.bincount(clusters, errors), np.bincount(clusters) / rows
         df = max(1 / float(weights @ weights) - 1, 1.0)
+    if rarer is not None:
+        df = min(df, max(rarer - 1.0, 1.0))
     scale = float(np.abs(errors).max())
     if scale == 0:
         return Precision(0.0, 0.0, df)
@@ -65,6 +70,12 @@ def _radius(log_tail: float, df: float, dimensions: int) -> float:
     df = min(df, _LARGE_DF)
     share = float(special.betaincinv(df / 2, dimensions / 2, math.exp(log_tail)))
     return math.sqrt(df * (1 - share) / share) if share else math.inf
+
+
+def auc_rows(rows: int, rarer: int) -> int:
+    """The most independent rows that an AUC is worth. A lucky sample of a rare class would
+    otherwise understate its own error."""
+    return min(rows, 4 * rarer)
 
 
 def rate_interval(rate: float, known: Precision, rows: int, errors: float) -> tuple[float, float]:

@@ -62,7 +62,9 @@ def _from_arrow(name: str, table: Any, first_row: int) -> Grid:
             columns.append(cells)
     _check_size(name, table.num_rows, len(columns))
     rows = range(first_row, first_row + table.num_rows)
-    return Grid(name, headers, len(rows), lambda at: _simple(columns[at]), rows)
+    return Grid(
+        name, headers, len(rows), lambda at: _simple(columns[at]), rows, typed=columns.__getitem__
+    )
 
 
 def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
@@ -91,7 +93,9 @@ def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
     # Labels that repeat, or come in several levels, point to a row less well than its position.
     telling = frame.index.nlevels == 1 and frame.index.is_unique
     rows = frame.index if telling else range(len(frame))
-    return Grid(name, [*levels, *headers], len(frame), cells, rows)
+    return Grid(
+        name, [*levels, *headers], len(frame), cells, rows, typed=lambda at: _typed(series[at])
+    )
 
 
 def _header(label: object) -> str:
@@ -109,6 +113,13 @@ def _from_series(series: Any) -> Cells:
     except (pa.ArrowException, OverflowError, TypeError):
         gaps = np.asarray(pd.isna(series))
         return _as_texts([None if gap else value for value, gap in zip(series, gaps, strict=True)])
+
+
+def _typed(series: Any) -> Cells | None:
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return None
 
 
 def _as_texts(values: list[Any]) -> Cells:

@@ -32,6 +32,8 @@ class Grid:
     """What the user calls each row: its number in a file, or a frame's index."""
     comma_separated: bool = False
     caveats: tuple[Caveat, ...] = ()
+    typed: Callable[[int], Cells | None] = lambda at: None
+    """The column in the source's own Arrow type, if it has one."""
 
 
 def is_text(cells: Cells) -> bool:

@@ -18,6 +18,24 @@ def as_arrow(table: Table) -> Any:
     return pa.table(columns, names=list(table.columns))
 
 
+def as_given(table: Table, standard: Any) -> Any:
+    """`as_arrow(table)`, but with the columns of a frame or a Parquet file exactly as they were."""
+    grid, types = table.whole.grid, pa.types
+    columns = list(standard.columns)
+    for at in range(len(columns)):
+        if (typed := grid.typed(at)) is not None:
+            recoded = types.is_dictionary(typed.type) or types.is_string_view(typed.type)
+            foreign = isinstance(typed.type, pa.BaseExtensionType)
+            columns[at] = grid.cells(at) if recoded or foreign else typed
+    return pa.table(columns, names=standard.column_names)
+
+
+def beyond_csv(rows: Any) -> list[str]:
+    """The columns, such as lists, that text cannot hold."""
+    kinds = (pa.types.is_nested, pa.types.is_duration, lambda kind: "binary" in str(kind))
+    return [field.name for field in rows.schema if any(test(field.type) for test in kinds)]
+
+
 def with_column(table: Table, name: str, cells: Cells) -> Table:
     """Every row of the source, with one more column. Messages still name the file's own rows."""
     grid = table.whole.grid

@@ -103,6 +103,17 @@ def test_values_survive_the_split():
     assert first == ["001", "2024-02-13", "1230.5", str(2**60), "0"]
 
 
+def test_typed_columns_keep_their_types(frame):
+    frame = frame.assign(
+        vector=[[0.5, 1.5]] * 1000, code=" 1,5", kind=pd.Categorical(frame["shop"])
+    )
+    frame.to_parquet("data.parquet")
+    for at, source in enumerate([frame, "data.parquet"]):
+        train = pd.read_parquet(seal(source, label="y", to=f"h{at}").train_file)
+        assert (train["vector"][0].tolist(), train["code"][0]) == ([0.5, 1.5], " 1,5")
+        assert train["kind"].tolist() == train["shop"].tolist()
+
+
 def test_text_never_becomes_a_formula(frame):
     frame["note"] = "=1+1"
     kept = seal(frame, label="y")

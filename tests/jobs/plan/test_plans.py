@@ -90,7 +90,7 @@ def test_each_deviation_is_listed(locked, toy_table):
     result = uncurse.toy(plan=locked, seed=1, extra=toy_table)
     assert set(strayed(result)) == {"priors.tv.median", "seed", "decision.rule", "table", "extra"}
     assert codes(result).count("plan_deviation") == 5
-    assert "went as planned" not in said(result)
+    assert "as planned" not in said(result)
     assert result.plan["decision"]["rule"] == "low[winner] > 2"
     with pytest.raises(InputError, match=r"(?s)median was 2.0, and is now 3.0.*rule.*table was"):
         uncurse.plan.verify(locked)
@@ -235,6 +235,12 @@ def test_every_kind_of_input(toys, toy_table, tmp_path):
         assert getattr(uncurse.kit, member)(*inputs, plan=path).plan["status"] == "as planned"
         assert codes(uncurse.plan.verify(path)) == []
     assert strayed(uncurse.kit.several(toy_table, plan=tmp_path / "several.toml")) == ["files"]
+
+
+def test_the_default_grid_is_locked_by_its_axes(plan):
+    assert "logistic" in uncurse.plan.lock(plan).table.at["grid.curves", "value"]
+    assert strayed(uncurse.toy(plan=plan, grid={"curves": ["hill"]})) == ["grid.curves"]
+    assert strayed(uncurse.toy(plan=plan, grid=False)) == ["grid"]
 
 
 def test_the_shell(tmp_path, monkeypatch, capsys):

@@ -95,15 +95,15 @@ def _look(opened: _Opened, chain: Chain, options: Score) -> tuple[dict[str, Any]
     if ladder and not _takes_lead(opened, chain, found):
         return body | {"status": "no better", "values": {}}, found.caveats
     score = float(np.clip(found.values.mean(), 0, 1 if metric in RATES else np.inf))
-    known = asdict(holdout.precision(found.values, opened.secret.get("clusters")))
-    if found.rarer is not None:
-        known["df"] = min(known["df"], max(found.rarer - 1, 1))
+    known = asdict(holdout.precision(found.values, opened.secret.get("clusters"), found.rarer))
     if ladder:
         score = holdout.released(score, known["se"], seal["step"])
         score = min(score, 1.0) if metric in RATES else score
         known = {name: float(f"{value:.2g}") for name, value in known.items()}
         leader = opened.leader_file(len(chain.entries))
         sealed.write_sealed(leader, {"values": found.values}, opened.key, seal)
+    if metric == "auc" and found.rarer:
+        known["rows"] = holdout.auc_rows(len(found.values), found.rarer)
     values = {"score": score, "se": known.pop("se")}
     return body | {"status": "finished", "values": values, **known}, found.caveats + found.telling
 

@@ -20,7 +20,7 @@ from uncurse.record.exports import holds_formula, write_arrow_csv
 from uncurse.record.fingerprints import file_digest
 from uncurse.stats.arrays import Ints
 from uncurse.tables import Table, read_table
-from uncurse.tables.rewriting import as_arrow
+from uncurse.tables.rewriting import as_arrow, as_given, beyond_csv
 
 _FEW = 30
 
@@ -38,8 +38,9 @@ def run(source: Any, options: Seal) -> Findings:
     split = splits.split(table, options)
     secret = _secret(table, label, metric, split, options)
     rows = as_arrow(table)
-    suffix, caveats = _format(source, rows, options)
     copies, leaks = _leaks(table, rows, label, split, options)
+    rows = as_given(table, rows)
+    suffix, caveats = _format(source, rows, options)
     test = rows.drop_columns([label]).take(split.test)
     parts = {
         f"train.{suffix}": rows.take(split.train),
@@ -112,7 +113,10 @@ def _secret(
 
 def _format(source: Any, rows: Any, options: Seal) -> tuple[str, list[Caveat]]:
     is_parquet = isinstance(source, str | os.PathLike) and Path(source).suffix == ".parquet"
-    if options.format == "parquet" or (is_parquet and options.format is None):
+    complex_columns = beyond_csv(rows)
+    if complex_columns and options.format == "csv":
+        raise InputError(f"CSV cannot hold {listing(complex_columns)}. Set `format` to parquet.")
+    if options.format == "parquet" or complex_columns or (is_parquet and options.format is None):
         return "parquet", []
     if not (risky := holds_formula(rows)):
         return "csv", []

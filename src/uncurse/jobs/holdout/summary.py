@@ -59,7 +59,8 @@ def _interval(seal: Entry, look: Entry, errors: float) -> tuple[float, float]:
     known = holdout.Precision(se, look["skew"], look["df"])
     rounding = (seal["step"] or 0) / 2
     if look["params"]["metric"] in RATES:
-        low, high = holdout.rate_interval(score, known, seal["test_rows"], errors)
+        rows = look.get("rows") or seal["test_rows"]
+        low, high = holdout.rate_interval(score, known, rows, errors)
         return max(low - rounding, 0), min(high + rounding, 1)
     low, high = holdout.loss_interval(score, known, errors)
     return max(low - rounding, 0), high + rounding

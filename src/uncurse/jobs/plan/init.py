@@ -25,8 +25,8 @@ _BLANKS: dict[Any, str] = {
     bool: "true",
     Path: '"PATH"',
     str: '"NAME"',
-    float: "0.0",
-    int: "0",
+    float: "0.5",
+    int: "1",
     date: "2024-01-31",
 }
 _RULES = {
@@ -127,6 +127,8 @@ def _toml(value: Any) -> str:
 
 def _blank(annotation: Any) -> str:
     """A value of the right shape to fill in; empty if TOML cannot hold one."""
+    if Path in alternatives(annotation):
+        return _BLANKS[Path]
     for kind in alternatives(annotation):
         if (item := item_type(kind)) and (inner := _blank(item)):
             return f"[{inner}]"
@@ -153,4 +155,4 @@ def _nested(annotation: Any) -> Iterator[str]:
             for name, option in options_of(kind).items():
                 unset = option.required or option.default is None
                 default = "" if unset else f" Default: {_toml(plain(option.default))}."
-                yield f"- {name}: {about.get(name, '')}{default}"
+                yield f"- {name}: " + f"{about.get(name, '')}{default}".strip()

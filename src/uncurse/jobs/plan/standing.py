@@ -47,7 +47,7 @@ def doubts(fact: dict[str, Any]) -> list[Caveat]:
     caveats = [
         Caveat(
             "plan_deviation",
-            f"Not as planned: {each['what']} was planned as {each['was']}, but is {each['now']}.",
+            f"A deviation: {each['what']} is {each['now']}, but in the plan {each['was']}.",
         )
         for each in fact["deviations"]
     ]
