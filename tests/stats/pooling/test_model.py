@@ -142,6 +142,14 @@ def test_a_lumpy_population_is_learnt(rows):
     assert error < 1.3 * np.mean((oracle - truth) ** 2) < 0.5
 
 
+def test_a_lumpy_population_does_not_pass_for_a_dependence_on_precision():
+    rng = np.random.default_rng(9)
+    for _ in range(6):
+        se = rng.uniform(0.5, 1.5, 1000)
+        y = 3.0 * (rng.random(1000) < 0.1) + se * rng.standard_normal(1000)
+        assert pool(y, se).learnt.power == 0
+
+
 def test_a_large_input_gets_the_answer_of_its_known_population():
     rng = np.random.default_rng(3)
     se, x = rng.uniform(0.5, 2, 40_000), rng.standard_normal(40_000)

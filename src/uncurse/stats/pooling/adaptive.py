@@ -18,8 +18,11 @@ _HANDICAP = 3.5
 
 def with_adaptive(
     weighed: Weighed, sample: Sample, centre: Regression, scales: Scales, *, alone: bool
-) -> Weighed:
-    """Fit a free mixture, and give it as much weight as it earns on rows that it has not seen."""
+) -> tuple[float, Weighed]:
+    """Fit a free mixture, and give it as much weight as it earns on rows that it has not seen.
+
+    The number is the log score of the whole on such rows.
+    """
     mean, variance = weighed.guess()
     residual = sample.likelihood.approximate()[0] - sample.offset - mean
     if sample.stretch is not None:
@@ -33,15 +36,16 @@ def with_adaptive(
     training = sample.copies[:, None] * (fold[:, None] != np.arange(FOLDS + 1))
     weights = _maximise(density, training, curves.weight)
     held_out = np.log(np.einsum("cr,cr->r", density, weights[:, fold])) + peak
-    lead = np.mean(sample.copies * (held_out - _left_out(weighed))) * len(fold)
-    share = 1.0 if alone else float(expit(lead - _HANDICAP))
+    score, rival = sample.copies @ held_out - _HANDICAP, sample.copies @ _left_out(weighed)
+    share = 1.0 if alone else float(expit(score - rival))
+    score = float(score if alone else np.logaddexp(score, rival))
     if share < 1e-3:
-        return weighed
+        return score, weighed
 
     free = _blurred(curves, weights[:, -1] * sample.copies.sum())
     populations = Populations.joined([weighed.populations, free])
     fit = propagate(sample, centre, free, (mean, variance), sweeps=2)
-    return Weighed(
+    return score, Weighed(
         populations,
         [*weighed.family, "mixture"],
         np.append((1 - share) * weighed.chance, share),

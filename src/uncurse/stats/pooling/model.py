@@ -1,6 +1,5 @@
 """Fits one population to all the rows."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ FEWEST_ROWS = 3
 LEARNING_ROWS = 2000
 """The population of a larger input is learnt from a weighted sample of about this size."""
 
+_STEP_COST = 2.0
 _SHAPES = {"normal": [NORMAL], "heavy": [HEAVY]}
 
 
@@ -82,34 +82,36 @@ def fit_sample(
         residual = _least_squares_residual(np.hstack([centre.design, columns]), residual)
     part, rows = thin(sample, residual, LEARNING_ROWS)
     start = (np.zeros(len(rows)), np.zeros(len(rows)))
-    learnt = Learnt()
+    options = [precision.Dependence(np.zeros(columns.shape[1]), 0.0, start)]
     if error is not None:
         shape = NORMAL if population == "normal" else ROBUST
-        found = precision.choose(
+        options = precision.choose(
             part, centre.take(rows), columns[rows], error[rows], shape, scales, start
         )
-        start, used = found.start, found.prior_sd > 0
-        centre = Regression(
-            np.hstack([centre.design, columns[:, used]]),
-            np.append(centre.prior_sd, found.prior_sd[used]),
-        )
-        if found.power:
-            sample = replace(sample, stretch=np.exp(found.power * error))
-            part = replace(part, stretch=np.exp(found.power * error[rows]))
-        learnt = Learnt(
-            trend=found.trend,
-            power=found.power,
-            errors_follow_estimates=found.errors_follow_estimates,
-        )
+    free_shape = population == "mixture" or (population == "auto" and known >= adaptive.FEWEST_ROWS)
 
-    shapes = _SHAPES.get(population, [NORMAL, HEAVY, *SPARSE])
-    flat = population == "normal" and known - centre.design.shape[1] >= 3
-    weighed = weigh(part, centre.take(rows), shapes, scales, start, flat=flat)
-    if population == "mixture" or (population == "auto" and known >= adaptive.FEWEST_ROWS):
+    def learn(found: precision.Dependence) -> tuple[float, Weighed]:
+        stretched = found.stretching(part, None if error is None else error[rows])
+        widened = found.widening(centre.take(rows), columns[rows])
+        shapes = _SHAPES.get(population, [NORMAL, HEAVY, *SPARSE])
+        flat = population == "normal" and known - widened.design.shape[1] >= 3
+        weighed = weigh(stretched, widened, shapes, scales, found.start, flat=flat)
+        if not free_shape:
+            return 0.0, weighed
         alone = population == "mixture"
-        weighed = adaptive.with_adaptive(weighed, part, centre.take(rows), scales, alone=alone)
+        return adaptive.with_adaptive(weighed, stretched, widened, scales, alone=alone)
+
+    # A lumpy or skewed population can pass for a dependence on precision under a simple shape,
+    # so with a free shape each step of dependence has to predict held-out rows better.
+    options = options if free_shape else options[-1:]
+    fits = [learn(option) for option in options]
+    best = int(np.argmax([score - _STEP_COST * step for step, (score, _) in enumerate(fits)]))
+    found, weighed = options[best], fits[best][1]
+    sample, centre = found.stretching(sample, error), found.widening(centre, columns)
     spread = weighted_points(weighed.populations.spread(), weighed.chance)
-    learnt = replace(learnt, families=_families(weighed), spread=spread)
+    learnt = Learnt(
+        _families(weighed), spread, found.trend, found.power, found.errors_follow_estimates
+    )
 
     populations, _, chance, fit = _pruned(weighed, len(likelihood), exact=population == "normal")
     if len(rows) < len(likelihood):

@@ -34,7 +34,17 @@ class Dependence(NamedTuple):
 
     @property
     def trend(self) -> str:
-        return "curved" if self.prior_sd[1:].any() else "linear" if self.prior_sd[0] else "none"
+        return "curved" if self.prior_sd[1:].any() else "linear" if self.prior_sd.any() else "none"
+
+    def widening(self, centre: Regression, columns: Floats) -> Regression:
+        used = self.prior_sd > 0
+        design = np.hstack([centre.design, columns[:, used]])
+        return Regression(design, np.append(centre.prior_sd, self.prior_sd[used]))
+
+    def stretching(self, sample: Sample, error: Floats | None) -> Sample:
+        if error is None or not self.power:
+            return sample
+        return replace(sample, stretch=np.exp(self.power * error))
 
 
 def log_error(likelihood: Likelihood, size: Floats | None) -> Floats | None:
@@ -84,12 +94,12 @@ def choose(
     sample: Sample,
     centre: Regression,
     columns: Floats,
-    error: Floats | None,
+    error: Floats,
     shape: Shape,
     scales: Scales,
     start: Guess,
-) -> Dependence:
-    """Compare trends by their evidence, and then powers of the spread if `error` is given."""
+) -> list[Dependence]:
+    """No dependence; then a trend and a power of the spread, where evidence favours them."""
     width = columns.shape[1]
     options = [(0.0, 0.0, 0.5), (0.3, 0.0, 0.25), (1.0, 0.0, 0.25)]
     if width > 1:
@@ -115,17 +125,18 @@ def choose(
 
     best, guesses = compare(sample, prior_sd, np.array([option[2] for option in options]))
     if best and too_good(sample, guesses[best][0]):
-        return Dependence(trends[0], 0.0, guesses[0], errors_follow_estimates=True)
+        return [Dependence(trends[0], 0.0, guesses[0], errors_follow_estimates=True)]
+    steps = [Dependence(trends[at], 0.0, guesses[at]) for at in sorted({0, best})]
     start = guesses[best]
-    if error is None or width == 1:
-        return Dependence(trends[best], 0.0, start)
+    if width == 1:
+        return steps
     stretch = np.repeat(np.exp(np.outer(POWERS, error)), count, axis=0)
     power, guesses = compare(
         replace(sample, stretch=stretch),
         np.tile(prior_sd[best], (len(POWERS), 1)),
         np.array([0.94, 0.02, 0.02, 0.02]),
     )
-    return Dependence(trends[best], POWERS[power], guesses[power])
+    return [*steps, Dependence(trends[best], POWERS[power], guesses[power])] if power else steps
 
 
 def _log_areas(log: Floats) -> Floats:
