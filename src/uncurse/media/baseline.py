@@ -64,6 +64,11 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
     blocks.append(Block("holidays", market.holidays, slab=4.0))
     blocks.append(Block("holidays", around, slab=4.0, base=0.2, local=True))
     blocks.append(Block("controls", standardised(market.controls, market)))
+    # An experiment tells a channel's effect from the demand that its spend follows. Without this
+    # term for that demand, a biased history would outvote the test or bend the curve to suit it.
+    tested = sorted({test.channel for test in market.tests if test.heeded})
+    followed = standardised(market.exposure[:, market.max_lag :, tested], market)
+    blocks.append(Block("followed demand", followed, slab=1.0, base=0.03, local=True))
     blocks.append(_candidates(market, choices, assumed))
     return [block for block in blocks if block.width]
 

@@ -64,7 +64,7 @@ def _media(market: Market, level: Floats, length: int) -> Media:
             piece[test.channel, lag:] = other_arm / unit[region, test.channel]
             pieces.append(piece)
             segments.append((number, test.channel, region, test.start, len(other_arm), end))
-            weights.append(level[region] / test.se)
+            weights.append(level[region] / test.scale)
             end += piece.shape[1]
 
     total = market.total_outcome * market.regional_split / level[:, None]
@@ -73,7 +73,7 @@ def _media(market: Market, level: Floats, length: int) -> Media:
         total=np.ascontiguousarray(total.T),
         segments=np.array(segments, dtype=np.int64).reshape(-1, 6),
         segment_weight=np.array(weights, dtype=np.float64),
-        lift=np.array([test.lift / test.se for test in market.tests], dtype=np.float64),
+        lift=np.array([test.lift / test.scale for test in market.tests], dtype=np.float64),
     )
 
 

@@ -46,7 +46,7 @@ def carryover_weights(form: int, length: float, shape: float, out: Floats) -> No
         for lag in range(out.size):
             out[lag] = exp(-narrowness * (lag / unit - peak) * (lag / unit - peak))
     elif form == 2:
-        power = exp(math.log(0.25) + math.log(8.0) * bend * math.sqrt(bend))
+        power = exp(math.log(0.2) + math.log(10.0) * bend * math.sqrt(bend))
         for lag in range(out.size):
             out[lag] = _weibull_survival(lag * rate, power)
     else:
@@ -81,7 +81,7 @@ def carry_over(exposure: Floats, weights: Floats, out: Floats) -> None:
 @step
 def saturate(form: int, midpoint: float, steepness: float, stock: Floats, out: Floats) -> None:
     """The response, between 0 and 1, to a stock measured in typical active periods."""
-    log_half = 0.4 + 0.65 * midpoint
+    log_half = 0.6 + 0.75 * midpoint
     half = exp(log_half)
     if form == 0:
         slope = exp(0.2 + 0.6 * steepness)

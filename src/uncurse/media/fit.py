@@ -20,7 +20,7 @@ from uncurse.stats.convergence import convergence
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _MOST_DRAWS = 4000
-_DENSITIES_PER_ROUND = 100
+_MOST_DENSITIES = 150
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class Effort:
     """Keep the baseline and regional draws."""
     densities: bool = False
     """Keep pointwise densities, for leave-one-out."""
+
+
+def headline_effort(market: Market, ess: int | None) -> Effort:
+    if market.spend.size < 20_000 and len(market.outcome) == 1:
+        return Effort(ess=ess or 1000, first_sweeps=max((ess or 1000) * 2 // 5, 150))
+    return Effort(ess=ess or 400, warm_up=40, first_sweeps=200, most_sweeps=4000)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,9 @@ class Sampler:
         )
         # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
         self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
-        self.proposals = prior_proposals(channels, self.curve_moves)
+        self.proposals = prior_proposals(channels, 4)
+        if regions > 1:
+            self.proposals = self.proposals._replace(caution=3.0)
 
     @classmethod
     def of(
@@ -119,7 +127,7 @@ class Sampler:
             done = max(told, 30 + int(65 * min(ess / max(effort.ess, 1), 1)))
             progress(done - told)
             told = done
-            growth = min(max(1.05 * effort.ess / ess - 1, 0.1 if rhat <= effort.rhat else 0.3), 1.5)
+            growth = min(max(0.8 * (effort.ess / ess - 1), 0.08 if rhat <= effort.rhat else 0.3), 1)
             more = min(growth * draws.shape[1] * thinning, effort.most_sweeps - sweeps)
             if rhat > 1.15:
                 # The chains were still settling: what came first was warm-up after all.
@@ -155,15 +163,16 @@ class Sampler:
                 chain.effects.forms[:] = [forms[stage % len(forms)] for forms in self.forms]
             draws, _ = self._advance(length)
             self._tune(draws[:, length // 3 :])
+        moves = np.full_like(self.proposals.moves, self.curve_moves)
         free = np.array([len(forms) for forms in self.forms])
-        self.proposals = self.proposals._replace(forms=free, caution=0.0)
+        self.proposals = self.proposals._replace(moves=moves, forms=free, caution=0.0)
         if free.max() > 1:
             self._tune(self._advance(2 * length)[0][:, length // 2 :])
         self.equations[:] = 0.0
 
     def _favour_laggards(self, ess: Floats) -> None:
-        slowness = ess.min() / ess
-        moves = np.maximum(np.round(2 * self.curve_moves * slowness), self.curve_moves // 2)
+        lagging = ess < min(1.3 * ess.min(), 0.6 * np.median(ess))
+        moves = np.where(lagging, 2 * self.curve_moves, self.curve_moves)
         self.proposals = self.proposals._replace(moves=moves.astype(np.int64))
 
     def _tune(self, draws: Floats) -> None:
@@ -174,8 +183,9 @@ class Sampler:
         self, count: int, thinning: int = 1, densities: bool = False, left_out: int = -1
     ) -> tuple[Floats, Floats]:
         chains, shape = self.effort.chains, self.model.series.outcome.shape
+        stride = 2 if left_out < 0 else 1
         draws = np.empty((chains, count, self.layout.recorded))
-        kept = np.zeros((chains, min(count, _DENSITIES_PER_ROUND) * densities, *shape))
+        kept = np.zeros((chains, min(count // stride, _MOST_DENSITIES) * densities, *shape))
 
         def run_chain(k: int) -> None:
             run = Run(draws[k], kept[k], self.equations[k], thinning, left_out)

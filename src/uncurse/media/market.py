@@ -25,6 +25,13 @@ class LiftTest:
     """(its regions, measured periods): the other arm's exposure."""
     lift: float
     se: float
+    heeded: bool = True
+    """If not, the model predicts the test without learning from it."""
+
+    @property
+    def scale(self) -> float:
+        """The error that the likelihood gives it."""
+        return self.se if self.heeded else self.se * 1e6
 
 
 @dataclass(frozen=True)

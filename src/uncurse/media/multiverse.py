@@ -13,7 +13,14 @@ from uncurse.stats.psis import psis_loo
 
 KEPT_DRAWS = 400
 _KEPT_CURVES = 100
-_REFIT_SWEEPS = 120
+_REFIT_SWEEPS = 80
+
+
+def grid_effort(market: Market, ess: int) -> Effort:
+    first, most = (ess, 20 * ess) if len(market.outcome) == 1 else (ess // 2, 5 * ess)
+    return Effort(
+        2, ess, 1.05, 50, max(first, 150), max(most, 1000), detailed=False, densities=True
+    )
 
 
 @dataclass(frozen=True)

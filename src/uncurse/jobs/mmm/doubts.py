@@ -15,7 +15,7 @@ from uncurse.media.market import PERIODS_PER_YEAR
 _MOSTLY_PRIOR = 0.6
 _TWINS = 0.97
 _HIGH_SHARE = 0.5
-_HIGH_ROI = 10.0
+_MODEST_ROI, _HIGH_ROI = 3.0, 10.0
 _FOLLOWS_DEMAND = 0.5
 
 
@@ -33,9 +33,10 @@ def doubts(study: Study, found: Findings, effort: Effort) -> Iterator[Caveat]:
     yield from _plausibility(study, found)
     yield from _identification(study, found.frames["timeline"])
     if names := tuple(table.index[table["prior_weight"] > _MOSTLY_PRIOR]):
+        whom = "any channel" if len(names) == len(table) > 1 else listing(names, 100)
         yield Caveat(
             "mostly_prior",
-            f"The data says little about {listing(names)}: most of the answer is the prior and "
+            f"The data says little about {whom}: most of the answer is the prior and "
             "what the other channels suggest. A lift test, or larger swings in spend, would help.",
             names,
         )
@@ -55,7 +56,8 @@ def _plausibility(study: Study, found: Findings) -> Iterator[Caveat]:
         "Spend that rises with demand looks like this. Add what drives demand as `controls`, or "
         "anchor a channel with `lift_tests` or `priors`."
     )
-    if share > _HIGH_SHARE:
+    # A young direct-to-consumer brand does buy most of its sales, at a modest ROI.
+    if share > _HIGH_SHARE and not (study.money and roi < _MODEST_ROI and share < 0.9):
         message = f"Media is credited with {share:.0%} of {study.outcome}, more than is usual."
         yield Caveat("implausible", f"{message} {advice}", everyone)
     elif study.money and roi > _HIGH_ROI:

@@ -19,7 +19,6 @@ from uncurse.tables import Table, read_table
 
 _MOST_TESTS = 200
 _CONTRADICTS_BELOW = 0.02
-_IGNORED = 1e6
 _SLACK = 1.02
 
 
@@ -110,11 +109,13 @@ def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -
     """Predict each test from a fit that has seen none, since the headline bends toward them."""
     tests = study.market.tests
     lift, se = np.array([(test.lift, test.se) for test in tests]).T
-    blind = replace(study.market, tests=tuple(replace(t, se=t.se * _IGNORED) for t in tests))
+    blind = replace(study.market, tests=tuple(replace(t, heeded=False) for t in tests))
     effort = Effort(ess=300, rhat=1.05, first_sweeps=150, most_sweeps=1500, detailed=False)
     stream = np.random.SeedSequence(options.seed, spawn_key=(2,))
-    predicted = Sampler.of(blind, study.choices, study.assumed, effort, stream, mapper).fit()["lifts"]
-    predicted = predicted * se * _IGNORED
+    predicted = Sampler.of(blind, study.choices, study.assumed, effort, stream, mapper).fit()[
+        "lifts"
+    ]
+    predicted = predicted * [test.scale for test in blind.tests]
     noise = np.random.default_rng(stream).normal(size=(20, *predicted.shape))
     below = (predicted + se * noise < lift).mean(axis=(0, 1))
     frame = pd.DataFrame(

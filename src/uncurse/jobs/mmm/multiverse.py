@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,8 @@ from uncurse.jobs.grid import Arrays, Failure, combinations
 from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.summaries import interval
-from uncurse.media.fit import Effort
 from uncurse.media.market import Market, Specification
-from uncurse.media.multiverse import GridFitter
+from uncurse.media.multiverse import GridFitter, grid_effort
 from uncurse.media.posterior import Curves
 from uncurse.stats.arrays import Floats
 from uncurse.stats.model_search import Search, audit_search, mixture_summary
@@ -78,9 +77,7 @@ def run_multiverse(
     study: Study, plan: Multiverse, head: pd.DataFrame, options: Options, run: Runner
 ) -> Findings:
     specifications = plan.specifications(options.seed)
-    effort = Effort(2, plan.ess, 1.05, 40, 250, 8000, detailed=False, densities=True)
-    if len(study.regions) > 1:
-        effort = replace(effort, first_sweeps=200, most_sweeps=2000)
+    effort = grid_effort(study.market, plan.ess)
     fitter = GridFitter(study.market, study.assumed, effort, options.seed)
     results = run("Specifications", fitter, [((1, n), s) for n, s in enumerate(specifications)])
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)

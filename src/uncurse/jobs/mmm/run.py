@@ -23,12 +23,10 @@ from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study, read_study
 from uncurse.jobs.mmm.validation import forecast_origins, validate
 from uncurse.jobs.runner import recorded_options
-from uncurse.media.fit import Effort, Sampler
+from uncurse.media.fit import Sampler, headline_effort
 from uncurse.media.machine import announcing_compilation, source_stamp
-from uncurse.media.market import Market
 from uncurse.tables import read_table
 
-_LARGE = 20_000
 _COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
 
 
@@ -40,7 +38,7 @@ def run(source: Any, options: Options) -> Findings:
         left_out += notes
     plan = plan_multiverse(table, study, options)
     origins = forecast_origins(study, options) if options.validate else None
-    effort = _effort(study.market, options)
+    effort = headline_effort(study.market, options.ess)
 
     with (
         workforce(options.threads, options.executor, options.scheduler) as executor,
@@ -78,12 +76,6 @@ def run(source: Any, options: Options) -> Findings:
             parts.append(self_check(study, fit, plan, options, run_all))
     clear_workspace(options.workspace)
     return _joined(parts, (*left_out, *table.caveats))
-
-
-def _effort(market: Market, options: Options) -> Effort:
-    if market.spend.size < _LARGE and len(market.outcome) == 1:
-        return Effort(ess=options.ess or 1000)
-    return Effort(ess=options.ess or 400, warm_up=40, first_sweeps=200, most_sweeps=4000)
 
 
 def _fingerprint(study: Study, options: Options) -> str:

@@ -15,6 +15,7 @@ from uncurse.stats.arrays import Floats
 _FROM_PRIOR = 0.12
 _FROM_WIDE, _WIDE = 0.18, 1.8
 _SWITCH_FORM = 0.5
+_MIRRORED = 0.65
 
 
 @step
@@ -22,7 +23,8 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
     """Move one curve in place; return the log of its prior ratio over its proposal ratio.
 
     The step is autoregressive around a normal approximation to the posterior, so a long one is an
-    independent draw. A change of form keeps the position relative to each form's approximation.
+    independent draw. Most steps land on its far side, which makes successive draws cancel.
+    A change of form keeps the position relative to each form's approximation.
     """
     place, free = effects.coordinates[c, kind], proposals.forms[kind]
     old = new = int(effects.forms[c, kind])
@@ -43,6 +45,9 @@ def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Gen
 
     length = min(1.0, exp(1.5 - (2.5 + proposals.caution) * rng.random()))
     kept = math.sqrt(1.0 - length * length)
+    if proposals.caution == 0.0 and rng.random() < _MIRRORED:
+        kept = -0.7
+        length = math.sqrt(1.0 - kept * kept)
     first = kept * first + length * rng.standard_normal()
     second = kept * second + length * rng.standard_normal()
     mean, root = proposals.mean[c, kind, new], proposals.root[c, kind, new]
@@ -79,13 +84,12 @@ def update_curves(
     norm = max(inner(current, current, split), 1e-12)
     density = share * (inner(current, residual, split) - 0.5 * norm * share)
     density += worth_density(prior, c, effects.worth[c], effects.pool, others)
-    for _ in range(proposals.moves[c]):
+    for move in range(proposals.moves[c]):
         saved = place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1]
-        which = rng.random()
-        new_carryover = which < 0.65
+        new_carryover = move % 2 == 0
         log_ratio = 0.0
         for kind in range(2):
-            if (kind == 0 and new_carryover) or (kind == 1 and which > 0.3):
+            if kind == move % 2 or move % 4 == 2:
                 log_ratio += _propose(c, kind, effects, proposals, rng)
         build_column(c, spare, new_carryover, effects, media, observed, work)
         column_features(

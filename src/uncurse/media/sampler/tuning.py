@@ -16,7 +16,7 @@ def prior_proposals(channels: int, moves: int) -> Proposals:
     root = np.tile([1.0, 0.0, 1.0], (*slots, 1))
     pinned = np.ones(2, dtype=np.int64)
     coupling, each = np.full(channels, 0.7), np.full(channels, moves)
-    return Proposals(np.zeros((*slots, 2)), root, coupling, each, pinned, caution=3.0)
+    return Proposals(np.zeros((*slots, 2)), root, coupling, each, pinned, caution=1.0)
 
 
 def tuned(proposals: Proposals, layout: Layout, draws: Floats) -> Proposals:

@@ -83,7 +83,7 @@ def _responses(findings: Findings) -> Iterator[Block]:
     table, curves = findings.frames["table"], findings.frames["curves"]
     yield (
         "ROI is the return on all that was spent. Marginal ROI is the return on the next unit, "
-        "and it is what a budget should follow: `uncurse allocate` turns it into a plan."
+        "and it is what a budget should follow: the allocate job turns it into a plan."
     )
     drawing = charts.lines(
         curves, "multiple", [Line("estimate", "Contribution", "honest", band=("low", "high"))],
@@ -107,7 +107,7 @@ def diagnostics(findings: Findings) -> Section:
     text = (
         f"{fit['chains']} chains gave {fit['draws']:,} draws and "
         f"{'met' if fit['converged'] else 'fell short of'} their targets. One period's error "
-        f"carries into the next with correlation {fit['autocorrelation']:.2f}, and "
+        f"carries into the next with correlation {fit['autocorrelation']:z.2f}, and "
         f"{formats.percent(fit['outlier_share'])} of periods are treated as outliers."
     )
     if search := findings.facts.get("search"):

@@ -10,6 +10,7 @@ from uncurse.report import formats
 from uncurse.report.page import KeyFigure
 
 _LIKELY = 0.8
+_BARELY_MEASURED = 0.45
 
 
 def roi_axis(findings: Findings) -> str:
@@ -18,10 +19,15 @@ def roi_axis(findings: Findings) -> str:
 
 def opening(findings: Findings) -> Iterator[str]:
     facts, table = findings.facts, findings.frames["table"]
-    if any(caveat.code in ("implausible", "negative_baseline") for caveat in findings.caveats):
+    if any(caveat.code == "implausible" for caveat in findings.caveats):
         yield (
             "Do not set a budget on these numbers yet: media is credited with more than is "
             "plausible, as happens when spend follows demand. The caveats say what to add."
+        )
+    if table["prior_weight"].min() > _BARELY_MEASURED:
+        yield (
+            "This data can hardly measure media: what follows is mostly the prior. Run a lift test "
+            "before you move money on it."
         )
     share = facts["media_share"]
     yield (
@@ -45,13 +51,14 @@ def opening(findings: Findings) -> Iterator[str]:
         yield f"An experiment on {check['test_next']} would remove the most uncertainty."
     if "truth" in paid:
         inside = paid["truth"].between(paid["low"], paid["high"]).sum()
-        yield f"The business is simulated: {inside} of {len(paid)} true ROIs are in their intervals."
+        yield f"In this simulation, {inside} of {len(paid)} true ROIs lie in their intervals."
 
 
 def _leader(paid: pd.DataFrame) -> str:
     name, best = paid.index[0], paid.iloc[0]
-    roi = f"{formats.number(best['estimate'])} per unit of spend"
-    roi += f" ({formats.interval(best['low'], best['high'])})"
+    style = formats.fitted(paid["estimate"])
+    roi = f"{style(best['estimate'])} per unit of spend"
+    roi += f" ({formats.interval(best['low'], best['high'], style)})"
     chance = formats.chance(best["p_best"])
     if best["p_best"] >= _LIKELY:
         return f"{name} returns most, {roi}, with a {chance} chance of truly being the best."
