@@ -1,4 +1,4 @@
-"""Simulation-based calibration: a truth drawn from the prior has a uniform rank in the posterior."""
+"""Simulation-based calibration: a truth drawn from the prior ranks uniformly among the draws."""
 
 import numpy as np
 from media import oracle

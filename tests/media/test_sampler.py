@@ -1,0 +1,108 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from media import calibration, oracle, refits
+from media.markets import market_of
+
+from uncurse.media.fit import Effort, Sampler
+from uncurse.media.market import Assumptions, Specification
+from uncurse.media.multiverse import GridFitter, grid_effort
+from uncurse.media.posterior import Curves, contributions
+from uncurse.media.priors import draw_worths, prior_weight, share_prior, with_deaths
+from uncurse.media.simulate import simulate_business
+
+PINNED = Specification("geometric", "hill", (0, 1), "linear")
+QUICK = Effort(chains=2, ess=100, rhat=1.05, first_sweeps=150)
+
+
+def fit(market, choices=PINNED, effort=QUICK, seed=0, mapper=map):
+    stream = np.random.SeedSequence(seed)
+    return Sampler.of(market, choices, Assumptions(), effort, stream, mapper).fit()
+
+
+@pytest.fixture(scope="module")
+def market():
+    return market_of(simulate_business(1, periods=80, channels=3))
+
+
+@pytest.mark.parametrize(("regions", "count"), [(1, 150), (3, 80)])
+def test_truths_drawn_from_the_prior_have_uniform_ranks(regions, count):
+    results = [calibration.ranks(seed, regions, True, sweeps=300) for seed in range(count)]
+    verdicts = calibration.uniformity(results)
+    assert min(p for p, _ in verdicts.values()) * len(verdicts) > 0.01
+    coverage = [covered for name, (_, covered) in verdicts.items() if "reported" in name]
+    assert 0.84 < np.mean(coverage) < 0.96
+
+
+def test_leave_one_out_agrees_with_refits_under_serial_correlation(market):
+    rng = np.random.default_rng(0)
+    drift = np.convolve(rng.normal(size=80), 0.8 ** np.arange(80))[:80]
+    once = (np.arange(80) == 30)[None, :, None]
+    market = replace(
+        market,
+        outcome=market.outcome * (1 + 0.07 * drift),
+        controls=np.concatenate([market.controls, once], axis=2),
+    )
+    assert fit(market)["rho"][:, 0].mean() > 0.5
+    ours = GridFitter(market, Assumptions(), grid_effort(market, 1500), 0)(((0,), PINNED))
+    for period in (0, 12, 30, 55, 79):
+        slow = refits.left_out_log_density(market, PINNED, Assumptions(), period, 30_000)
+        assert ours["pointwise"][period] == pytest.approx(slow, abs=0.2)
+
+
+def test_the_remedy_for_an_influential_period_agrees_with_a_refit(market):
+    sampler = Sampler.of(market, PINNED, Assumptions(), QUICK, np.random.SeedSequence(0))
+    sampler.fit()
+    draws = sampler.left_out_density(40, 2000)
+    ours = np.log(np.exp(draws).mean() / market.outcome.mean())
+    slow = refits.left_out_log_density(market, PINNED, Assumptions(), 40, 30_000)
+    assert ours == pytest.approx(slow, abs=0.15)
+
+
+def test_threads_do_not_change_the_draws_and_seeds_do(market):
+    with ThreadPoolExecutor(2) as pool:
+        threaded = fit(market, Specification(), mapper=pool.map)
+    assert np.array_equal(threaded.draws, fit(market, Specification()).draws)
+    assert not np.isin(fit(market, seed=7)["sigma"][:, 0], fit(market, seed=8)["sigma"]).any()
+
+
+def test_a_fit_is_extended_to_its_target_or_says_that_it_fell_short(market):
+    reached = fit(market, effort=replace(QUICK, ess=1500))
+    assert reached.converged and reached.ess.min() >= 1500 and reached.sweeps > 150
+    short = fit(market, effort=replace(QUICK, ess=1500, most_sweeps=200))
+    assert not short.converged and short.sweeps == 200
+
+
+def test_curves_give_back_the_reported_contribution_in_a_window(market):
+    market = replace(market, window=np.arange(80) >= 50)
+    found = fit(market, Specification())
+    none, recorded = np.moveaxis(
+        contributions(market, Curves.of(found), np.array([0.0, 1.0])), -1, 0
+    )
+    assert recorded[..., 0] == pytest.approx(found["reported"] * market.total_outcome, rel=1e-7)
+    assert none == pytest.approx(0, abs=1e-6 * market.total_outcome)
+
+
+def test_a_useless_channel_has_an_interval_from_zero():
+    business = simulate_business(2, periods=104, channels=3)
+    useless = np.flatnonzero(business.flighted)[0]
+    market = market_of(business)
+    market = replace(market, outcome=market.outcome - business.contribution()[:, useless])
+    assert np.quantile(fit(market)["reported"][:, useless], 0.05) == 0
+
+
+def test_media_never_takes_the_whole_outcome(market):
+    driven = market.spend.sum(axis=2) - 0.5 * market.spend.sum(axis=2).min()
+    assert fit(replace(market, outcome=driven))["reported"].sum(axis=1).max() < 1
+
+
+def test_prior_weight_is_high_without_data_and_low_with_much():
+    prior = share_prior(oracle.small_market(0), "pooled", Assumptions())
+    rng = np.random.default_rng(1)
+    worths = draw_worths(prior, 4000, rng)
+    pool = np.column_stack([worths.sum(axis=1), np.full(len(worths), 0.5)])
+    assert prior_weight(prior, with_deaths(prior, worths, rng), pool).min() > 0.85
+    pinned = rng.normal(0.05, 0.002, worths.shape)
+    assert prior_weight(prior, pinned, pool).max() < 0.02
