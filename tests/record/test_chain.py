@@ -105,6 +105,14 @@ def test_a_write_cut_anywhere_loses_nothing_acknowledged(path):
         assert hashes(path)[-1] == head
 
 
+@pytest.mark.parametrize("cut", [0, 1, 30])
+def test_catching_up_equals_reading_afresh(path, cut):
+    path.write_bytes(path.read_bytes()[: -cut or None])
+    earlier = read_chain(path)
+    uncurse.log(path)
+    assert chain.caught_up(earlier) == read_chain(path)
+
+
 def test_a_torn_write_is_reported(path):
     path.write_bytes(path.read_bytes() + b'{"n":6,"pr')
     assert [each.code for each in uncurse.ledger(path).caveats] == ["torn_write"]

@@ -7,7 +7,7 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -38,6 +38,8 @@ class Chain:
     """Entry `n` is at position `n`. Entry 0 only names the format."""
     torn: int = 0
     """Bytes at the end from a write that was cut short, and so never acknowledged."""
+    length: int = 0
+    """Bytes up to the end of the last entry."""
 
     @property
     def head(self) -> str:
@@ -142,6 +144,16 @@ def read_chain(path: Path) -> Chain:
     return chain
 
 
+def caught_up(chain: Chain) -> Chain:
+    """The chain with whatever has been appended since it was read."""
+    with _opened(chain.path, "rb") as file, _held(file, alone=False):
+        file.seek(chain.length)
+        content = file.read()
+    # The break that the last entry's line may have lacked then.
+    added = content.removeprefix(b"\n")
+    return _extended(replace(chain, length=chain.length + len(content) - len(added)), added)
+
+
 def is_ledger(source: object) -> bool:
     """Whether this is the path of a ledger, by its name or else its first bytes."""
     if not isinstance(source, str | os.PathLike):
@@ -236,12 +248,16 @@ def _entry(line: bytes, place: str) -> Entry:
 
 def _checked(path: Path, content: bytes) -> Chain:
     _check_opening(path, content[: len(_OPENING) + 12])
+    return _extended(Chain(path, []), content)
+
+
+def _extended(chain: Chain, content: bytes) -> Chain:
     *lines, rest = content.split(b"\n")
     if _is_whole(rest):
         lines, rest = [*lines, rest], b""
-    entries: list[Entry] = []
-    previous = None
-    for number, written in enumerate(lines):
+    path, entries = chain.path, list(chain.entries)
+    previous = chain.head if entries else None
+    for number, written in enumerate(lines, len(entries)):
         line = written.removesuffix(b"\r")  # Version control may rewrite line breaks.
         entry = _intact(line) or _entry(line, f"{path}, line {number + 1}")
         if entry["n"] != number:
@@ -256,4 +272,4 @@ def _checked(path: Path, content: bytes) -> Chain:
             )
         entries.append(entry)
         previous = entry["hash"]
-    return Chain(path, entries, len(rest))
+    return Chain(path, entries, len(rest), chain.length + len(content) - len(rest))

@@ -138,7 +138,7 @@ def test_metrics_match_scikit_learn_in_any_row_order(frame, metric, reference):
     frame["y"] = (frame["y"] == "sold") * 1
     seal(frame, label="y", metric=metric)
     test = part("test").assign(chance=lambda rows: 1 / (1 + np.exp(-rows["x"])))
-    result = score("holdout", predictions=test.sample(frac=1, random_state=0))
+    result = score("holdout", predictions=test.sample(frac=1, random_state=0).assign(note="a"))
     assert result.score == pytest.approx(reference(held(frame)["y"], test["chance"]))
     assert result.table["low"].item() < result.score < result.table["high"].item()
 

@@ -58,7 +58,9 @@ def scored(
     """Whatever is refused here is refused for the predictions' form, so it costs no look."""
     table = _read(options)
     order, caveats = _order(table, len(secret["labels"]))
-    columns = table.select(options.prediction) or _new_columns(table, seal)
+    columns = table.select(options.prediction) or _new_columns(
+        table, seal, numeric="classes" not in secret
+    )
     if len(columns) > 1 and metric not in ("accuracy", "f1", "log_loss"):
         raise InputError(f"{metric} takes one column of predictions, not: {listing(columns)}.")
     labels = secret["labels"][order]
@@ -111,9 +113,11 @@ def _order(table: Table, rows: int) -> tuple[Ints, list[Caveat]]:
     return order, []
 
 
-def _new_columns(table: Table, seal: Mapping[str, Any]) -> list[str]:
+def _new_columns(table: Table, seal: Mapping[str, Any], *, numeric: bool) -> list[str]:
     others = [name for name in table.columns if name != _id_column(table)]
     new = [name for name in others if name not in seal["columns"]]
+    if len(new) > 1 and numeric:
+        new = [name for name in new if table.kind(name) == "number"]
     if len(new) != 1:
         raise InputError(f"Name the column of predictions with `prediction`. {table.overview()}")
     return new

@@ -15,7 +15,7 @@ from uncurse.jobs.job import Job
 from uncurse.jobs.plan.snapshot import defaults_of, snapshot
 from uncurse.jobs.plan.standing import doubts, standing
 from uncurse.jobs.shared import Common
-from uncurse.record.chain import Chain, append, read_chain
+from uncurse.record.chain import Chain, append, caught_up
 from uncurse.record.fingerprints import is_known
 from uncurse.record.plain import plain, strict
 from uncurse.record.plan import Plan, ledger_of, lock_of
@@ -69,7 +69,7 @@ def run_under(
         raise
     ending = {"run": number, "status": "finished", "decision": decision}
     append(history.path, "end", ending | _outcome(findings, decision))
-    fact = standing(plan.path, read_chain(history.path), deviations, number)
+    fact = standing(plan.path, caught_up(history), deviations, number)
     return _stamped(findings, fact | {"decision": decision}, _unmarked(actual))
 
 
