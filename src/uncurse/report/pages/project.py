@@ -78,7 +78,6 @@ def _figures(findings: Findings) -> list[KeyFigure]:
     facts, table = findings.facts, findings.frames["table"]
     size, offered = facts["size"], len(findings.frames["variables"])
     row = table.iloc[-1 if size is None else size]
-    errors = formats.fitted([row["rmse"], facts["reference_rmse"]])
     kept = (
         "No size will do" if size is None else f"{offered - len(facts['dropped'])} of {offered:,}"
     )
@@ -88,9 +87,9 @@ def _figures(findings: Findings) -> list[KeyFigure]:
         KeyFigure("Candidates kept", kept, tone="honest"),
         KeyFigure(
             f"Held-out RMSE{unit}",
-            errors(row["rmse"]),
-            f"{errors(facts['reference_rmse'])} with all candidates, "
-            f"{errors(table['rmse'].iloc[0])} with none",
+            formats.number(row["rmse"]),
+            f"{formats.number(facts['reference_rmse'])} with all candidates, "
+            f"{formats.number(table['rmse'].iloc[0])} with none",
         ),
         KeyFigure(_GAP, gap(row["estimate"]), f"standard error {gap(row['se'])}"),
     ]
