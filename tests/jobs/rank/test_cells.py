@@ -19,7 +19,7 @@ def test_intervals_stand_for_errors():
     found = estimates(ends, estimate="y", low="low", high="high", input_level=0.8)
     assert found == pytest.approx(estimates(CELLS, **ESTIMATES))
     ratios = np.exp(ends[["y", "low", "high"]])
-    result = uncurse.rank(ratios, estimate="y", low="low", high="high")
+    result = uncurse.rank(ratios, estimate="y", low="low", high="high", ratio=False)
     assert "lopsided_intervals" in [caveat.code for caveat in result.caveats]
 
 

@@ -159,6 +159,8 @@ def _check_results(table: Table, outcome: str, measured: Measurements, options: 
     outside = options.reference is not None and not 0 < options.reference < 1
     if measured.successes is not None and outside:
         raise InputError("For rates, `reference` must lie between 0 and 1.")
+    if measured.logged and options.reference is not None and options.reference <= 0:
+        raise InputError("For ratios, `reference` must be above 0. No effect is 1.")
 
 
 def _natural_label(source: Any, table: Table, options: Options) -> str | None:

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from uncurse.errors import InputError
 from uncurse.jobs.rank.options import Options
+from uncurse.jobs.rank.ratios import log_widths, look_like_ratios
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
 from uncurse.stats.pooling.variances import moderated_variances
@@ -38,6 +39,8 @@ class Measurements:
     se: Floats
     size: Floats | None = None
     successes: Floats | None = None
+    logged: bool = False
+    """The input held ratios, and these are their logarithms."""
     notes: tuple[tuple[str, str], ...] = ()
     """Codes and sentences for what was interpreted."""
 
@@ -60,6 +63,8 @@ def settled(table: Table, options: Options) -> Options:
     for form in sorted(FORMS, key=lambda form: set(form) != named):
         unnamed = set(form) - named
         if named <= set(form) and unnamed <= headers - {"value", "covariance"}:
+            if options.ratio and "low" not in form:
+                raise InputError("`ratio` needs `low` and `high`. With `se`, give logarithms.")
             return replace(options, **{name: name for name in unnamed})  # type: ignore[arg-type]
     raise InputError(f"{_WAYS}\n{table.overview()}")
 
@@ -79,7 +84,7 @@ def read_measurements(table: Table, options: Options, covariance: Floats | None)
         )
     raw = numbers(table, options.estimate)
     if options.low and options.high:
-        return _intervals(table, raw, options.low, options.high, options.input_level)
+        return _intervals(table, raw, options.low, options.high, options)
     assert options.se
     se = table.numbers(options.se, missing="keep", low=0, infinite=True)
     se[se > LARGEST] = np.inf
@@ -153,12 +158,23 @@ def _counts(table: Table, successes: str, trials: str) -> Measurements:
     return from_counts(hits, size)
 
 
-def _intervals(table: Table, raw: Floats, low: str, high: str, level: float) -> Measurements:
+def _intervals(table: Table, raw: Floats, low: str, high: str, options: Options) -> Measurements:
     lower, upper = (table.numbers(column, missing="keep", infinite=True) for column in (low, high))
     refuse(table, low, lower > raw, "has a lower end above its estimate.")
     refuse(table, high, upper < raw, "has an upper end below its estimate.")
+    errors = 2 * ndtri((1 + options.input_level) / 2)
+    if look_like_ratios(raw, lower, upper) if options.ratio is None else options.ratio:
+        why = "has no logarithm, which a ratio needs. For rates, give `successes` and `trials`."
+        refuse(table, str(options.estimate), raw <= 0, why)
+        refuse(table, low, lower < 0, why)
+        se = np.where(np.isnan(raw), np.nan, log_widths(raw, lower, upper) / errors)
+        return Measurements(np.log(raw), se, logged=True).noting(
+            "read_as_ratios",
+            "The estimates were read as ratios and pooled as logarithms. Values and their "
+            "intervals are ratios; errors, lifts, leads, losses and pairs are in logarithms.",
+        )
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        se = np.where(np.isnan(raw), np.nan, (upper - lower) / (2 * ndtri((1 + level) / 2)))
+        se = np.where(np.isnan(raw), np.nan, (upper - lower) / errors)
         lopsided = np.abs(upper + lower - 2 * raw) > 0.15 * (upper - lower)
     found = Measurements(raw, np.where(se > LARGEST, np.inf, se))
     if lopsided.sum() <= len(raw) / 3:
@@ -166,7 +182,7 @@ def _intervals(table: Table, raw: Floats, low: str, high: str, level: float) -> 
     return found.noting(
         "lopsided_intervals",
         f"{int(lopsided.sum()):,} intervals are not centred on their estimates, and only their "
-        "widths were used. For ratios, give logarithms; for rates, give successes and trials.",
+        "widths were used. For ratios, set `ratio`; for rates, give successes and trials.",
     )
 
 

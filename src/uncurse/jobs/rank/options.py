@@ -38,6 +38,9 @@ class Options(Reading, Intervals, Seeded):
     """The column of their intervals' upper ends."""
     input_level: Probability = 0.95
     """The level of the intervals in `low` and `high`."""
+    ratio: bool | None = None
+    """Whether `estimate`, `low` and `high` are ratios, to be pooled as logarithms. By default
+    they are if the intervals are centred on that scale."""
     successes: str | None = None
     """The column of successes, such as clicks."""
     trials: str | None = None

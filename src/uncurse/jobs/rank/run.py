@@ -11,6 +11,7 @@ from uncurse.jobs.rank.cells import Cells, read_cells
 from uncurse.jobs.rank.measurements import FORMS
 from uncurse.jobs.rank.options import Options
 from uncurse.jobs.rank.population import describe
+from uncurse.jobs.rank.ratios import as_ratios
 from uncurse.jobs.rank.winners import Columns, winner_columns
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling import Posterior
@@ -70,6 +71,7 @@ def run(source: Any, options: Options) -> Findings:
         "outcome": {
             "column": cells.outcome,
             "is_rate": isinstance(cells.likelihood, Counts),
+            "is_ratio": cells.measured.logged,
             "labelled": cells.labelled,
         },
         "pooling": population.facts,
@@ -80,7 +82,8 @@ def run(source: Any, options: Options) -> Findings:
     settled = {name: getattr(options, name) for form in FORMS for name in form}
     if options.covariance is not None:
         settled["covariance"] = f"{len(cells.rows)} by {len(cells.rows)} matrix"
-    return Findings("rank", frames, facts, tuple(caveats), {"lucky_leads": leads.lucky}, settled)
+    found = Findings("rank", frames, facts, tuple(caveats), {"lucky_leads": leads.lucky}, settled)
+    return as_ratios(found, cells.control is not None) if cells.measured.logged else found
 
 
 def _fit(cells: Cells, options: Options) -> Posterior:
@@ -108,7 +111,7 @@ def _fit(cells: Cells, options: Options) -> Posterior:
 
 def _reference(cells: Cells, posterior: Posterior, options: Options) -> Floats | float:
     if options.reference is not None:
-        return options.reference
+        return float(np.log(options.reference)) if cells.measured.logged else options.reference
     if options.estimate is not None and isinstance(cells.likelihood, Estimates):
         return 0.0
     return cells.group_mean(posterior.centre(), np.ones(len(cells.group), dtype=bool))

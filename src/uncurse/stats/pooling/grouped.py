@@ -13,12 +13,14 @@ from uncurse.stats.pooling.centre import Levels, Regression, Sample, propagate
 from uncurse.stats.pooling.learning import Scales, normalised, weighted_points
 from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Likelihood
 from uncurse.stats.pooling.model import Population, regression
-from uncurse.stats.pooling.populations import NORMAL, Populations
+from uncurse.stats.pooling.populations import HEAVY, NORMAL, SPARSE, Populations, Shape
 from uncurse.stats.pooling.posterior import Hierarchy, Learnt
 
 _ROWS_AT_ONCE = 4000
 _LEARNING_GROUPS = 4000
 _MOST_SPREADS = 30
+_FEWEST_FOR_TAILS = 8
+"""In smaller groups a standout widens its group's spread enough to keep its value."""
 _VARIATIONS = (0.0, 0.25, 0.45, 0.7, 1.0, 1.5)
 """Deviations of the log spread between groups."""
 _NULL_SHARES = (0.0, 0.4, 0.8)
@@ -36,6 +38,18 @@ class _Groups(NamedTuple):
     def mean(self, values: Floats, weight: Floats) -> Floats:
         """Each row's group's weighted mean."""
         return (self.total(values * weight) / np.maximum(self.total(weight), 1e-300))[self.of_row]
+
+
+class _ShapeFit(NamedTuple):
+    """Arrays are by scale, and then by group or by row."""
+
+    populations: Populations
+    chance: Floats
+    mean: Floats
+    variance: Floats
+    level: Floats
+    spread: tuple[float, float, float]
+    log_weight: float
 
 
 def fit_groups(
@@ -108,11 +122,67 @@ def _survey(likelihood: Likelihood, group: Ints) -> tuple[_Groups, Scales, Float
 
 
 def _fit(sample: Sample, groups: _Groups, scales: Scales, start: Floats, shared: bool) -> Hierarchy:
-    """Each group's evidence for each spread on a grid, and then each group's posterior."""
+    """Each group's posterior, averaged over its spread and over the shapes that may hold."""
+    shapes = [NORMAL]
+    if not shared and groups.sizes.max() >= _FEWEST_FOR_TAILS:
+        shapes = _shapes(sample, groups, scales, start)
+    fits = [_fit_shape(sample, groups, scales, start, shape, shared) for shape in shapes]
+    weight = normalised(np.array([fit.log_weight for fit in fits]))
+    chance = np.vstack([share * fit.chance for share, fit in zip(weight, fits, strict=True)])
+    populations = Populations.joined([fit.populations for fit in fits])
+    level = np.einsum("sg,sg->g", chance, np.vstack([fit.level for fit in fits]))
+    families = {"one_spread" if shared else "varying_spreads": 1.0}
+    if len(populations.owner) > len(populations):
+        families = {"varying_spreads_with_outliers": 1.0}
+    learnt = Learnt(
+        families,
+        fits[int(weight.argmax())].spread,
+        group_spreads=np.sqrt(populations.spread() ** 2 @ chance),
+    )
+    mean, variance = fits[0].mean, fits[0].variance
+    if len(fits) > 1:
+        kept = np.flatnonzero(chance.max(axis=1) > 1e-4)
+        populations, chance = populations.take(kept), chance[kept] / chance[kept].sum(axis=0)
+        mean = np.vstack([fit.mean for fit in fits])[kept]
+        variance = np.vstack([fit.variance for fit in fits])[kept]
+    fitted = level[groups.of_row]
+    return Hierarchy(sample, populations, chance, mean, variance, fitted, learnt, groups.of_row)
+
+
+def _shapes(sample: Sample, groups: _Groups, scales: Scales, start: Floats) -> list[Shape]:
+    """All shapes for a small input; for a large one, the shape that suits a part of it best."""
+    count = len(groups.of_row)
+    if count <= _ROWS_AT_ONCE:
+        return [NORMAL, HEAVY, *SPARSE]
+    # The part may miss a lone outlier, so every shape leaves room for one.
+    shapes = [HEAVY, *(_with_outlier(shape, 1 / count) for shape in (NORMAL, *SPARSE))]
+    rng = np.random.default_rng(0)
+    rows = np.flatnonzero(rng.random(count) * groups.sizes[groups.of_row] < _ROWS_AT_ONCE / 4)
+    turn = rng.permutation(len(groups.sizes))[groups.of_row[rows]]
+    rows = rows[np.argsort(turn, kind="stable")[:_ROWS_AT_ONCE]]
+    of_row = np.unique(groups.of_row[rows], return_inverse=True)[1]
+    part = sample.take(rows), _Groups(of_row, np.bincount(of_row), groups.level_variance)
+    return [max(shapes, key=lambda shape: _fit_shape(*part, scales, start[rows], shape).log_weight)]
+
+
+def _with_outlier(shape: Shape, share: float) -> Shape:
+    weights = np.append((1 - share) * shape.weights, share)
+    return shape._replace(weights=weights, widths=np.append(shape.widths, 1.0), outliers=True)
+
+
+def _fit_shape(
+    sample: Sample,
+    groups: _Groups,
+    scales: Scales,
+    start: Floats,
+    shape: Shape,
+    shared: bool = False,
+) -> _ShapeFit:
+    """Each group's evidence for each scale on a grid, and then each group's posterior."""
     top = scales.position(3 * scales.reach)
     step = float(np.clip(1.5 / np.sqrt(groups.sizes.max()), 0.08, 0.25))
     spreads = scales.spreads(0, top, min(int(top / step) + 1, _MOST_SPREADS))
-    populations = Populations.scaled(NORMAL, spreads)
+    populations = Populations.scaled(shape, spreads, scales.noise, scales.reach)
     order = np.argsort(groups.of_row, kind="stable")
     ends = np.concatenate([[0], np.cumsum(groups.sizes)])
     cuts = np.unique(np.searchsorted(ends, [*range(0, len(order), _ROWS_AT_ONCE), len(order)]))
@@ -125,15 +195,20 @@ def _fit(sample: Sample, groups: _Groups, scales: Scales, start: Floats, shared:
         mean[:, rows], variance[:, rows] = fit.mean, fit.variance
         log_evidence[:, first:last] = fit.log_evidence
         level[:, first:last] = fit.fitted[:, ends[first:last] - ends[first]]
-    chance, learnt = _share_spreads(normalised(log_evidence) + 1e-200, spreads, scales, top, shared)
-    fitted = np.einsum("sg,sg->g", chance, level)[groups.of_row]
-    return Hierarchy(sample, populations, chance, mean, variance, fitted, learnt, groups.of_row)
+    peak = log_evidence.max(axis=0)
+    evidence = np.exp(log_evidence - peak) + 1e-200
+    chance, spread, log = _share_spreads(evidence, spreads, scales, top, shape, shared)
+    log += peak.sum() + np.log(shape.prior)
+    return _ShapeFit(populations, chance, mean, variance, level, spread, log)
 
 
 def _share_spreads(
-    evidence: Floats, spreads: Floats, scales: Scales, top: float, shared: bool
-) -> tuple[Floats, Learnt]:
-    """Average over log-normal distributions of the groups' spreads, some with null groups."""
+    evidence: Floats, spreads: Floats, scales: Scales, top: float, shape: Shape, shared: bool
+) -> tuple[Floats, tuple[float, float, float], float]:
+    """Average over log-normal distributions of the groups' spreads, some with null groups.
+
+    Gives each group's chances, points of the overall spread, and the log evidence.
+    """
     count = len(spreads)
     medians = scales.spreads(0, top, count * (6 if shared else 2))
     borders = np.log(scales.fine * np.sinh(top * np.arange(1, count) / count))
@@ -146,7 +221,9 @@ def _share_spreads(
     priors = np.vstack(parts) + 1e-60
     stride = -(-evidence.shape[1] // _LEARNING_GROUPS)
     log = np.log(priors @ evidence[:, ::stride]).sum(axis=1)
-    weight = normalised(log + np.tile(scales.log_prior(medians, scales.usual), len(kinds)))
+    expected = scales.usual * (1 if shape.family == "normal" else shape.reach)
+    log += np.tile(scales.log_prior(medians, expected, shape.rise), len(kinds))
+    weight = normalised(log)
     likely = np.flatnonzero(weight > 1e-4 * weight.max())
     priors, weight = priors[likely], weight[likely] / weight[likely].sum()
     chance = np.empty_like(evidence)
@@ -155,12 +232,8 @@ def _share_spreads(
         chance[:, start : start + _LEARNING_GROUPS] = part * (
             (priors.T * weight) @ (1 / (priors @ part))
         )
-    learnt = Learnt(
-        {"one_spread" if shared else "varying_spreads": 1.0},
-        weighted_points(np.sqrt(priors @ spreads**2), weight),
-        group_spreads=np.sqrt(spreads**2 @ chance),
-    )
-    return chance, learnt
+    spread = weighted_points(np.sqrt(priors @ spreads**2), weight)
+    return chance, spread, float(np.logaddexp.reduce(log))
 
 
 def _slopes(

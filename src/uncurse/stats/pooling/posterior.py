@@ -202,6 +202,14 @@ class Hierarchy(Posterior):
         chosen = np.repeat(first[population][:, :, None], shape[1], axis=2)
         if self.width == len(self.populations):
             return chosen
+        if shape[0] > 1:
+            # Each population's shares sum to 1, so its borders lie between its index and the next.
+            borders, columns = np.cumsum(share, axis=0), np.arange(share.shape[1]).reshape(shape)
+            borders[last] = np.inf
+            target = population[:, :, None] + rng.random(chosen.shape)
+            for _ in range((last - first).max()):
+                chosen += borders[chosen, columns] < target
+            return chosen
         ends = np.searchsorted(population[:, 0], np.arange(len(last) + 1))
         uniform = rng.random((len(chosen), share.shape[1]))
         for index in np.flatnonzero((np.diff(ends) > 0) & (last > first)):

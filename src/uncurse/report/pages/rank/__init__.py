@@ -106,8 +106,9 @@ def _method(view: View) -> str:
     first = next(iter(weights))
     if first == "one_spread":
         text = "Rows were pooled within their groups, with one spread learnt from all the groups."
-    elif first == "varying_spreads":
+    elif first.startswith("varying_spreads"):
         text = "Rows were pooled within their groups, with spreads learnt across all the groups."
+        text += " Outliers were allowed for." * first.endswith("outliers")
     elif weights[first] > 0.99:
         text = f"Rows were pooled towards {_ALONE[first]}."
     else:
@@ -132,6 +133,7 @@ def _forest(view: View, frame: pd.DataFrame, title: str) -> Chart:
         label=f"Expected, with its {view.level} interval",
         reference=centre if single else None,
         style=view.style,
+        log=view.is_ratio,
     )
     return Chart("forest", title, drawing, "The line is the population's centre." if single else "")
 

@@ -58,6 +58,7 @@ def _shrinkage(view: View) -> Iterator[Block]:
     )
     if view.fact("outcome")["is_rate"]:
         note += " Differences between rates are in percentage points."
+    note += " Losses and lifts are in logarithms." * view.is_ratio
     yield Table(view.leaders if single else view.table, columns, note=note, rows=20)
 
 
@@ -70,7 +71,8 @@ def _population(view: View) -> Iterator[Block]:
         f"{view.gap(view.fact('pooling')['spread'])} (one standard deviation). Each raw value "
         "adds its own noise to that."
     )
-    few = single and len(view.table) < 200
+    axis = f"Logarithm of {view.axis}" if view.is_ratio else view.axis
+    few = single and not view.is_ratio and len(view.table) < 200
     if few:
         # So few rows make a ragged histogram, so they stand on the axis instead.
         rug = pd.DataFrame({"middle": view.table["raw"].dropna(), "raw": 0.0})
@@ -83,7 +85,7 @@ def _population(view: View) -> Iterator[Block]:
             charts.Line("estimate", "True values", "honest"),
         ],
         axis="Share of rows",
-        x_axis=view.axis if single else f"{view.axis}, less its group's average",
+        x_axis=axis if single else f"{axis}, less its group's average",
         style=".0%",
         x_style=view.style,
         zero=True,
@@ -115,6 +117,7 @@ def _luck(view: View) -> Iterator[Block]:
 def _prior_free(view: View) -> Iterator[Block]:
     winner = view.winners.iloc[0]
     subject = "value" if view.control is None else "difference from the control"
+    subject += ", in logarithms," * (view.is_ratio and view.control is not None)
     yield (
         f"These intervals for the winner's {subject} allow for its having been picked, and assume "
         "nothing about the population. Prefer the hybrid one: the conditional one holds whichever "
@@ -165,4 +168,5 @@ def _pairs(view: View) -> Iterator[Block]:
     ]
     largest = pairs.loc[pairs["z"].abs().nlargest(12).index]
     note = "In a normal population the posterior z is about the classical z times the factor."
+    note += " Gaps are in logarithms." * view.is_ratio
     yield Table(largest, columns, title="The largest classical z", index=None, note=note)

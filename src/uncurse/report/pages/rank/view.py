@@ -57,6 +57,10 @@ class View:
         return str(f"Rate of {outcome['column']}" if outcome["is_rate"] else outcome["column"])
 
     @property
+    def is_ratio(self) -> bool:
+        return bool(self.fact("outcome").get("is_ratio"))
+
+    @property
     def style(self) -> str:
         return ".3~p" if self.fact("outcome")["is_rate"] else ""
 
@@ -72,7 +76,7 @@ class View:
         """A difference in a sentence."""
         if self.fact("outcome")["is_rate"]:
             return f"{formats.number(100 * value)} points"
-        return formats.number(value)
+        return formats.number(value) + " in logarithms" * self.is_ratio
 
     def span(self, row: Any, prefix: str = "") -> str:
         return formats.interval(row[f"{prefix}low"], row[f"{prefix}high"], self.value)
