@@ -228,3 +228,13 @@ def test_units_direction_and_order_do_not_matter(seed, rows, unit):
     assert changed.estimate / unit - 50 == pytest.approx(plain.estimate[order], abs=1e-5)
     assert np.all(plain.low < plain.high)
     assert np.all((y.min() <= plain.estimate) & (plain.estimate <= y.max()))
+
+
+def test_a_skewed_winner_is_shrunk_as_under_its_true_population():
+    # Far out in an exponential population, the exact posterior mean is y - se^2 / scale.
+    rng, misses = np.random.default_rng(0), []
+    for _ in range(25):
+        y = rng.normal(rng.exponential(1, 1000))
+        best = y.argmax(keepdims=True)
+        misses.append(pool(y, 1.0).summary(rows=best).estimate - (y[best] - 1))
+    assert np.sqrt(np.mean(np.square(misses))) < 0.45

@@ -15,6 +15,12 @@ _DOUBT = 1.0
 _HANDICAP = 3.5
 """The log odds against the free mixture before the data is seen."""
 
+# A standard exponential distribution, as a normal curve for each of five slices.
+_SLICES = np.array([0, 0.8, 2, 3.7, 6, 10])
+_TAIL_SHARES = -np.diff(np.exp(-_SLICES))
+_TAIL_PLACES = _SLICES[:-1] + 0.42 * np.diff(_SLICES)
+_TAIL_WIDTHS = 0.45 * np.diff(_SLICES)
+
 
 def with_adaptive(
     weighed: Weighed, sample: Sample, centre: Regression, scales: Scales, *, alone: bool
@@ -42,7 +48,7 @@ def with_adaptive(
     if share < 1e-3:
         return score, weighed
 
-    free = _blurred(curves, weights[:, -1] * sample.copies.sum())
+    free = _smoothed(curves, weights[:, -1] * sample.copies.sum())
     populations = Populations.joined([weighed.populations, free])
     fit = propagate(sample, centre, free, (mean, variance), sweeps=2)
     return score, Weighed(
@@ -53,14 +59,34 @@ def with_adaptive(
     )
 
 
-def _blurred(curves: Populations, rows: Floats) -> Populations:
-    """Widen the bumps that few rows vouch for, or an extreme row would be its own prior."""
+def _smoothed(curves: Populations, rows: Floats) -> Populations:
+    """Smooth the bumps that few rows vouch for, or an extreme row would be its own prior.
+
+    The outermost on each side become one exponential tail with their mean and variance, since a
+    ragged tail would shrink the winner by a ragged amount. Any that remain are widened.
+    """
     shift = curves.shift
     further = (np.sign(shift) == np.sign(shift[:, None])) & (abs(shift) >= abs(shift[:, None]))
-    sd = np.hypot(curves.sd, _DOUBT * shift / np.sqrt(1 + further @ rows))
+    beyond = further @ rows
+    outermost = np.clip(np.sqrt(rows.sum()) - (beyond - rows), 0, rows)
+    tails = []
+    for side in (-1, 1):
+        taken = outermost * (side * shift > 0)
+        if taken.sum() < 2:
+            continue
+        # A wild outlier would stretch the tail, so it keeps its own bump.
+        middle = shift[np.searchsorted(np.cumsum(taken), taken.sum() / 2)]
+        taken *= abs(shift) <= 3 * abs(middle)
+        mean = np.average(shift, weights=taken)
+        scale = np.sqrt(np.average((shift - mean) ** 2 + curves.sd**2, weights=taken))
+        places = mean + side * scale * (_TAIL_PLACES - 1)
+        tails.append(np.stack([taken.sum() * _TAIL_SHARES, places, scale * _TAIL_WIDTHS]))
+        rows = rows - taken
+    widened = np.hypot(curves.sd, _DOUBT * shift / np.sqrt(1 + beyond))
     kept = rows > 0.02
     kept[-1] = True
-    return Populations(curves.owner[kept], rows[kept] / rows[kept].sum(), shift[kept], sd[kept])
+    rows, shift, sd = np.hstack([*tails, np.stack([rows, shift, widened])[:, kept]])
+    return Populations(np.zeros(len(rows), dtype=np.int64), rows / rows.sum(), shift, sd)
 
 
 def _dictionary(residual: Floats, copies: Floats, scales: Scales) -> Populations:
