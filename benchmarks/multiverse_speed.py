@@ -75,11 +75,12 @@ def peers(path: Path, peer: str) -> None:
         ("negative_binomial", "visits", "NegativeBinomial"),
     ]:
         loop = LOOP.format(model, outcome)
+        model_options = {"family": family, "errors": "classical"}
         side_by_side(
             f"1,024 {family} specifications",
             {
-                "uncurse": ours(outcome, family=family),
-                "uncurse, 1,000 resamples": ours(outcome, family=family, resamples=1000),
+                "uncurse": ours(outcome, **model_options),
+                "uncurse, 1,000 resamples": ours(outcome, resamples=1000, **model_options),
                 "a loop of statsmodels": time_snippet(
                     loop, f"{read}; import statsmodels.api as sm", peer
                 ),

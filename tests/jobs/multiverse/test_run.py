@@ -235,3 +235,21 @@ def test_a_choice_cannot_displace_a_column_of_results(study):
 def test_bad_input_is_refused(study, options, complaint):
     with pytest.raises(InputError, match=complaint):
         multiverse(study, **options)
+
+
+def test_poisson_errors_allow_for_overdispersion_by_default(study):
+    usual = multiverse(study, outcome="visits", family="poisson")
+    robust = multiverse(study, outcome="visits", family="poisson", errors="robust")
+    assert usual.table.equals(robust.table)
+    assert not usual.caveats
+
+
+def test_uneven_noise_is_flagged_and_a_strong_effect_is_not():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    table = pd.DataFrame({"x": x, "y": noise * x, "even": 5 * x + noise})
+    result = multiverse(table, errors=["classical", "robust"], resamples=99)
+    classical, robust = result.table["se"]
+    found = caveat(result, "unequal_variances")
+    assert found.rows == ("1",)
+    assert f"about {robust / classical:.1f} times" in found.message
+    assert not multiverse(table, outcome="even", resamples=99).caveats

@@ -72,7 +72,7 @@ def declare(table: Table, options: Options) -> Declared:
         fixed_effects=_sets("fixed_effects", scope, options.fixed_effects, taken),
         exclusions=_exclusions(scope, options.exclude),
         family=choice("family", zip(options.family, options.family, strict=True), standard=True),
-        errors=choice("errors", _errors(options.errors, clusters), standard=True),
+        errors=choice("errors", _errors(options, clusters), standard=True),
         clusters=clusters,
     )
     _check_roles(declared)
@@ -184,8 +184,11 @@ def _exclusions(
     ]
 
 
-def _errors(kinds: Sequence[str], clusters: list[str]) -> Iterator[tuple[str, str | int]]:
-    for kind in kinds or ["clustered" if clusters else "classical"]:
+def _errors(options: Options, clusters: list[str]) -> Iterator[tuple[str, str | int]]:
+    # Real counts nearly always vary more than Poisson's classical errors assume.
+    usual = "robust" if "poisson" in options.family else "classical"
+    kinds: Sequence[str] = options.errors or ("clustered" if clusters else usual,)
+    for kind in kinds:
         if kind != "clustered":
             yield kind, kind
         else:

@@ -60,9 +60,18 @@ def doubts(
             most = f"{'Up to ' * bool(np.ptp(lost))}{lost.max():,} of {len(declared.scope.table):,}"
             yield Caveat("missing_rows", f"{most} rows were left out. Missing: {sources}.")
 
-    poisson = (np.array(declared.family.values) == "poisson")[grid.taken(declared.family)]
+    family = np.array(declared.family.values)[grid.taken(declared.family)]
     classical = (np.array(declared.errors.labels) == "classical")[grid.taken(declared.errors)]
-    overconfident = fitted & poisson & classical & (fits.dispersion > _OVERDISPERSED)
+    too_sure = fitted & classical & (fits.dispersion > _OVERDISPERSED)
+    uneven, overconfident = too_sure & (family == "linear"), too_sure & (family == "poisson")
+    if uneven.any():
+        message = (
+            f"In {uneven.sum():,} linear specifications the noise is uneven: robust errors would "
+            f"be about {np.sqrt(np.median(fits.dispersion[uneven])):,.1f} times the classical "
+            "ones, so `p` is too small. The joint test and `adjusted` allow for it. Set `errors` "
+            "to robust."
+        )
+        yield Caveat("unequal_variances", message, named(uneven))
     if overconfident.any():
         message = (
             f"In {overconfident.sum():,} Poisson specifications the counts vary about "

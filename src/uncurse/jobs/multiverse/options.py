@@ -55,7 +55,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     family: Sequence[Family] = ("linear",)
     """The kinds of regression."""
     errors: Sequence[Literal["classical", "robust", "clustered"]] = ()
-    """The kinds of standard error. By default clustered with `cluster`, and else classical."""
+    """The kinds of standard error. By default clustered with `cluster`, robust if a family is
+    poisson, and else classical."""
     cluster: Sequence[str] = ()
     """The column whose rows belong together. Several are alternatives."""
     rule_out: Sequence[Mapping[str, Any]] = ()

@@ -30,4 +30,4 @@ class Groups:
 
     def firsts(self) -> Ints:
         """The first row of each group."""
-        return self._starts if self._order is None else self._order[self._starts]
+        return np.asarray(self._starts if self._order is None else self._order[self._starts])

@@ -60,7 +60,8 @@ class Fits:
         """For each kind of error. NaN where the clusters cannot give one."""
         self.df = np.full((count, kinds), np.inf)
         self.dispersion = np.full(count, np.nan)
-        """Pearson's estimate, for families other than the linear."""
+        """Pearson's estimate. For the linear family, with a `Scoring`, the estimate's robust
+        variance over its classical one."""
         self.z = np.zeros(count)
         """The score statistic. This and what follows are set only with a `Scoring`."""
         self.classical_scale = np.ones(count)
@@ -94,7 +95,7 @@ def fit_regressions(
     rows = len(sample.outcome)
     units = 0 if scoring is None else scoring.clusters.count if scoring.clusters else rows
     fits = Fits(len(focal), len(errors), units)
-    common = controls.all(axis=0)
+    common = np.asarray(controls.all(axis=0))
     pool = Pool(sample.columns, sample.outcome, common, sample.absorbed)
     if not pool.outcome_scale:
         fits.status[:] = Status.CONSTANT_OUTCOME
@@ -137,15 +138,18 @@ def _least_squares(pool: Pool, bases: Bases, sandwich: bool, scoring: Scoring | 
     residuals = without - coefficient[:, None] * focal
     squares = dots(residuals, residuals)
     influence = null = None
+    dispersion: Floats | float = np.nan
     if sandwich:
         influence = pool.to_rows(focal) * pool.to_rows(residuals * scale)
     if scoring:
         spans = [pool.common[None], pool.to_rows(others)]
         weights, df = np.ones((1, rows)), rows - bases.rank + 1
         null = NullFit(pool.to_rows(focal), pool.to_rows(without), spans, weights, df)
+        terms = null.focal * (null.residuals - coefficient[:, None] * null.focal)
+        dispersion = dots(terms, terms) * rows / np.maximum(squares, 1e-300)
     status = np.where(squares < REDUNDANT**2 / 1e4, Status.PERFECT_FIT, Status.FITTED)
     variance = squares * scale**2 / (rows - bases.rank)
-    return _Solved(status, coefficient * scale, variance, np.nan, influence, null)
+    return _Solved(status, coefficient * scale, variance, dispersion, influence, null)
 
 
 def _maximum_likelihood(
