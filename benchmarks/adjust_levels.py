@@ -29,7 +29,7 @@ def rates(runs=20_000, tests=100):
         * ndtr(-np.abs(correlated(rng, (runs, tests), correlation) + 3 * (np.arange(tests) < real)))
         for real, correlation in cases
     ]
-    for method, cut in [*((name, 0.5) for name in METHODS), ("storey", 0.05)]:
+    for method, cut in [*((name, 0.05) for name in METHODS), ("storey", 0.5)]:
         cells = []
         for (real, _), values in zip(cases, p, strict=True):
             reject = adjusted(values, method, storey_lambda=cut) <= 0.05
@@ -96,6 +96,8 @@ def published(folder):
     ]:
         result = uncurse.adjust(Path(folder) / f"{name}.csv", method=method, alpha=alpha)
         print(name, method, alpha, result.rejected)
+    classic = uncurse.adjust(Path(folder) / "mt_hedenfalk.csv", method="storey", storey_lambda=0.5)
+    print("mt_hedenfalk storey, lambda 0.5", classic.rejected)
 
 
 if __name__ == "__main__":

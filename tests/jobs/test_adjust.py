@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from scipy.special import ndtr
 
 import uncurse
 from uncurse import InputError
@@ -150,3 +151,16 @@ def test_saving_and_loading_keeps_everything(method, tmp_path):
     result = uncurse.adjust(frame, method=method, out=tmp_path, **options)
     assert uncurse.load(tmp_path).to_dict() == result.to_dict()
     assert "<i>1" not in (tmp_path / "report.html").read_text()
+
+
+def test_storey_keeps_its_level_by_default_under_strong_correlation():
+    rng, real = np.random.default_rng(0), np.arange(100) < 20
+    z = 0.9**0.5 * rng.normal(size=(1500, 1)) + 0.1**0.5 * rng.normal(size=(1500, 100)) + 3 * real
+    runs = pd.DataFrame({"p": 2 * ndtr(-np.abs(z)).ravel(), "run": np.arange(z.size) // 100})
+
+    def false_share(**options):
+        table = uncurse.adjust(runs, method="storey", family="run", **options).table
+        reject = table["reject"].to_numpy().reshape(z.shape)
+        return np.mean(reject[:, ~real].sum(axis=1) / np.maximum(reject.sum(axis=1), 1))
+
+    assert false_share() < 0.05 < false_share(storey_lambda=0.5)

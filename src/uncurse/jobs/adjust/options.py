@@ -39,9 +39,13 @@ class Options(Reading, Intervals):
     """The column of their standard errors."""
     df: Positive | str | None = None
     """The errors' degrees of freedom: a number, or a column. Without it they are normal."""
-    storey_lambda: Probability = 0.5
-    """Storey's method estimates the share of true nulls from the p-values above this. For
-    correlated tests, set it to alpha."""
+    storey_lambda: Probability | None = None
+    """Storey's method estimates the share of true nulls from the p-values above this. By default
+    it is alpha, which keeps the level for correlated tests. The classic 0.5 finds more."""
+
+    @property
+    def storey_cut(self) -> float:
+        return self.storey_lambda or self.alpha
 
     def __post_init__(self) -> None:
         if (self.estimate is None) != (self.se is None):

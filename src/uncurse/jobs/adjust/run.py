@@ -45,8 +45,8 @@ def run(source: Any, options: Options) -> Findings:
         index=list(tests.families),
     )
     if options.method == "storey":
-        above = sizes - _per_family(tests, tests.p <= options.storey_lambda)
-        families["null_share"] = null_share(above, np.maximum(sizes, 1), options.storey_lambda)
+        above = sizes - _per_family(tests, tests.p <= options.storey_cut)
+        families["null_share"] = null_share(above, np.maximum(sizes, 1), options.storey_cut)
     columns: dict[str, Any] = {"p": tests.p, "adjusted": corrected, "reject": reject}
     facts: dict[str, Any] = {
         "method": METHODS[options.method].title,
@@ -89,7 +89,7 @@ def _sizes(tests: Tests, listed: Ints) -> Ints:
 
 
 def _corrected(tests: Tests, sizes: Ints, options: Options) -> Floats:
-    method, cut = options.method, options.storey_lambda
+    method, cut = options.method, options.storey_cut
     if tests.family is None:
         return adjusted(tests.p, method, size=int(sizes[0]), storey_lambda=cut)
     return adjusted_within(tests.p, tests.family, method, sizes=sizes, storey_lambda=cut)
@@ -137,10 +137,10 @@ def _caveats(
             "promise does not cover a search across them. Leave out `family` for one that does."
         )
         caveats.append(Caveat("separate_families", message))
-    if options.method == "storey" and options.storey_lambda > options.alpha:
+    if options.method == "storey" and options.storey_cut > options.alpha:
         message = (
             "Strongly correlated tests can push the false discovery rate of q-values above alpha. "
-            "For those, set `storey_lambda` to alpha, or use bh."
+            "For those, leave out `storey_lambda`, or use bh."
         )
         caveats.append(Caveat("storey_dependence", message))
     return caveats
