@@ -40,9 +40,8 @@ def regions(count=24):
     for name in ("estimate", "raw"):
         top = rows.sort_values(name, ascending=False).groupby(["panel", "channel"]).head(10)
         rmse = np.sqrt(((rows[name] - rows["truth"]) ** 2).mean())
-        print(
-            f"{name}: top ten claimed / true {top[name].sum() / top['truth'].sum():.3f}; RMSE {rmse:.2f}"
-        )
+        claimed = top[name].sum() / top["truth"].sum()
+        print(f"{name}: top ten claimed / true {claimed:.3f}; RMSE {rmse:.2f}")
 
 
 def lift(count=60):

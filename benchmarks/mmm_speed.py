@@ -87,10 +87,10 @@ def regions(data):
     report("40 regions x 156 weeks", *timed(path, MERIDIAN, "--no-grid"))
 
 
-def panel_table(panel, step="W"):
-    regions, periods, channels = panel.spend.shape
+def panel_table(panel):
+    regions, periods, _ = panel.spend.shape
     columns = {
-        "date": np.tile(pd.date_range("2020-01-05", periods=periods, freq=step), regions),
+        "date": np.tile(pd.date_range("2020-01-05", periods=periods, freq="W"), regions),
         "geo": np.repeat([f"region {g:03}" for g in range(regions)], periods),
         "population": np.repeat(panel.population, periods),
         "revenue": panel.outcome.ravel(),
@@ -115,12 +115,12 @@ def daily_table(days, channels):
 def scale():
     national = {"outcome": "revenue", "spend": "spend_*"}
     regional = national | {"geo": "geo", "population": "population", "controls": "control_*"}
-    cases = [
-        (f"{count} regions x 156 weeks x 12 channels", panel_table(simulate_panel(0, count, 156, 12)), regional)
-        for count in (25, 50, 200)
-    ] + [
-        (f"{days} days x 30 channels", daily_table(days, 30), national) for days in (456, 1826)
-    ]  # fmt: skip
+    cases = []
+    for count in (25, 50, 200):
+        table = panel_table(simulate_panel(0, count, 156, 12))
+        cases.append((f"{count} regions x 156 weeks x 12 channels", table, regional))
+    for days in (456, 1826):
+        cases.append((f"{days} days x 30 channels", daily_table(days, 30), national))
     for title, table, options in cases:
         with tempfile.TemporaryDirectory() as folder:
             table.to_csv(Path(folder) / "table.csv", index=False)

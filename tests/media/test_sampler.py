@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from media import calibration, oracle, refits
-from media.markets import market_of
+from media.markets import correlated_market, market_of
 
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.market import Assumptions, Specification
-from uncurse.media.multiverse import GridFitter, grid_effort
-from uncurse.media.posterior import Curves, contributions
+from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
+from uncurse.media.posterior import Curves, contributions, lifts
 from uncurse.media.priors import draw_worths, prior_weight, share_prior, with_deaths
 from uncurse.media.simulate import simulate_business
 
@@ -36,29 +36,34 @@ def test_truths_drawn_from_the_prior_have_uniform_ranks(regions, count):
     assert 0.84 < np.mean(coverage) < 0.96
 
 
-def test_leave_one_out_agrees_with_refits_under_serial_correlation(market):
-    rng = np.random.default_rng(0)
-    drift = np.convolve(rng.normal(size=80), 0.8 ** np.arange(80))[:80]
-    once = (np.arange(80) == 30)[None, :, None]
-    market = replace(
-        market,
-        outcome=market.outcome * (1 + 0.07 * drift),
-        controls=np.concatenate([market.controls, once], axis=2),
-    )
+def test_leave_one_out_agrees_with_refits_under_serial_correlation():
+    market = correlated_market()
     assert fit(market)["rho"][:, 0].mean() > 0.5
-    ours = GridFitter(market, Assumptions(), grid_effort(market, 1500), 0)(((0,), PINNED))
+    ours = GridFitter(market, Assumptions(), grid_effort(market, 1500), 0)(((0,), [PINNED]))
     for period in (0, 12, 30, 55, 79):
         slow = refits.left_out_log_density(market, PINNED, Assumptions(), period, 30_000)
-        assert ours["pointwise"][period] == pytest.approx(slow, abs=0.2)
+        assert ours["pointwise"][0, period] == pytest.approx(slow, abs=0.2)
 
 
 def test_the_remedy_for_an_influential_period_agrees_with_a_refit(market):
     sampler = Sampler.of(market, PINNED, Assumptions(), QUICK, np.random.SeedSequence(0))
     sampler.fit()
-    draws = sampler.left_out_density(40, 2000)
+    draws, _ = sampler.left_out_density(40, 2000)
     ours = np.log(np.exp(draws).mean() / market.outcome.mean())
     slow = refits.left_out_log_density(market, PINNED, Assumptions(), 40, 30_000)
     assert ours == pytest.approx(slow, abs=0.15)
+
+
+def test_priors_that_share_chains_get_what_their_own_chains_would(market):
+    pair = [replace(PINNED, roi_prior=name) for name in ("pooled", "wide")]
+    assert sharing_chains([*pair, replace(PINNED, roi_prior="equal_shares")]) == [[0, 1], [2]]
+    fitter = GridFitter(market, Assumptions(), grid_effort(market, 3000), 0)
+    shared, own = fitter(((0,), pair)), [fitter(((1,), [choices])) for choices in pair]
+    deviation = shared["shares"].std(axis=1)
+    assert (abs(shared["mean"][0] - shared["mean"][1]) / deviation[0]).max() > 0.15
+    for row, alone in enumerate(own):
+        assert (abs(shared["mean"][row] - alone["mean"][0]) / deviation[row]).max() < 0.1
+        assert shared["pointwise"][row].sum() == pytest.approx(alone["pointwise"].sum(), abs=0.7)
 
 
 def test_threads_do_not_change_the_draws_and_seeds_do(market):
@@ -91,6 +96,24 @@ def test_a_useless_channel_has_an_interval_from_zero():
     market = market_of(business)
     market = replace(market, outcome=market.outcome - business.contribution()[:, useless])
     assert np.quantile(fit(market)["reported"][:, useless], 0.05) == 0
+
+
+@pytest.mark.parametrize("times", [5, 30])
+def test_a_freak_week_does_not_blur_the_measurement(market, times):
+    freak = replace(market, outcome=market.outcome * np.where(np.arange(80) == 40, times, 1))
+    clean, found = (
+        fit(m, effort=replace(QUICK, ess=600))["reported"] * m.total_outcome
+        for m in (market, freak)
+    )
+    best = (clean.std(axis=0) / clean.mean(axis=0)).argmin()
+    assert found[:, best].std() < 1.25 * clean[:, best].std()
+    assert abs(found[:, best].mean() - clean[:, best].mean()) < 0.5 * clean[:, best].std()
+
+
+def test_predicted_lifts_are_those_of_the_likelihood():
+    market = oracle.small_market(0, regions=3, tested=True)
+    found = fit(market)
+    assert lifts(market, Curves.of(found)) == pytest.approx(found["lifts"] * 15.0, abs=1e-6)
 
 
 def test_media_never_takes_the_whole_outcome(market):

@@ -15,7 +15,9 @@ def build_model(market: Market, choices: Specification, assumed: Assumptions) ->
     length = padded(periods + 1)
     level = np.nanmean(market.outcome, axis=1)
     relative = market.outcome / level[:, None]
-    deviation = float(np.nanstd(relative))
+    # A few freak periods must not set the scale of every prior.
+    usual = np.clip(relative, *np.nanquantile(relative, [0.02, 0.98]))
+    deviation = float(np.nanstd(usual if np.nanstd(usual) > 1e-9 else relative))
 
     blocks = baseline_blocks(market, choices, assumed)
     columns = [np.broadcast_to(block.values, (regions, periods, block.width)) for block in blocks]
@@ -28,7 +30,7 @@ def build_model(market: Market, choices: Specification, assumed: Assumptions) ->
         size=level / market.total_outcome,
         window=_pad(market.window.astype(np.float64), length),
     )
-    noise = NoisePrior(1.0, (0.03 * deviation) ** 2, 0.3, 0.4, np.array([20.0, 1.0, 0.3]))
+    noise = NoisePrior(1.0, (0.03 * deviation) ** 2, 0.3, 0.4, np.array([20.0, 1.0, 0.3, 0.03]))
     return Model(
         series,
         _media(market, level, length),

@@ -14,7 +14,7 @@ from uncurse.media.model import Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
 from uncurse.media.sampler.tuning import prior_proposals, tuned
-from uncurse.stats.arrays import Floats
+from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.convergence import convergence
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -52,11 +52,13 @@ class Fit:
     """(chains, draws, recorded quantities)"""
     ess: Floats
     rhat: Floats
-    """Of each channel's reported effect."""
+    """Of each channel's reported effect, view after view."""
     converged: bool
     sweeps: int
     densities: Floats
     """(some draws, regions, periods), of the outcome divided by its regional mean."""
+    scored: Floats
+    """(the same draws, recorded quantities)"""
     equations: Floats
     """(regions, channels, channels + 1): each region's own normal equations for its shares."""
     errors: Floats
@@ -110,16 +112,21 @@ class Sampler:
     ) -> "Sampler":
         return cls(build_model(market, choices, assumed), choices, effort, seed, mapper)
 
-    def fit(self, progress: Callable[[int], None] = lambda percent: None) -> Fit:
-        """`progress` is told of each further percent of the work that is done."""
+    def fit(
+        self,
+        progress: Callable[[int], None] = lambda percent: None,
+        views: Callable[[Floats], list[Floats]] = lambda draws: [draws],
+    ) -> Fit:
+        """`progress` hears of each further percent done. Every view must reach the targets."""
         self._warm_up()
         effort, told = self.effort, 30
         progress(told)
-        draws, densities = self._advance(effort.first_sweeps, densities=effort.densities)
+        draws, densities, scored = self._advance(effort.first_sweeps, densities=effort.densities)
         sweeps = recorded = effort.first_sweeps
         thinning = 1
         while True:
-            each_ess, each_rhat = _diagnose(self.layout.view(draws, "reported"))
+            shares = [self.layout.view(view, "reported") for view in views(draws)]
+            each_ess, each_rhat = _diagnose(np.concatenate(shares, axis=2))
             ess, rhat = each_ess.min(initial=math.inf), each_rhat.max(initial=1.0)
             converged = bool(ess >= effort.ess and rhat <= effort.rhat)
             if converged or sweeps >= effort.most_sweeps:
@@ -131,29 +138,35 @@ class Sampler:
             more = min(growth * draws.shape[1] * thinning, effort.most_sweeps - sweeps)
             if rhat > 1.15:
                 # The chains were still settling: what came first was warm-up after all.
-                draws, densities = draws[:, draws.shape[1] // 2 :], densities[:0]
+                draws, densities, scored = (
+                    draws[:, draws.shape[1] // 2 :],
+                    densities[:0],
+                    scored[:0],
+                )
             self._tune(draws)
-            self._favour_laggards(each_ess)
+            self._favour_laggards(each_ess.reshape(len(shares), -1).min(axis=0))
             while effort.chains * (draws.shape[1] + more / thinning) > _MOST_DRAWS:
                 draws, thinning = draws[:, ::2], 2 * thinning
             count = math.ceil(more / thinning)
-            new, new_densities = self._advance(count, thinning, effort.densities)
+            new, new_densities, new_scored = self._advance(count, thinning, effort.densities)
             draws = np.concatenate([draws, new], axis=1)
             densities = np.concatenate([densities, new_densities])
+            scored = np.concatenate([scored, new_scored])
             sweeps, recorded = sweeps + count * thinning, recorded + count
         equations = self.equations.sum(axis=0) / (effort.chains * recorded)
         errors = np.array([chain.noise.error for chain in self.chains])
         return Fit(
-            self.layout, draws, each_ess, each_rhat, converged, sweeps, densities, equations, errors
-        )
+            self.layout, draws, each_ess, each_rhat, converged, sweeps,
+            densities, scored, equations, errors,
+        )  # fmt: skip
 
-    def left_out_density(self, point: int, sweeps: int) -> Floats:
-        """Continue the chains without one outcome; return draws of its log density."""
+    def left_out_density(self, point: int, sweeps: int) -> tuple[Floats, Floats]:
+        """Continue the chains without one outcome; return its log densities, and their draws."""
         self._advance(sweeps // 4, left_out=point)
-        _, densities = self._advance(sweeps, densities=True, left_out=point)
+        _, densities, scored = self._advance(sweeps, densities=True, left_out=point)
         for chain in self.chains:
             chain.baseline.outcome[:] = self.model.series.outcome
-        return densities.reshape(len(densities), -1)[:, point]
+        return densities.reshape(len(densities), -1)[:, point], scored
 
     def _warm_up(self) -> None:
         """Visit every form in turn, so that each has a proposal before chains move among them."""
@@ -161,7 +174,7 @@ class Sampler:
         for stage in range(max(map(len, self.forms))):
             for chain in self.chains:
                 chain.effects.forms[:] = [forms[stage % len(forms)] for forms in self.forms]
-            draws, _ = self._advance(length)
+            draws = self._advance(length)[0]
             self._tune(draws[:, length // 3 :])
         moves = np.full_like(self.proposals.moves, self.curve_moves)
         free = np.array([len(forms) for forms in self.forms])
@@ -176,12 +189,14 @@ class Sampler:
         self.proposals = self.proposals._replace(moves=moves.astype(np.int64))
 
     def _tune(self, draws: Floats) -> None:
-        needed = draws[..., : self.layout.places["forms"].stop]
+        spacing = max(draws.shape[1] * len(draws) // (300 * len(self.forms[0])), 1)
+        needed = draws[:, ::spacing, : self.layout.places["forms"].stop]
         self.proposals = tuned(self.proposals, self.layout, np.concatenate(needed))
 
     def _advance(
         self, count: int, thinning: int = 1, densities: bool = False, left_out: int = -1
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Floats, Floats]:
+        """Draws, pointwise densities, and the draws that those belong to."""
         chains, shape = self.effort.chains, self.model.series.outcome.shape
         stride = 2 if left_out < 0 else 1
         draws = np.empty((chains, count, self.layout.recorded))
@@ -195,7 +210,12 @@ class Sampler:
         list(self.mapper(run_chain, range(chains)))
         if not np.isfinite(draws).all():
             raise FloatingPointError("the sampler lost precision")
-        return draws, kept.reshape(-1, *shape)
+        scored = draws[:, evenly(count, kept.shape[1])]
+        return draws, kept.reshape(-1, *shape), scored.reshape(-1, draws.shape[2])
+
+
+def evenly(available: int, wanted: int) -> Ints:
+    return np.arange(wanted) * available // max(wanted, 1)
 
 
 def _diagnose(draws: Floats) -> tuple[Floats, Floats]:

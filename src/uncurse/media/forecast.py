@@ -4,24 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from uncurse.media.fit import Fit
+from uncurse.media.fit import Fit, evenly
 from uncurse.media.market import Market
 from uncurse.media.model import ERROR_VARIANCES
-from uncurse.media.posterior import Curves, contribution_paths, evenly
+from uncurse.media.posterior import Curves, contribution_paths
 from uncurse.stats.arrays import Floats
 
 _DRAWS = 400
+_FEWEST_ACTIVE = 4
 
 
 def cut_at(market: Market, origin: int, horizon: int) -> Market:
     """The market as it stood at `origin`, with spend and controls for `horizon` more periods.
 
     Later outcomes are gone, so they cannot reach the fit or its scaling. So are regions that
-    had not started, and channels that had not run.
+    had not started, and channels that had hardly run.
     """
     end = origin + horizon
     regions = np.flatnonzero(market.observed[:, :origin].any(axis=1))
-    channels = np.flatnonzero(market.observed_exposure[:, :origin].any(axis=(0, 1)))
+    active = market.observed_exposure[:, :origin].any(axis=0).sum(axis=0)
+    channels = np.flatnonzero(active >= _FEWEST_ACTIVE)
     ahead = market.observed[regions, :end] & (np.arange(end) >= origin)
     tests = tuple(
         replace(

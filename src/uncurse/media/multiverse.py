@@ -1,70 +1,129 @@
-"""One specification of the grid: its fit, boiled down to what the comparison needs."""
+"""The grid's fits, boiled down to what their comparison needs."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uncurse.media.fit import Effort, Sampler
+from uncurse.media.fit import Effort, Fit, Sampler, evenly
 from uncurse.media.market import Assumptions, Market, Specification
-from uncurse.media.posterior import Curves, evenly
+from uncurse.media.posterior import Curves
+from uncurse.media.priors import BRIDGED, bridge_weights
+from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.psis import psis_loo
 
-KEPT_DRAWS = 400
+_KEPT_DRAWS = 400
 _KEPT_CURVES = 100
 _REFIT_SWEEPS = 80
 
 
 def grid_effort(market: Market, ess: int) -> Effort:
-    first, most = (ess, 20 * ess) if len(market.outcome) == 1 else (ess // 2, 5 * ess)
+    first, most = (ess * 3 // 4, 60 * ess) if len(market.outcome) == 1 else (ess // 2, 5 * ess)
     return Effort(
         2, ess, 1.05, 50, max(first, 150), max(most, 1000), detailed=False, densities=True
     )
 
 
+def sharing_chains(specifications: Sequence[Specification]) -> list[list[int]]:
+    """The specifications' numbers, in groups that one fit can serve."""
+    groups: dict[Specification, list[int]] = {}
+    for number, choices in enumerate(specifications):
+        key = replace(choices, roi_prior="bridge") if choices.roi_prior in BRIDGED else choices
+        groups.setdefault(key, []).append(number)
+    return list(groups.values())
+
+
 @dataclass(frozen=True)
 class GridFitter:
-    """Call it with a specification and the key of its random stream. It can be sent to workers."""
+    """Call it with the key of a random stream and a group of specifications that share chains.
+
+    Each array that it returns has a row for each of them. It can be sent to workers.
+    """
 
     market: Market
     assumed: Assumptions
     effort: Effort
     seed: int
-    most_refits: int = 2
+    most_refits: int = 3
     """How many periods with an unreliable importance weight are left out for real."""
 
-    def __call__(self, task: tuple[tuple[int, ...], Specification]) -> dict[str, NDArray[Any]]:
-        key, choices = task
-        market = self.market
-        stream = np.random.SeedSequence(self.seed, spawn_key=key)
-        sampler = Sampler.of(market, choices, self.assumed, self.effort, stream)
-        fit = sampler.fit()
+    def __call__(
+        self, task: tuple[tuple[int, ...], Sequence[Specification]]
+    ) -> dict[str, NDArray[Any]]:
+        key, group = task
+        shared = _SharedChains(self, group, np.random.SeedSequence(self.seed, spawn_key=key))
+        fit = shared.sampler.fit(views=shared.views)
+        found = shared.leave_one_out(fit, self.most_refits)
+        fits = [replace(fit, draws=draws) for draws in shared.views(fit.draws)]
+        shares = np.array([each["reported"] for each in fits])
+        curves = [vars(Curves.of(each).thinned(_KEPT_CURVES)) for each in fits]
+        ess, rhat = (each.reshape(len(group), -1) for each in (fit.ess, fit.rhat))
+        ess, rhat = ess.min(axis=1), rhat.max(axis=1)
+        return found | {
+            "mean": shares.mean(axis=1),
+            "shares": shares[:, evenly(shares.shape[1], _KEPT_DRAWS)],
+            "ess": ess,
+            "rhat": rhat,
+            "converged": (ess >= self.effort.ess) & (rhat <= self.effort.rhat),
+            **{name: np.array([each[name] for each in curves]) for name in curves[0]},
+        }
 
+
+class _SharedChains:
+    """Chains under a prior that spans the group's, and their weights toward each of its members."""
+
+    def __init__(
+        self, grid: GridFitter, group: Sequence[Specification], stream: np.random.SeedSequence
+    ) -> None:
+        self.market, self.priors = grid.market, [choices.roi_prior for choices in group]
+        choices = replace(group[0], roi_prior="bridge") if len(group) > 1 else group[0]
+        self.sampler = Sampler.of(grid.market, choices, grid.assumed, grid.effort, stream)
+
+    def weights(self, draws: Floats) -> Floats:
+        if len(self.priors) == 1:
+            return np.ones((1, *draws.shape[:-1]))
+        worths = self.sampler.layout.view(draws, "worth")
+        return bridge_weights(self.sampler.model.shares, worths, self.priors)
+
+    def views(self, draws: Floats) -> list[Floats]:
+        """Chains resampled in order, so that their diagnostics count what the weights cost."""
+        chains = np.arange(len(draws))[:, None]
+        return [draws[chains, [_resampled(row) for row in each]] for each in self.weights(draws)]
+
+    def leave_one_out(self, fit: Fit, most_refits: int) -> dict[str, NDArray[Any]]:
+        market = self.market
         regions, periods = np.nonzero(market.observed)
-        points = regions * sampler.model.series.outcome.shape[1] + periods
-        loo = psis_loo(fit.densities.reshape(len(fit.densities), -1)[:, points])
-        pointwise = loo.pointwise.copy()
-        doubtful = np.flatnonzero(loo.unreliable)
-        refitted = doubtful[np.argsort(-loo.pareto_k[doubtful])][: self.most_refits]
+        points = regions * fit.densities.shape[2] + periods
+        densities = fit.densities.reshape(len(fit.densities), -1)[:, points]
+        scores = [
+            psis_loo(densities, log_ratios=np.log(weights)[:, None] - densities)
+            for weights in self.weights(fit.scored)
+        ]
+        pointwise = np.array([score.pointwise for score in scores])
+        pareto_k = np.nan_to_num([score.pareto_k for score in scores], nan=-np.inf)
+        unreliable = np.array([score.unreliable for score in scores])
+        doubtful = np.flatnonzero(unreliable.any(axis=0))
+        refitted = doubtful[np.argsort(-pareto_k.max(axis=0)[doubtful])][:most_refits]
         for place in refitted:
-            draws = sampler.left_out_density(int(points[place]), _REFIT_SWEEPS)
-            pointwise[place] = np.logaddexp.reduce(draws) - np.log(len(draws))
+            draws, scored = self.sampler.left_out_density(int(points[place]), _REFIT_SWEEPS)
+            weights = self.weights(scored)
+            log_weights = np.log(weights / weights.sum(axis=1, keepdims=True))
+            pointwise[:, place] = np.logaddexp.reduce(draws + log_weights, axis=1)
+            unreliable[:, place] = False
         # Densities of the outcome in its own units, added up over regions.
         pointwise -= np.log(np.nanmean(market.outcome, axis=1))[regions]
-        by_period = np.bincount(periods, pointwise)[np.unique(periods)]
-
-        shares = fit["reported"]
-        curves = Curves.of(fit).thinned(_KEPT_CURVES)
         return {
-            "mean": shares.mean(axis=0),
-            "shares": shares[evenly(len(shares), KEPT_DRAWS)],
-            "ess": np.array(fit.ess.min()),
-            "rhat": np.array(fit.rhat.max()),
-            "converged": np.array(fit.converged),
-            "pointwise": by_period,
-            "pareto_k": np.array(np.nanmax(loo.pareto_k, initial=-np.inf)),
-            "refitted": np.array(len(refitted)),
-            "unreliable": np.array(len(doubtful) - len(refitted)),
-            **vars(curves),
+            "pointwise": np.array([np.bincount(periods, row) for row in pointwise])[
+                :, np.unique(periods)
+            ],
+            "pareto_k": pareto_k.max(axis=1),
+            "refitted": np.full(len(scores), len(refitted)),
+            "unreliable": unreliable.sum(axis=1),
         }
+
+
+def _resampled(weights: Floats) -> Ints:
+    edges = np.cumsum(weights)
+    return np.asarray(edges.searchsorted((np.arange(len(edges)) + 0.5) * edges[-1] / len(edges)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from uncurse.media.build import exposure_unit
 from uncurse.media.curves import SATURATIONS, carry_over, carryover_weights, saturate
-from uncurse.media.fit import Fit
+from uncurse.media.fit import Fit, evenly
 from uncurse.media.machine import assign, dot, entry
 from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats, Ints
@@ -34,10 +34,6 @@ class Curves:
         return self.take(evenly(len(self.forms), min(most, len(self.forms))))
 
 
-def evenly(available: int, wanted: int) -> Ints:
-    return np.arange(wanted) * available // wanted
-
-
 def contributions(market: Market, curves: Curves, multiples: Floats) -> Floats:
     """(draws, channels, regions, multiples): outcome caused in the reported window.
 
@@ -52,6 +48,21 @@ def contribution_paths(market: Market, curves: Curves, by_region: bool = False) 
     weights = np.where(market.present, market.total_outcome, 0.0)
     rows = len(market.outcome) if by_region else 1
     return _evaluate(_relative_exposure(market), curves, np.ones(1), weights, rows)[1]
+
+
+def lifts(market: Market, curves: Curves) -> Floats:
+    """(draws, tests): what each lift test would have measured without error."""
+    recorded, unit = _relative_exposure(market), exposure_unit(market)
+    found = np.empty((len(curves.forms), len(market.tests)))
+    for number, test in enumerate(market.tests):
+        periods = test.start + np.arange(test.exposure.shape[1])
+        weights, other_arm = np.zeros(market.outcome.shape), recorded.copy()
+        weights[test.regions[:, None], periods] = market.total_outcome
+        relative = test.exposure / unit[test.regions, test.channel, None]
+        other_arm[test.channel, test.regions[:, None], market.max_lag + periods] = relative
+        arms = [_evaluate(arm, curves, np.ones(1), weights, 0)[0] for arm in (recorded, other_arm)]
+        found[:, number] = (arms[0] - arms[1]).sum(axis=(1, 2, 3))
+    return found
 
 
 def lag_profiles(market: Market, curves: Curves) -> Floats:

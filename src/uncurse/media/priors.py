@@ -1,6 +1,7 @@
 """The prior on ROI, stated on shares of the outcome so that it has no units."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,9 +12,18 @@ from uncurse.stats.arrays import Floats
 _Z90 = 1.6448536269514722
 _SHARE_CONCENTRATION = 3.0
 _UNPAID_SHARE, _UNPAID_WIDTH = 0.02, 1.3
-_DEAD_CHANCE = 0.08
+_DEAD_CHANCE = 0.06
 # By name: the median spread of ROI among channels, and the deviation of its log.
-_SPREADS = {"pooled": (0.5, 0.35), "wide": (1.2, 0.1), "equal_shares": (0.7, 0.35)}
+_SPREADS = {
+    "pooled": (0.5, 0.35),
+    "wide": (1.0, 0.15),
+    "equal_shares": (0.7, 0.35),
+    "bridge": (0.75, 0.4),
+}
+BRIDGED = ("pooled", "wide")
+"""These differ only in their spread, so one fit under "bridge" can be reweighted to each."""
+_SPREAD_GRID = np.geomspace(0.08, 5.0, 50)
+_SHAPES = _SPREAD_GRID**-2.0
 
 
 def share_prior(market: Market, name: str, assumed: Assumptions) -> SharePrior:
@@ -38,6 +48,22 @@ def share_prior(market: Market, name: str, assumed: Assumptions) -> SharePrior:
         *_SPREADS[name],
         regional_spread=0.4,
     )
+
+
+def bridge_weights(bridge: SharePrior, worths: Floats, names: Sequence[str]) -> Floats:
+    """(names, ...): how much likelier each named prior makes `worths` (..., channels)."""
+    relative = worths[..., bridge.pooled] / bridge.centre[bridge.pooled]
+    count = relative.shape[-1]
+    if count < 2:
+        return np.ones((len(names), *worths.shape[:-1]))
+    # Relative worths are Dirichlet given the spread, which is summed out on a grid.
+    evenness = np.log(relative / relative.sum(axis=-1, keepdims=True)).sum(axis=-1, keepdims=True)
+    normaliser = [math.lgamma(count * shape) - count * math.lgamma(shape) for shape in _SHAPES]
+    density = evenness * _SHAPES + normaliser
+    centre, width = np.transpose([_SPREADS[name] for name in ("bridge", *names)])
+    priors = np.exp(-0.5 * (np.log(_SPREAD_GRID[:, None] / centre) / width) ** 2) / width
+    marginal = np.exp(density - density.max(axis=-1, keepdims=True)) @ priors
+    return np.asarray(np.moveaxis(marginal[..., 1:] / marginal[..., :1], -1, 0) + 1e-300)
 
 
 def worths_given_pool(prior: SharePrior, pool: Floats, rng: np.random.Generator) -> Floats:
@@ -79,5 +105,8 @@ def prior_weight(prior: SharePrior, shares: Floats, pool: Floats) -> Floats:
     implied = worths_given_pool(prior, np.tile(pool, (4, 1)), rng)
     without_data = variances(with_deaths(prior, implied, rng))
     if len(fresh := draw_worths(prior, 16_000, rng)) > 100:
-        without_data = np.minimum(without_data, variances(with_deaths(prior, fresh, rng)))
+        narrower = np.minimum(without_data, variances(with_deaths(prior, fresh, rng)))
+        # A prior that the data has overruled says nothing of how wide the answer would have been.
+        overruled = shares.mean(axis=0) > np.quantile(fresh, 0.99, axis=0)
+        without_data = np.where(overruled, without_data, narrower)
     return np.asarray(np.minimum((variances(shares) / without_data).min(axis=0), 1.0))

@@ -12,11 +12,13 @@ from uncurse.media.fit import Effort, Fit, Sampler
 from uncurse.media.forecast import simulate_errors
 from uncurse.media.market import Assumptions, Market, Specification
 from uncurse.media.multiverse import GridFitter
-from uncurse.media.posterior import Curves, contribution_paths
+from uncurse.media.posterior import Curves, contribution_paths, lifts
 from uncurse.media.priors import share_prior, with_deaths
 from uncurse.stats.arrays import Floats
 
 PLANTED_SPREAD = 0.5
+# The quantile that must clear zero for an effect to count as found. The prior alone never does.
+_SURE = 0.025
 _HEADLINE = Effort(chains=2, ess=100, rhat=1.1, warm_up=30, first_sweeps=150, most_sweeps=600)
 _RIVAL = Effort(
     chains=1, ess=0, rhat=np.inf, warm_up=40, first_sweeps=160, detailed=False, densities=True
@@ -64,15 +66,18 @@ class Rehearsal:
     seed: int
 
     def __call__(self, key: tuple[int, ...]) -> dict[str, NDArray[Any]]:
-        """Contributions in the reported window: the truth, and draws from each analysis."""
+        """Contributions in the reported window: the truth, and what each analysis found.
+
+        The user's ROI priors are left out, since the planted ROIs do not follow them.
+        """
         planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
         market, truth = self._simulate(np.random.default_rng(planting))
         fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
         fitter = GridFitter(market, self.assumed, _RIVAL, self.seed, most_refits=0)
-        tried = [fitter(((*key, 2, n), rival)) for n, rival in enumerate(self.rivals)]
+        tried = [fitter(((*key, 2, n), [rival])) for n, rival in enumerate(self.rivals)]
         winner = max(tried, key=lambda each: each["pointwise"].sum())
         found = {"truth": truth}
-        for name, shares in (("headline", fit["reported"]), ("winner", winner["shares"])):
+        for name, shares in (("headline", fit["reported"]), ("winner", winner["shares"][0])):
             found |= self._verdicts(name, shares * market.total_outcome)
         return found
 
@@ -82,12 +87,12 @@ class Rehearsal:
         tails = [(1 - self.level) / 2, (1 + self.level) / 2]
         return {
             f"{name}_mean": draws.mean(axis=0),
-            f"{name}_interval": np.quantile(draws, tails, axis=0),
+            f"{name}_interval": np.quantile(draws, [*tails, _SURE], axis=0),
             f"{name}_beats": (roi[:, :, None] > roi[:, None, :]).mean(axis=0) > tails[1],
         }
 
     def _simulate(self, rng: np.random.Generator) -> tuple[Market, Floats]:
-        market, world = replace(self.market, tests=()), self.world
+        market, world = replace(self.market, roi_ranges={}), self.world
         regions, periods, channels = market.spend.shape
         forms = [rng.integers(len(names), size=channels) for names in (CARRYOVERS, SATURATIONS)]
         curves = Curves(
@@ -100,14 +105,21 @@ class Rehearsal:
         shares = with_deaths(share_prior(market, "pooled", self.assumed), world.shares * luck, rng)
         regional = rng.lognormal(-0.045, 0.3, (channels, regions)) if regions > 1 else 1.0
         totals = shares[:, None] * regional * market.total_outcome * market.regional_split.T
-        paths *= (totals / (paths.sum(axis=2) + 1e-100))[..., None]
+        amplitude = totals / (paths.sum(axis=2) + 1e-100)
+        paths *= amplitude[..., None]
+        true_lifts = lifts(market, replace(curves, amplitude=amplitude[None]))[0]
+        tests = tuple(
+            replace(test, lift=rng.normal(lift, test.se))
+            for test, lift in zip(market.tests, true_lifts, strict=True)
+        )
 
         k = rng.integers(len(world.baseline))
         rho = world.rho[k, (np.arange(regions + 1) == regions).astype(int)]
         errors = simulate_errors(world.sigma[k], rho, world.chances[k], periods + 50, rng)[:, 50:]
         noise = (errors[:-1] + errors[-1] * (regions > 1)) * np.nanmean(market.outcome, 1)[:, None]
         outcome = world.baseline[k] + paths.sum(axis=0) + noise
-        return replace(market, outcome=outcome), (paths * market.window).sum(axis=(1, 2))
+        truth = (paths * market.window).sum(axis=(1, 2))
+        return replace(market, outcome=outcome, tests=tests), truth
 
 
 @dataclass(frozen=True)

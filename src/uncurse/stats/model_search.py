@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.stats.arrays import Floats
+from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.confidence_set import confidence_set
 from uncurse.stats.luck import Luck, winners_luck
 from uncurse.stats.resampling import resample_scores
 from uncurse.stats.stacking import Stacking, stacking_weights
+
+SMALL_DIFFERENCE = 4.0
+"""Of elpd. Between models that predict this alike, its standard error is far too small, and
+Monte Carlo error alone can decide the order."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,10 @@ class Search:
     stacking: Stacking
     luck: Luck
     """Its leads are per observation."""
+
+    def tied(self, level: float) -> Bools:
+        """The models that cannot be told from the best."""
+        return (self.p_best > round(1 - level, 12)) | (self.behind < SMALL_DIFFERENCE)
 
 
 def audit_search(pointwise: Floats, *, seed: int = 0, block: int = 1) -> Search:

@@ -19,9 +19,6 @@ from uncurse.stats.resampling import time_block
 from uncurse.stats.stacking import stacking_weights
 from uncurse.tables.fits.arviz import is_named
 
-SMALL_DIFFERENCE = 4.0
-"""Of elpd. Between models that predict this alike, its standard error is far too small."""
-
 _COLUMNS = [
     *("raw", "raw_low", "raw_high", "estimate", "low", "high", "equal", "equal_low", "equal_high"),
     *("lowest", "highest", "models"),
@@ -125,8 +122,7 @@ def _scores(
         "stacking": search.stacking.weights,
     }.items():
         models[name] = pd.Series(values, scored)
-    in_set = models["p_best"] > round(1 - options.level, 12)
-    models["tied"] = in_set | (models["behind"] < SMALL_DIFFERENCE)
+    models["tied"] = models.index.isin(np.array(scored)[search.tied(options.level)])
     luck, ranked = search.luck, models.sort_values("behind", kind="stable")
     return models, facts | {
         "winner": scored[luck.winner],

@@ -25,7 +25,7 @@ _PLACEBO_ALPHA = 0.01
 
 def self_check(study: Study, fit: Fit, plan: Multiverse, options: Options, run: Runner) -> Findings:
     market, world = study.market, World.of(study.market, fit)
-    rivals = tuple(plan.specifications(options.seed, _RIVALS))
+    rivals = tuple(plan.specifications(options.seed, min(_RIVALS, plan.most)))
     rehearsal = Rehearsal(
         market, study.choices, study.assumed, world, rivals, options.level, options.seed
     )
@@ -44,10 +44,13 @@ def self_check(study: Study, fit: Fit, plan: Multiverse, options: Options, run: 
         facts[analysis] = overall
     frame = pd.DataFrame(columns, index=study.channels).join(_placebos(study, fit, options, run))
     # An experiment is worth most where the most outcome is misattributed.
-    stakes = frame["error"][study.paid] if study.paid.any() else frame["error"]
+    untested = ~np.isin(np.arange(len(frame)), [test.channel for test in market.tests])
+    stakes = frame["error"][next(filter(np.any, (study.paid & untested, study.paid, ~study.paid)))]
     facts |= {"rivals": len(rivals), "test_next": str(stakes.idxmax())}
 
     caveats = []
+    if len(refits) < len(results):
+        caveats.append(Caveat("failed_fits", f"{len(refits)} of {len(results)} refits succeeded."))
     if weak := tuple(frame.index[frame["power"] < 0.5]):
         message = f"For {listing(weak)}, this data finds a typical effect less than half the time."
         caveats.append(Caveat("low_power", message, weak))
@@ -69,7 +72,7 @@ def _score(
 ) -> tuple[dict[str, Floats], dict[str, float]]:
     """Contributions are (refits, channels); `beats` holds the claims that a row beats a column."""
     low, high = ends[:, 0], ends[:, 1]
-    alive, detected = truth > 0, low > _FOUND_ABOVE * average
+    alive, detected = truth > 0, ends[:, 2] > _FOUND_ABOVE * average
     true_roi = truth / study.spend
     wrong = beats * (true_roi[:, :, None] <= true_roi[:, None, :])
     claims, errors = (each.sum(axis=(0, 1)) + each.sum(axis=(0, 2)) for each in (beats, wrong))
@@ -114,7 +117,7 @@ def _placebos(study: Study, fit: Fit, options: Options, run: Runner) -> pd.DataF
         {
             "placebo_roi": _ratio(mean.mean(axis=0) * market.total_outcome, fitted_spend),
             "placebo_credited": (z > NormalDist().inv_cdf((1 + options.level) / 2)).mean(axis=0),
-            "placebo_failed": (z > NormalDist().inv_cdf(1 - _PLACEBO_ALPHA / len(shifts))).any(0),
+            "placebo_failed": (z > NormalDist().inv_cdf(1 - _PLACEBO_ALPHA)).sum(axis=0) >= 2,
         },
         index=study.channels,
     )

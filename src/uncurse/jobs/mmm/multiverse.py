@@ -15,10 +15,10 @@ from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.summaries import interval
 from uncurse.media.market import Market, Specification
-from uncurse.media.multiverse import GridFitter, grid_effort
+from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
 from uncurse.media.posterior import Curves
 from uncurse.stats.arrays import Floats
-from uncurse.stats.model_search import Search, audit_search, mixture_summary
+from uncurse.stats.model_search import SMALL_DIFFERENCE, Search, audit_search, mixture_summary
 from uncurse.stats.resampling import time_block
 from uncurse.stats.spread import rank_stability, spread_by_choice
 from uncurse.tables import Table
@@ -79,7 +79,7 @@ def run_multiverse(
     specifications = plan.specifications(options.seed)
     effort = grid_effort(study.market, plan.ess)
     fitter = GridFitter(study.market, study.assumed, effort, options.seed)
-    results = run("Specifications", fitter, [((1, n), s) for n, s in enumerate(specifications)])
+    results = _fit_all(specifications, fitter, run)
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)
     specs["error"] = [each.reason if isinstance(each, Failure) else "" for each in results]
     fits = [each for each in results if not isinstance(each, Failure)]
@@ -97,7 +97,7 @@ def run_multiverse(
     means, draws = stacked("mean") * unit, stacked("shares") * unit
     pointwise = stacked("pointwise").T
     search = audit_search(pointwise, seed=options.seed, block=time_block(len(pointwise)))
-    winner, plausible = search.luck.winner, search.p_best >= 1 - options.level
+    winner, plausible = search.luck.winner, search.tied(options.level)
     scores = {
         **{name: stacked(name) for name in ("ess", "rhat", "converged")},
         "elpd": search.elpd,
@@ -109,7 +109,7 @@ def run_multiverse(
         **{f"roi_{name}": means[:, c] for c, name in enumerate(study.channels) if study.paid[c]},
     }
     # A channel called `prior` must not take the place of the choice `roi_prior`.
-    specs = specs.join(pd.DataFrame(scores, index=fitted), rsuffix=" ")
+    specs = specs.join(pd.DataFrame(scores, fitted).rename(columns={"roi_prior": "roi_prior "}))
     for flag in ("converged", "plausible"):
         specs[flag] = specs[flag].eq(True)
 
@@ -166,14 +166,29 @@ def run_multiverse(
     return Findings("mmm", frames, {"search": facts}, caveats, arrays)
 
 
+def _fit_all(
+    specifications: list[Specification], fitter: GridFitter, run: Runner
+) -> list[Arrays | Failure]:
+    groups = sharing_chains(specifications)
+    tasks = [((1, group[0]), [specifications[n] for n in group]) for group in groups]
+    results: dict[int, Arrays | Failure] = {}
+    for group, found in zip(groups, run("Grid fits", fitter, tasks), strict=True):
+        for row, number in enumerate(group):
+            results[number] = (
+                found
+                if isinstance(found, Failure)
+                else {name: values[row] for name, values in found.items()}
+            )
+    return [results[number] for number in range(len(specifications))]
+
+
 def _labels(study: Study, choices: Specification) -> tuple[str | None, ...]:
     names = [study.candidates[k] for k in choices.candidates or ()]
     if not names or (len(names) == len(study.candidates) > 1):
         label = "all candidates" if names else "no candidates"
     else:
-        label = (
-            " + ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]} ({len(names)})"
-        )
+        is_run = len(names) > 3 and np.ptp(choices.candidates or ()) == len(names) - 1
+        label = f"{names[0]} to {names[-1]} ({len(names)})" if is_run else " + ".join(names)
     return choices.carryover, choices.saturation, label, choices.trend, choices.roi_prior
 
 
@@ -183,8 +198,10 @@ def _search_facts(search: Search, winner: int, periods: int) -> dict[str, Any]:
         "winner": winner,
         "lead": luck.lead * periods,
         "lucky_lead": float(luck.lucky_leads.mean()) * periods,
-        "p_lead": luck.p,
-        "p_clear_winner": luck.p_runner_up,
+        "p_lead": luck.p if luck.lead * periods >= SMALL_DIFFERENCE else 1.0,
+        "p_clear_winner": luck.p_runner_up
+        if (search.behind < SMALL_DIFFERENCE).sum() == 1
+        else 1.0,
         "effective_tries": luck.effective_rivals,
         "stacking_gap": search.stacking.gap,
         "stacking_certified": search.stacking.certified,
@@ -214,8 +231,9 @@ def _doubts(
     if len(shaky := fitted[fitted["plausible"] & (fitted["unreliable"] > 0)]):
         yield Caveat(
             "high_pareto_k",
-            f"In {len(shaky)} of the best specifications, up to {shaky['unreliable'].max():.0f} "
-            "influential observations were not refitted, so their scores may be optimistic.",
+            f"In {len(shaky)} of the best specifications, some influential periods (at most "
+            f"{shaky['unreliable'].max():.0f}) were not refitted, so the score may be optimistic. "
+            "The headline does not rest on these scores.",
         )
     if not facts["stacking_certified"]:
         message = f"The stacking weights may be {facts['stacking_gap']:.2g} elpd short of the best."

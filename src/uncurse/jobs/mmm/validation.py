@@ -13,6 +13,7 @@ from uncurse.media.forecast import cut_at, forecast, without_media
 from uncurse.stats.arrays import Floats
 
 _HORIZONS = {"day": 28, "week": 13, "month": 3}
+_TOO_FEW_HELD = 0.7
 _EFFORT = Effort(ess=200, rhat=1.05, warm_up=40, first_sweeps=200, most_sweeps=1000)
 
 
@@ -44,7 +45,9 @@ def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> 
             "date": study.dates[ahead],
             "outcome": np.nansum(study.market.outcome[started, ahead], axis=0),
             **interval(draws[0], options.level),
-            "without_media": draws[1].mean(axis=0),
+            # A young channel's curve is extrapolated, and a few such draws would own the mean.
+            "estimate": np.median(draws[0], axis=0),
+            "without_media": np.median(draws[1], axis=0),
         }
         pieces.append(pd.DataFrame(columns))
     frame = pd.concat(pieces, ignore_index=True)
@@ -64,5 +67,11 @@ def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> 
         f"Knowing the spend did not improve forecasts of held-out periods: they missed by "
         f"{error:.1%} with media and {plain:.1%} without."
     )
-    caveats = (Caveat("no_forecast_gain", message),) if error >= plain else ()
-    return Findings("mmm", {"forecasts": frame}, {"validation": facts}, caveats)
+    caveats = [Caveat("no_forecast_gain", message)] if error >= plain else []
+    if facts["coverage"] < _TOO_FEW_HELD * options.level:
+        message = (
+            f"The forecasts' intervals held only {facts['coverage']:.0%} of the held-out outcomes: "
+            "the business changes in ways that the model does not foresee."
+        )
+        caveats.append(Caveat("forecasts_missed", message))
+    return Findings("mmm", {"forecasts": frame}, {"validation": facts}, tuple(caveats))

@@ -16,8 +16,7 @@ from uncurse.jobs.project import summary
 from uncurse.jobs.project.linearised import Posterior, candidate_regression
 from uncurse.jobs.project.options import Options
 from uncurse.media.baseline import column_parts
-from uncurse.media.fit import Effort, Fit, Sampler
-from uncurse.media.posterior import evenly
+from uncurse.media.fit import Effort, Fit, Sampler, evenly
 from uncurse.stats.arrays import Floats
 from uncurse.stats.projection.selection import reweighted_folds, select
 

@@ -4,14 +4,14 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import exp, step
+from uncurse.media.machine import add, assign, exp, step
 from uncurse.media.model import ERROR_VARIANCES, NoisePrior
 from uncurse.media.sampler.collapse import whiten
 from uncurse.media.sampler.shares import accept, gamma
 from uncurse.media.sampler.state import Noise
 from uncurse.stats.arrays import Floats
 
-_, _ROUGH, _SPIKE = ERROR_VARIANCES
+_KINDS = len(ERROR_VARIANCES)
 
 
 @step
@@ -70,43 +70,39 @@ def update_errors(
 ) -> None:
     """Given `noise.error`: each innovation's component, their chances, sigma, then rho."""
     periods = observed.shape[1]
-    square, rough, spike = scratch[0][:periods], scratch[1], scratch[2]
-    rough_odds = noise.chances[1] / (noise.chances[0] * math.sqrt(_ROUGH))
-    spike_odds = noise.chances[2] / (noise.chances[0] * math.sqrt(_SPIKE))
-    ordinary = roughs = spikes = 0.0
+    square, members = scratch[0][:periods], scratch[_KINDS + 1][:_KINDS]
+    assign(members, 1.0, prior.mixture)
     for g in range(rows):
         variance, seen = noise.variance[g], observed[g]
         whiten(noise.root[g], noise.lagged[g], noise.error[g], 1.0, square)
         for t in range(periods):
             square[t] *= square[t] * variance[t]
-            plain = exp(-0.5 * square[t] * (1.0 - 1.0 / _SPIKE))
-            middle = rough_odds * exp(-0.5 * square[t] * (1.0 / _ROUGH - 1.0 / _SPIKE))
-            spike[t] = spike_odds / (plain + middle + spike_odds)
-            rough[t] = (middle + spike_odds) / (plain + middle + spike_odds)
+        # Rows of scratch hold the components' running totals of density, relative to the widest.
+        for k in range(_KINDS):
+            height = noise.chances[k] / math.sqrt(ERROR_VARIANCES[k])
+            rate = 0.5 / ERROR_VARIANCES[k] - 0.5 / ERROR_VARIANCES[_KINDS - 1]
+            running = scratch[k + 1]
+            for t in range(periods):
+                running[t] = height * exp(-rate * square[t])
+            if k:
+                add(running[:periods], 1.0, scratch[k])
         count = squares = 0.0
         for t in range(periods):
-            chance = rng.random()
-            if chance >= rough[t]:
-                variance[t] = 1.0
-                ordinary += seen[t]
-                squares += square[t]
-            elif chance >= spike[t]:
-                variance[t] = _ROUGH
-                roughs += seen[t]
-                squares += square[t] / _ROUGH
-            else:
-                variance[t] = _SPIKE
-                spikes += seen[t]
-                squares += square[t] / _SPIKE
+            chance, k = rng.random() * scratch[_KINDS, t], 0
+            while k < _KINDS - 1 and chance >= scratch[k + 1, t]:
+                k += 1
+            variance[t] = ERROR_VARIANCES[k] if k else 1.0
+            members[k] += seen[t]
+            squares += square[t] / variance[t]
             count += seen[t]
         scale = prior.scale + 0.5 * squares * noise.sigma[g] * noise.sigma[g]
         noise.sigma[g] = math.sqrt(scale / gamma(prior.shape + 0.5 * count, rng))
 
     total = 0.0
-    for k, members in enumerate((ordinary, roughs, spikes)):
-        noise.chances[k] = gamma(prior.mixture[k] + members, rng)
+    for k in range(_KINDS):
+        noise.chances[k] = gamma(members[k], rng) + 1e-100
         total += noise.chances[k]
-    for k in range(3):
+    for k in range(_KINDS):
         noise.chances[k] /= total
     regions = len(observed) - 1
     for which in range(1 + rows - regions):

@@ -144,7 +144,7 @@ def update_regions(
         new_spread = spread * math.exp(0.7 * jump * (1 - attempt % 2))
         density = _factor_density(factors, new_shift, new_spread, width)
         density += worth_density(
-            prior, c, effects.worth[c] * math.exp(new_shift), effects.pool, others
+            prior, c, effects.worth[c] * math.exp(new_shift), effects.pool[1], others
         )
         if new_spread > 1e-4 and accept(density - current, rng):
             shift, spread, current = new_shift, new_spread, density

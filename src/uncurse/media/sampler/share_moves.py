@@ -1,7 +1,7 @@
 """Moves on the channels' shares, given their curves.
 
 They need only `gram`: the channels' Gram matrix, then a row of their products with the outcome,
-then two rows to work in.
+then three rows to work in.
 """
 
 import math
@@ -12,7 +12,6 @@ from uncurse.media.machine import assign, exp, log, step
 from uncurse.media.model import SharePrior
 from uncurse.media.sampler.shares import (
     accept,
-    channel_density,
     gamma,
     other_worths,
     total_density,
@@ -26,7 +25,7 @@ _BRACKET = 5.0
 
 @step
 def _slice_scale(c: int, prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
-    """Slice-sample a factor on channel c or, if c is -1, on all pooled channels and their level.
+    """Slice-sample a factor on channel c or, if c is -1, on all pooled channels.
 
     A single channel moves with its being alive summed out; that is then drawn afresh.
     """
@@ -55,7 +54,7 @@ def _slice_scale(c: int, prior: SharePrior, effects: Effects, gram: Floats, rng:
         if dead_odds > 0.0 and fit < 40.0:
             density = log(exp(fit) + dead_odds)
         if c >= 0:
-            density += worth_density(prior, c, worth[c] * factor, effects.pool, others)
+            density += worth_density(prior, c, worth[c] * factor, effects.pool[1], others)
         else:
             pooled = others[0] * factor
             density += total_density(prior, pooled, others[1] - others[0] + pooled)
@@ -66,7 +65,6 @@ def _slice_scale(c: int, prior: SharePrior, effects: Effects, gram: Floats, rng:
                 worth[c] *= factor
                 alive[c] = rng.random() * (exp(fit) + dead_odds) >= dead_odds
             else:
-                effects.pool[0] *= factor
                 for k in range(channels):
                     worth[k] *= factor if prior.pooled[k] else 1.0
             return
@@ -163,13 +161,16 @@ def _trade_with_twin(
     if not 0.0 < part < 1.0:
         return
     proposal[c], proposal[twin] = part * whole / exchange, (1.0 - part) * whole
-    ratio = 0.0
-    for values, flags, sign in ((proposal, living, 1.0), (worth, alive, -1.0)):
-        pooled, everything = other_worths(prior, values, worth.size)
-        density = _likelihood(values, flags, gram) + total_density(prior, pooled, everything)
-        for k in (c, twin):
-            density += channel_density(prior, k, values[k], effects.pool) - log(values[k])
-        ratio += sign * density
+    ratio = _likelihood(proposal, living, gram) - _likelihood(worth, alive, gram)
+    # The prior's ratio for two changes is the product of its ratios for one after the other.
+    halfway = gram[worth.size + 3]
+    assign(halfway, 1.0, worth)
+    for k in (c, twin) if proposal[c] < worth[c] else (twin, c):
+        others = other_worths(prior, halfway, k)
+        ratio += worth_density(prior, k, proposal[k], effects.pool[1], others)
+        ratio -= worth_density(prior, k, worth[k], effects.pool[1], others)
+        ratio += log(worth[k] / proposal[k])
+        halfway[k] = proposal[k]
     if accept(ratio, rng):
         assign(worth, 1.0, proposal)
         assign(alive, 1.0, living)

@@ -11,6 +11,9 @@ from uncurse.media.machine import log, step
 from uncurse.media.model import SharePrior
 from uncurse.stats.arrays import Floats
 
+Others = tuple[float, float, float, float]
+"""Pooled worth, all worth, pooled worth over its centre; and the number of pooled channels."""
+
 
 @step
 def accept(log_ratio: float, rng: Generator) -> bool:
@@ -20,15 +23,6 @@ def accept(log_ratio: float, rng: Generator) -> bool:
 @step
 def gamma(shape: float, rng: Generator) -> float:
     return rng.standard_gamma(shape)
-
-
-@step
-def channel_density(prior: SharePrior, c: int, worth: float, pool: Floats) -> float:
-    if prior.pooled[c]:
-        relative = worth / (prior.centre[c] * pool[0])
-        return float((log(relative) - relative) / (pool[1] * pool[1]))
-    standard = log(worth / prior.centre[c]) / prior.width[c]
-    return float(-0.5 * standard * standard)
 
 
 @step
@@ -45,21 +39,27 @@ def total_density(prior: SharePrior, pooled: float, everything: float) -> float:
 
 
 @step
-def other_worths(prior: SharePrior, worth: Floats, c: int) -> tuple[float, float]:
-    """Of the pooled channels and of all channels, leaving one channel out."""
-    pooled = everything = 0.0
+def other_worths(prior: SharePrior, worth: Floats, c: int) -> Others:
+    """Sums over every channel but one."""
+    pooled = everything = relative = count = 0.0
     for other in range(worth.size):
+        count += prior.pooled[other]
         if other != c:
             everything += worth[other]
             pooled += worth[other] * prior.pooled[other]
-    return pooled, everything
+            relative += worth[other] * prior.pooled[other] / prior.centre[other]
+    return pooled, everything, relative, count
 
 
 @step
-def worth_density(
-    prior: SharePrior, c: int, worth: float, pool: Floats, others: tuple[float, float]
-) -> float:
-    """The log prior of one channel's worth, given everything else."""
-    return channel_density(prior, c, worth, pool) + total_density(
-        prior, others[0] + worth * prior.pooled[c], others[1] + worth
+def worth_density(prior: SharePrior, c: int, worth: float, spread: float, others: Others) -> float:
+    """The log prior of one channel's worth given the others', with their level integrated out."""
+    pooled, everything, relative, count = others
+    own = worth / prior.centre[c]
+    if prior.pooled[c]:
+        density = (log(own) - count * log(relative + own)) / (spread * spread)
+    else:
+        density = -0.5 * (log(own) / prior.width[c]) * (log(own) / prior.width[c])
+    return float(
+        density + total_density(prior, pooled + worth * prior.pooled[c], everything + worth)
     )

@@ -90,6 +90,8 @@ class Proposals(NamedTuple):
     """(channels, 2, forms + 1, 2). The last form is the prior."""
     root: Floats
     """(channels, 2, forms + 1, 3): a lower Cholesky factor, row by row."""
+    archive: Floats
+    """(channels, 2, forms + 1, 2, points): earlier draws, standardised by `mean` and `root`."""
     coupling: Floats
     """(channels,): how closely the share follows a move of the curve, from 0 to 1."""
     moves: Ints
@@ -217,7 +219,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         response=aligned(channels + 1, stocks),
         column=aligned(channels + 1, padded(regions * periods + len(model.media.segments))),
         features=aligned(channels + 2, features + (width if regions > 1 else 0)),
-        gram=np.zeros((channels + 3, channels)),
+        gram=np.zeros((channels + 4, channels)),
         lag_weights=np.zeros(model.lags),
         scratch=aligned(14, padded(max(width, regions, model.media.lift.size)) + LANES),
     )
