@@ -14,7 +14,7 @@ def earlier_mmm(source: Any) -> Findings | None:
     """The findings of `mmm`, if `source` is a result or the folder of one."""
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        if path.name == ARCHIVE or (path / ARCHIVE).is_file():
+        if path.suffix == Path(ARCHIVE).suffix or (path / ARCHIVE).is_file():
             source = load(path)
     if not isinstance(source, Result):
         return None

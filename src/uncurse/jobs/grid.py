@@ -2,8 +2,15 @@
 
 import math
 import shutil
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    ThreadPoolExecutor,
+    as_completed,
+)
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +63,8 @@ class Checkpoints:
 
     def load(self, number: int) -> Arrays | None:
         path = self.folder / f"{number}.npz"
-        if not path.exists():
+        # A power cut can leave a file short; its task is then done again.
+        if not zipfile.is_zipfile(path):
             return None
         with np.load(path) as stored:
             return dict(stored)
@@ -132,6 +140,10 @@ def run_tasks(
                 number = pending[future]
                 try:
                     done[number] = future.result()
+                except (BrokenExecutor, CancelledError) as error:
+                    kept = " Run it again to resume." if checkpoints is not None else ""
+                    message = f"{label}: the workers were lost ({type(error).__name__}).{kept}"
+                    raise ConnectionError(message) from error
                 except failures as error:
                     done[number] = Failure(f"{type(error).__name__}: {error}")
                 else:

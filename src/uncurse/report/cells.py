@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from uncurse.errors import listing
-from uncurse.findings import Caveat
+from uncurse.findings import Caveat, Findings
 from uncurse.record.plain import plain
 from uncurse.report import formats
 from uncurse.report.page import Column, Table
@@ -54,8 +54,10 @@ def text_table(table: Table, caveats: Sequence[Caveat], most: int | None = None)
     return TextTable(texts, marks, note)
 
 
-def caveat_text(caveat: Caveat) -> str:
-    """The caveat's sentence, followed by its rows unless it names them itself."""
+def caveat_text(caveat: Caveat, findings: Findings) -> str:
+    """The caveat's sentence, followed by its rows unless it names them or concerns them all."""
+    if len(caveat.rows) == len(findings.frames["table"]):
+        return caveat.message
     if all(row in caveat.message and not row.isdigit() for row in caveat.rows):
         return caveat.message
     return f"{caveat.message} ({listing(caveat.rows, 5)})"

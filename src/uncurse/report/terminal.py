@@ -75,7 +75,7 @@ def _parts(findings: Findings) -> Iterator[RenderableType]:
             case Table():
                 yield from (Text(), *_table(block, findings.caveats))
     if findings.caveats:
-        yield from (Text(), _caveats(findings.caveats))
+        yield from (Text(), _caveats(findings))
 
 
 def _figures(figures: Sequence[KeyFigure]) -> Grid:
@@ -114,10 +114,10 @@ def _table(table: Table, caveats: Sequence[Caveat]) -> Iterator[RenderableType]:
         yield _text(shown.note, "dim")
 
 
-def _caveats(caveats: Sequence[Caveat]) -> Grid:
+def _caveats(findings: Findings) -> Grid:
     grid = Grid.grid(padding=(0, 1))
     grid.add_column(style=_CAVEAT_STYLE, no_wrap=True)
     grid.add_column(overflow="fold")
-    for number, caveat in enumerate(caveats, 1):
-        grid.add_row(_text(f"[{number}]"), _text(caveat_text(caveat)))
+    for number, caveat in enumerate(findings.caveats, 1):
+        grid.add_row(_text(f"[{number}]"), _text(caveat_text(caveat, findings)))
     return grid

@@ -19,4 +19,5 @@ class Options(Intervals):
     max_change: NonNegative = 0.3
     """How far each may move from today's mix, as a part of its spend."""
     bounds: Sequence[str] | Mapping[str, Sequence[NonNegative]] = ()
-    """Limits in money that override `max_change`: NAME=LOW:HIGH, or {name: [low, high]}."""
+    """Limits in money that override `max_change`: NAME=LOW:HIGH, or {name: [low, high]}. An end
+    left out is open."""

@@ -12,14 +12,17 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.allocate.options import Options
 from uncurse.jobs.mmm.stored import saved_curves, saved_study, winner_curves
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval, response_draws, scalar_interval
+from uncurse.jobs.mmm.summaries import interval, marginal_draws, response_draws, scalar_interval
 from uncurse.media.posterior import Curves, contributions
 from uncurse.stats.allocation import Split, best_split
 from uncurse.stats.arrays import Floats, Ints
 
 _FAR = 0.5
-_INHERITED = ("implausible", "negative_baseline", "not_converged", "not_identifiable",
-              "follows_demand", "lift_test_contradicted", "placebo_failed")  # fmt: skip
+_INHERITED = (
+    *("implausible", "negative_baseline", "not_converged", "not_identifiable", "mostly_prior"),
+    *("follows_demand", "lift_test_contradicted", "placebo_failed", "window_carryover"),
+    "repeated_spend",
+)
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,18 @@ class Lines:
 class Responses:
     """Draws of what each line causes at any multiple of its spend."""
 
-    def __init__(self, study: Study, lines: Lines, curves: Curves, low: float, high: float) -> None:
-        # In the root of the multiple, curves that rise steeply from zero are smooth.
-        low, high = np.sqrt(min(low, 0.9)), np.sqrt(max(high, 1.1))
-        roots = np.linspace(low, high, int(np.clip(20 * (high - low), 8, 60)))
-        roots = np.sort(np.append(roots[np.abs(roots - 1) > 0.01], 1.0))
-        observed = contributions(study.market, curves, np.ones(1))[..., 0].mean(axis=0)
-        draws = response_draws(study.market, curves, roots**2, observed, most=4000)
+    def __init__(
+        self, study: Study, lines: Lines, curves: Curves, multiples: Floats, typical: float
+    ) -> None:
+        """`multiples` are those that will be asked for at most, and `typical` the budget's."""
+        # In the root of the multiple, curves that rise steeply from zero are smooth. Knots are
+        # about even up to the typical root, and spread out beyond it.
+        low, high = np.sqrt([0.9 * min(multiples.min(), 1), 1.1 * max(multiples.max(), 1)])
+        bend = np.sqrt(min(typical, 1))
+        count = int(np.clip(40 * np.log((high + bend) / (low + bend)), 8, 100))
+        roots = np.geomspace(low + bend, high + bend, count) - bend
+        self.observed = contributions(study.market, curves, np.ones(1))[..., 0].mean(axis=0)
+        draws = response_draws(study.market, curves, roots**2, self.observed, most=4000)
         self._values = lines.add_up(draws.transpose(1, 2, 3, 0))
         self._weights = CubicSpline(roots, np.eye(len(roots)))
 
@@ -72,13 +80,14 @@ def run(found: Findings, options: Options) -> Findings:
     budget = options.budget or float(spend.sum())
     mix = spend * budget / spend.sum()
     low, high = _bounds(lines.names, mix, budget, options)
-    span = min((low / spend).min(), mix[0] / spend[0]), max((high / spend).max(), mix[0] / spend[0])
+    span = np.array([low, mix, high]) / spend, float(budget / spend.sum())
 
-    responses = Responses(study, lines, saved_curves(found), *span)
+    curves = saved_curves(found)
+    responses = Responses(study, lines, curves, *span)
     split = responses.best(spend, low, high, budget)
     today, planned = responses.at(mix / spend), responses.at(split.spend / spend)
     gain = (planned - today).sum(axis=1)
-    ones = np.ones(len(spend))
+    slopes = marginal_draws(study.market, curves, responses.observed).transpose(1, 2, 0)
     table = pd.DataFrame(
         {
             "spend": spend,
@@ -86,8 +95,8 @@ def run(found: Findings, options: Options) -> Findings:
             "change": split.spend / spend - 1,
             "minimum": low,
             "maximum": high,
-            "roi": responses.at(ones).mean(axis=0) / spend,
-            **interval(responses.slope(ones) / spend, options.level),
+            "roi": lines.add_up(responses.observed) / spend,
+            **interval(lines.add_up(slopes).T / spend, options.level),
             "marginal_at_plan": responses.slope(split.spend / spend).mean(axis=0) / spend,
             **interval(planned - today, options.level, "gain"),
         },
@@ -97,6 +106,9 @@ def run(found: Findings, options: Options) -> Findings:
         **{name: found.facts[name] for name in ("outcome", "money", "reported_dates")},
         "budget": budget,
         "gain": scalar_interval(gain, options.level),
+        "gain_over_spent": scalar_interval(
+            (planned - responses.at(np.ones(len(spend)))).sum(axis=1), options.level
+        ),
         "p_loss": float((gain < -1e-9 * today.sum(axis=1)).mean()),
         "media_outcome": float(today.sum(axis=1).mean()),
         "optimality_gap": split.gap,
@@ -116,6 +128,9 @@ def _lines(study: Study, by: str) -> Lines:
     if by != "channel" and len(study.regions) == 1:
         raise InputError(f"`by` is '{by}', but the model has no regions. Fit it with `geo`.")
     bought = study.market.reported_spend.T > 0
+    if by == "channel":
+        # Carryover can reach a region that has no spend in the reported periods.
+        bought |= bought.any(axis=1, keepdims=True)
     if not bought.any():
         raise InputError("The model has no spend in its reported periods, so there is no budget.")
     channel, region = np.mgrid[: bought.shape[0], : bought.shape[1]]
@@ -133,17 +148,21 @@ def _bounds(
 ) -> tuple[Floats, Floats]:
     low, high = mix * max(1 - options.max_change, 0), mix * (1 + options.max_change)
     places = {name.casefold(): place for place, name in enumerate(names)}
-    for name, ends in _stated_bounds(options):
+    stated = list(_stated_bounds(options))
+    for name, ends in stated:
         if (place := places.get(name.strip().casefold())) is None:
             raise InputError(
-                f"`bounds` names '{name}', which has no spend. {suggestion(name, names)}"
+                f"`bounds` names '{name}', which is no line of this budget. "
+                + suggestion(name, names)
             )
         if len(ends) != 2 or not 0 <= ends[0] <= ends[1]:
             raise InputError(f"The bounds of '{name}' must be a low and then a high, not {ends}.")
         low[place], high[place] = ends
     if not low.sum() <= budget * (1 + 1e-9) or not budget <= high.sum() * (1 + 1e-9):
+        rest = f", with the rest within {options.max_change:.0%} of today's mix,"
         raise InputError(
-            f"The bounds cannot hold: they allow a total from {low.sum():,.0f} to "
+            f"The bounds on {listing(name for name, _ in stated)} cannot hold: they"
+            f"{rest * (len(stated) < len(names))} allow a total from {low.sum():,.0f} to "
             f"{high.sum():,.0f}, and the budget is {budget:,.0f}. Change `bounds`, `budget` or "
             "`max_change`."
         )
@@ -157,7 +176,8 @@ def _stated_bounds(options: Options) -> Iterator[tuple[str, list[float]]]:
     for item in options.bounds:
         name, _, ends = item.rpartition("=")
         try:
-            yield name, [float(end) for end in ends.split(":")]
+            low, high = ends.split(":")
+            yield name, [float(low or 0), float(high or "inf")]
         except ValueError:
             raise InputError(f"Write each of `bounds` as NAME=LOW:HIGH, not '{item}'.") from None
 

@@ -1,12 +1,13 @@
 """A media mix model's posterior, in the layout that ArviZ reads."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from uncurse.errors import InputError
+from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_curves, saved_study
-from uncurse.media.baseline import column_parts
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.posterior import contributions
 from uncurse.result import Result
@@ -15,17 +16,18 @@ if TYPE_CHECKING:
     import xarray
 
 
-def to_datatree(result: Result) -> "xarray.DataTree":
+def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
     """The headline's draws, the outcome and the spend of an `mmm` result, as an xarray DataTree."""
     try:
         import xarray
     except ModuleNotFoundError:
         raise InputError("A DataTree needs xarray. Install it with: pip install xarray") from None
-    found = result.findings
+    if (found := earlier_mmm(result)) is None:
+        raise InputError("to_datatree takes a result of `mmm`, or the folder of a saved one.")
     study = saved_study(found)
     market, shares = study.market, found.arrays["draws_reported"]
     sample, per_channel = ("chain", "draw"), ("chain", "draw", "channel")
-    parts = np.array(column_parts(market, study.choices, study.assumed))
+    parts = found.facts["model"]["parts"]
     terms = found.arrays["draws_coefficients"][..., np.isin(parts, ["controls", "candidates"])]
     forms = found.arrays["draws_forms"].astype(np.int64)
     posterior: dict[str, Any] = {
@@ -42,6 +44,8 @@ def to_datatree(result: Result) -> "xarray.DataTree":
         "channel": study.channels,
         "term": [*study.control_terms, *study.candidate_terms],
     }
+    if not terms.size:
+        del posterior["effect"], coords["term"]
     where: dict[str, Any] = {"geo": study.regions, "date": study.dates.astype("datetime64[ns]")}
     if len(study.regions) > 1:
         spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T

@@ -11,15 +11,17 @@ from uncurse.jobs.mmm.study import Study
 from uncurse.media.baseline import standardised
 from uncurse.media.fit import Effort
 from uncurse.media.market import PERIODS_PER_YEAR
+from uncurse.media.posterior import Curves, lag_profiles
 
 _MOSTLY_PRIOR = 0.6
 _TWINS = 0.97
 _HIGH_SHARE = 0.5
 _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
 _FOLLOWS_DEMAND = 0.5
+_CARRIED_OVER = 1.25
 
 
-def doubts(study: Study, found: Findings, effort: Effort) -> Iterator[Caveat]:
+def doubts(study: Study, found: Findings, curves: Curves, effort: Effort) -> Iterator[Caveat]:
     table = found.frames["table"]
     short = table[(table["ess"] < effort.ess) | (table["rhat"] > effort.rhat)]
     if len(short):
@@ -32,6 +34,11 @@ def doubts(study: Study, found: Findings, effort: Effort) -> Iterator[Caveat]:
         )
     yield from _plausibility(study, found)
     yield from _identification(study, found.frames["timeline"])
+    yield from _window_edges(study, curves)
+    if constant := list(found.frames["effects"].query("estimate.isna()").index):
+        within = " within a region" if len(study.regions) > 1 else ""
+        message = f"Constant{within}, so without a measurable effect: {listing(constant)}."
+        yield Caveat("constant_control", message)
     if names := tuple(table.index[table["prior_weight"] > _MOSTLY_PRIOR]):
         whom = "any channel" if len(names) == len(table) > 1 else listing(names, 100)
         yield Caveat(
@@ -47,6 +54,28 @@ def doubts(study: Study, found: Findings, effort: Effort) -> Iterator[Caveat]:
             f"With {len(study.dates)} {study.market.step}s of data, season and trend can hardly be "
             "told from media. Two years or more are better.",
         )
+
+
+def _window_edges(study: Study, curves: Curves) -> Iterator[Caveat]:
+    """A window's ROI is what was caused in it over what was spent in it, whenever it acts."""
+    market = study.market
+    if market.window.all():
+        return
+    lags = lag_profiles(market, curves.thinned(100))
+    exposure = market.exposure.sum(axis=0).T
+    felt = np.array([np.convolve(*each, "valid") for each in zip(exposure, lags, strict=True)])
+    felt, bought = (each[:, market.window].sum(1) for each in (felt, exposure[:, market.max_lag :]))
+    for skewed, fate in (
+        (felt > _CARRIED_OVER * bought, "comes from spend before them, so the ROI is too high"),
+        (bought > _CARRIED_OVER * felt, "falls after them, so the ROI is too low"),
+    ):
+        if names := tuple(np.array(study.channels)[skewed & study.paid].tolist()):
+            yield Caveat(
+                "window_carryover",
+                f"For {listing(names)}, the reported dates cut through a campaign: much of the "
+                f"effect {fate}. Move `start` or `end` to take in whole campaigns.",
+                names,
+            )
 
 
 def _plausibility(study: Study, found: Findings) -> Iterator[Caveat]:
@@ -104,12 +133,13 @@ def _identification(study: Study, timeline: pd.DataFrame) -> Iterator[Caveat]:
 
     national = swings(pd.DataFrame(market.observed_exposure.sum(axis=0)))
     following = national.mul(swings(timeline[["baseline"]])["baseline"], axis=0).mean().to_numpy()
-    tested = np.isin(np.arange(len(names)), [test.channel for test in market.tests])
+    telling = [test.channel for test in market.tests if abs(test.lift) > 2 * test.se]
+    tested = np.isin(np.arange(len(names)), telling)
     chasing = (following > _FOLLOWS_DEMAND) & ~tested & exposure.any(axis=0)
     if chasing.any() and seen.all():
         yield Caveat(
             "follows_demand",
-            f"{listing(names[chasing])}: spend rises with the baseline. Any demand that the model "
-            "cannot see is credited to it, so the ROI may be too high. Only an experiment tells.",
+            f"{listing(names[chasing])}: activity is high when demand is high anyway. Demand that "
+            "the model cannot see inflates the credit given, and only an experiment can tell.",
             tuple(names[chasing]),
         )

@@ -1,5 +1,6 @@
 """Lift tests: read them into the likelihood, and say where the model contradicts them."""
 
+import os
 import re
 from dataclasses import replace
 
@@ -14,16 +15,20 @@ from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.summaries import interval
 from uncurse.media.fit import Effort, Fit, Mapper, Sampler
 from uncurse.media.market import LiftTest
+from uncurse.report.formats import number as number_text
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.tables import Table, read_table
 
 _MOST_TESTS = 200
 _CONTRADICTS_BELOW = 0.02
 _SLACK = 1.02
+_SURELY = 3.0
 
 
 def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat, ...]]:
     table = read_table(options.lift_tests, decimal=options.decimal, dayfirst=options.dayfirst)
+    if not isinstance(options.lift_tests, str | os.PathLike):
+        table.name = "`lift_tests`"
     if len(table) > _MOST_TESTS:
         raise InputError(f"{table.name} has {len(table):,} tests; the limit is {_MOST_TESTS}.")
     named = {re.sub(r"[\s_]+", "_", name.casefold()): name for name in table.columns}
@@ -34,46 +39,61 @@ def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat
     if "region" in named:
         places = table.labels(named["region"])
     bounds = period_bounds(study.dates, study.market.step)
+    paid = np.array(study.channels)[study.market.fitted_spend.any(axis=0)].tolist()
+    values = np.broadcast_to(study.unit_value, study.market.outcome.shape)
     tests = []
     for row in range(len(table)):
         if se[row] == 0 or change[row] == 0:
             column = named.get("standard_error", "se") if se[row] == 0 else named["spend_change"]
             raise InputError(f"{table.place(column, row)}: it cannot be zero.")
+        if change[row] < 0 and lift[row] > _SURELY * se[row]:
+            raise InputError(
+                f"{table.place('lift', row)}: spend was cut, yet the lift is positive. Write the "
+                "outcome that the cut lost as a negative number."
+            )
+        if starts[row] > ends[row]:
+            raise InputError(f"{table.place('end', row)}: {ends[row]} is before {starts[row]}.")
         first, last = np.searchsorted(bounds, [starts[row], ends[row]], side="right") - 1
         if not 0 <= first <= last < len(study.dates):
             raise InputError(
                 f"{table.place('start', row)}: {starts[row]} to {ends[row]} is not a stretch of "
                 f"the data, which runs from {bounds[0]} to {bounds[-1] - 1}."
             )
-        paid = [name for name in study.channels if study.paid[study.channels.index(name)]]
         channel = study.channels.index(_known(table, "channel", row, channels[row], paid))
         regions = _regions(
             table, named.get("regions") or named.get("region"), row, places[row], study
         )
         place = table.place(named["spend_change"], row)
         exposure = _other_arm(study, channel, regions, slice(first, last + 1), change[row], place)
-        tests.append(LiftTest(channel, regions, int(first), exposure, lift[row], se[row]))
+        value = float(values[regions, first : last + 1].mean()) or 1.0
+        measured = float(lift[row]) * value, float(se[row]) * value
+        tests.append(LiftTest(channel, regions, int(first), exposure, *measured))
     return replace(study, market=replace(study.market, tests=tuple(tests))), table.caveats
 
 
 def _known(table: Table, column: str, row: int, name: str, known: list[str]) -> str:
-    for each in known:
-        if each.casefold() == name.strip().casefold():
+    name = name.strip()
+    for each in (name, *known) if name in known else known:
+        if each.casefold() == name.casefold():
             return each
+    kind = "a channel with spend" if column == "channel" else "one of the model's regions"
     raise InputError(
-        f"{table.place(column, row)}: {name!r} is not in the model. {suggestion(name, known)}"
+        f"{table.place(column, row)}: {name!r} is not {kind}. {suggestion(name, known)}"
     )
 
 
 def _regions(table: Table, column: str | None, row: int, text: str, study: Study) -> Ints:
-    if column is None or not text:
+    everywhere = text.casefold() in ("", "all", "national") and (
+        not text or text not in study.regions
+    )
+    if column is None or everywhere:
         return np.arange(len(study.regions))
     if study.regions == [""]:
         raise InputError(
             f"{table.place(column, row)}: the test names {text!r}, but the model has no regions. "
             "Name their column with `geo`, or leave the cell empty."
         )
-    names = [text] if text in study.regions else re.split("[;,|]", text)
+    names = [text] if text in study.regions else re.split("[;,|]", text.strip(";,| "))
     return np.unique(
         [study.regions.index(_known(table, column, row, n, study.regions)) for n in names]
     )
@@ -92,7 +112,8 @@ def _other_arm(
     if change > _SLACK * spent:
         raise InputError(
             f"{place}: the test added {change:,.0f}, but the data shows only {spent:,.0f} spent on "
-            f"'{name}' then. The data's spend must include the test's change."
+            f"'{name}' then. The data's spend must include the test's change. If spend was "
+            "withheld, write the change and the lift as negative numbers."
         )
     if change > 0:
         return np.asarray(exposure * max(1 - change / spent, 0.0))
@@ -135,9 +156,10 @@ def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -
     caveats = tuple(
         Caveat(
             "lift_test_contradicted",
-            f"Lift test {number} measured {row['lift']:,.0f} (standard error {row['se']:,.0f}) for "
-            f"{row['channel']}, where the model alone expects {row['without_tests']:,.0f}. Either "
-            "spend follows demand that the model cannot see, or the test is described wrongly.",
+            f"Lift test {number} measured {number_text(row['lift'])} (standard error "
+            f"{number_text(row['se'])}) for {row['channel']}, where the history alone suggests "
+            f"{number_text(row['without_tests'])}. Either spend follows demand that the model "
+            "cannot see, or the test is described wrongly.",
             (row["channel"],),
         )
         for number, row in frame[frame["contradicted"]].iterrows()

@@ -6,8 +6,8 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval, response_draws, scalar_interval
-from uncurse.media.baseline import column_parts
+from uncurse.jobs.mmm.summaries import interval, marginal_draws, response_draws, scalar_interval
+from uncurse.media.baseline import column_parts, standardised
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.fit import Fit
 from uncurse.media.forecast import expected_total
@@ -15,7 +15,6 @@ from uncurse.media.posterior import Curves, contribution_paths, lag_profiles
 from uncurse.media.priors import prior_weight, share_prior
 from uncurse.stats.arrays import Floats
 
-_NUDGE = 0.01
 _CURVE_MULTIPLES = np.r_[0.0, 0.05, np.arange(1, 21) / 10]
 
 
@@ -25,9 +24,8 @@ def headline(study: Study, fit: Fit, options: Options) -> Findings:
     roi, contribution = study.roi(shares), shares * market.total_outcome
     reported_outcome = float(np.nansum(market.outcome[:, market.window]))
     curves, regional = Curves.of(fit), fit["regional_reported"] * market.total_outcome
-    multiples = np.r_[1 - _NUDGE, 1 + _NUDGE, _CURVE_MULTIPLES]
-    responses = response_draws(market, curves, multiples, regional.mean(axis=0)).sum(axis=2)
-    marginal = (responses[..., 1] - responses[..., 0]) / (2 * _NUDGE) / study.spend
+    responses = response_draws(market, curves, _CURVE_MULTIPLES, regional.mean(axis=0)).sum(axis=2)
+    marginal = marginal_draws(market, curves, regional.mean(axis=0)).sum(axis=2) / study.spend
     prior = share_prior(market, study.choices.roi_prior, study.assumed)
     above = roi[:, :, None] > roi[:, None, :]
     ties = roi[:, :, None] == roi[:, None, :]
@@ -53,6 +51,8 @@ def headline(study: Study, fit: Fit, options: Options) -> Findings:
         },
         index=study.channels,
     )
+    # Where the ROI may be zero, the cost has no upper limit.
+    table[["cost", "cost_low", "cost_high"]] = 1 / table[["estimate", "high", "low"]]
     beats = pd.DataFrame((above + ties / 2).mean(axis=0), study.channels, study.channels)
     beats = beats.mask(np.eye(len(beats), dtype=np.bool_)).loc[study.paid, study.paid]
     timeline, quality = _timeline(study, fit, level)
@@ -60,7 +60,7 @@ def headline(study: Study, fit: Fit, options: Options) -> Findings:
         "table": table,
         # A channel may be called `name`, which exports keep for the index.
         "beats": beats.rename(columns={"name": "name "}),
-        "curves": _response_curves(study, responses[..., 2:], level),
+        "curves": _response_curves(study, responses, level),
         "forms": _forms(study, curves),
         "timeline": timeline,
         "effects": _effects(study, fit, level),
@@ -141,11 +141,14 @@ def _timeline(study: Study, fit: Fit, level: float) -> tuple[pd.DataFrame, dict[
 
 
 def _effects(study: Study, fit: Fit, level: float) -> pd.DataFrame:
-    """Per deviation of each term, as a share of the mean outcome."""
+    """Per deviation of each term, as a share of the mean outcome. A constant has none."""
     parts = np.array(column_parts(study.market, study.choices, study.assumed))
     chosen = np.isin(parts, ["controls", "candidates"])
+    terms = np.concatenate([study.market.controls, study.market.candidates], axis=2)
+    varies = standardised(terms, study.market).any(axis=(0, 1))
+    draws = np.where(varies, fit["coefficients"][:, chosen], np.nan)
     return pd.DataFrame(
-        {"role": parts[chosen], **interval(fit["coefficients"][:, chosen], level)},
+        {"role": parts[chosen], **interval(draws, level)},
         index=[*study.control_terms, *study.candidate_terms],
     )
 

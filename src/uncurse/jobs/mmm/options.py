@@ -62,6 +62,9 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """The column of regions, or of any grouping such as product."""
     population: str | None = None
     """The column of each region's size. Without it, a region's mean outcome stands in."""
+    national: Sequence[str] = ()
+    """Channels bought nationally, whose column repeats each period's total in every region or
+    holds it in one. It is shared out by `population`."""
     exposure: Sequence[str] | Mapping[str, str] = ()
     """Impressions, clicks or GRPs that drive the response: SPEND=EXPOSURE pairs, or columns
     whose names match the spend columns'."""
@@ -78,7 +81,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     end: datetime.date | None = None
     """Report ROI up to this date."""
     lift_tests: TableSource | None = None
-    """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions."""
+    """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions.
+    The lift is in the units of the outcome's column, and negative where spend was cut."""
     country: str | None = None
     """Add this country's public holidays, such as US, DE or CA-QC."""
     priors: Mapping[str, Sequence[Positive]] | None = None

@@ -28,13 +28,22 @@ class Roles:
     candidates: list[str]
     geo: str | None
     population: str | None
+    national: list[str]
 
 
 def assign_roles(table: Table, options: Options) -> Roles:
     dates = [column for column in table.columns if table.kind(column) == "date"]
     date = options.date or (dates[0] if len(dates) == 1 else None)
     if date is None or options.outcome is None or not (options.spend or options.organic):
-        raise InputError(_starting_point(table, options, dates))
+        given = {
+            "date": date,
+            "outcome": options.outcome,
+            "spend": options.spend or options.organic,
+        }
+        lacking = " and ".join(f"`{name}`" for name, value in given.items() if not value)
+        raise InputError(
+            f"Name the columns for {lacking}. {_starting_point(table, options, dates)}"
+        )
     spend, organic = table.select(options.spend), table.select(options.organic)
     drivers = _paired(table, spend, options.exposure)
     roles = Roles(
@@ -47,9 +56,14 @@ def assign_roles(table: Table, options: Options) -> Roles:
         table.select(options.candidates),
         options.geo and table.column(options.geo),
         options.population and table.column(options.population),
+        table.select(options.national),
     )
     if roles.population and not roles.geo:
         raise InputError("`population` gives the size of regions. Name their column with `geo`.")
+    if roles.national and not roles.population:
+        raise InputError("`national` channels are shared out by `population`. Name its column.")
+    if strangers := [name for name in roles.national if name not in roles.exposure]:
+        raise InputError(f"`national` names {listing(strangers)}. List it under `spend` as well.")
     parts: dict[str, Sequence[str | None]] = {
         "date": [roles.date],
         "outcome": [roles.outcome],
@@ -126,6 +140,6 @@ def _starting_point(table: Table, options: Options, dates: list[str]) -> str:
         *("--out", "report"),
     ]
     return (
-        f"Name the `date`, `outcome` and `spend` columns. {table.overview()}\n"
+        f"{table.overview()}\n"
         f"A command to start from, guessed from their names:\n  {shlex.join(command)}"
     )

@@ -25,6 +25,7 @@ from uncurse.jobs.mmm.validation import forecast_origins, validate
 from uncurse.jobs.runner import recorded_options
 from uncurse.media.fit import Sampler, headline_effort
 from uncurse.media.machine import announcing_compilation, source_stamp
+from uncurse.media.posterior import Curves
 from uncurse.tables import read_table
 
 _COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
@@ -56,7 +57,7 @@ def run(source: Any, options: Options) -> Findings:
                 tasks,
                 executor,
                 label=label,
-                failures=(ArithmeticError,),
+                failures=(ArithmeticError, np.linalg.LinAlgError),
                 checkpoints=kept,
             )
 
@@ -65,7 +66,8 @@ def run(source: Any, options: Options) -> Findings:
         with console.progress("Headline", 100) as advance:
             fit = sampler.fit(advance)
         head = headline(study, fit, options)
-        parts = [replace(head, caveats=tuple(doubts(study, head, effort))), keep(study, fit)]
+        head = replace(head, caveats=tuple(doubts(study, head, Curves.of(fit), effort)))
+        parts = [head, keep(study, fit)]
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from uncurse.errors import InputError
 from uncurse.findings import Findings
 from uncurse.jobs.mmm.study import Study
+from uncurse.media.baseline import column_parts
 from uncurse.media.fit import Fit
 from uncurse.media.market import Assumptions, LiftTest, Market, Specification
 from uncurse.media.posterior import Curves
@@ -48,6 +49,7 @@ def keep(study: Study, fit: Fit | None = None) -> Findings:
         "choices": asdict(study.choices),
         "assumed": asdict(study.assumed),
         "names": {name: getattr(study, name) for name in _NAMES},
+        "parts": column_parts(market, study.choices, study.assumed),
         "roi_ranges": [[channel, *ends] for channel, ends in market.roi_ranges.items()],
         "tests": [[t.channel, t.regions.tolist(), t.start, t.lift, t.se] for t in market.tests],
     }

@@ -1,5 +1,6 @@
 """A checked table as a market, with the names and dates that the arrays lack."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from uncurse.jobs.mmm.calendar import holiday_counts
 from uncurse.jobs.mmm.limits import check_columns, check_rows
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.roles import Roles, assign_roles, looks_like_money
+from uncurse.jobs.mmm.rows import populations, recorded_rows, repeated_over_regions, shared_out
 from uncurse.media.market import (
     DEFAULT_MAX_LAG,
     Assumptions,
@@ -18,12 +20,12 @@ from uncurse.media.market import (
     Specification,
     with_history,
 )
-from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.arrays import Bools, Floats
 from uncurse.tables import Table
-from uncurse.tables.periods import Periods, read_periods
+from uncurse.tables.periods import read_periods
 
 _FEWEST_PERIODS = 12
-_FEWEST_IN_A_REGION = 4
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Study:
     control_terms: list[str]
     candidate_terms: list[str]
     candidates: list[str]
+    unit_value: Floats | float = 1.0
+    """What the outcome's column was multiplied by: (regions, periods), or one number."""
 
     @property
     def spend(self) -> Floats:
@@ -63,7 +67,7 @@ def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
     periods = read_periods(table, roles.date, roles.geo)
     check_rows(table.name, len(periods.groups), len(periods.dates), len(roles.exposure))
     values = table.numbers(roles.outcome, missing="keep")
-    observed, history, caveats = _recorded_rows(table, roles, periods, values)
+    observed, history, caveats = recorded_rows(table, roles, periods, values)
     first, last = periods.period[observed].min(), periods.period[observed].max() + 1
     dates, fitted = periods.dates[first:last], table.take(observed)
     if len(dates) < _FEWEST_PERIODS:
@@ -77,26 +81,36 @@ def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
         grid[periods.group[rows], periods.period[rows]] = columns
         return grid
 
-    outcome = spread((values[observed] * _unit_value(fitted, options))[:, None], observed)
-    _check_outcome(table, roles, periods.groups, outcome[:, first:, 0])
+    unit_value = spread(_unit_value(fitted, options)[:, None], observed)[:, first:, 0]
+    outcome = spread(values[observed, None], observed)[:, first:, 0] * unit_value
+    _check_outcome(table, roles, periods.groups, outcome)
+    population = populations(fitted, roles, periods.groups, periods.group[observed])
     channels = _active_channels(fitted, roles, caveats)
     drivers = [roles.exposure[channel] for channel in channels]
-    exposure = spread(table.take(observed | history).matrix(drivers, low=0), observed | history)
+    national = np.isin(channels, roles.national)
+    fitted.matrix(drivers, low=0)
+    rows = observed | history
+    exposure = spread(table.take(rows).matrix(drivers, low=0, missing="keep"), rows)
+    exposure[np.isnan(exposure).any(axis=2)] = np.nan
+    exposure = shared_out(exposure, national, population)
     paid = [channel for channel in channels if channel in roles.spend]
     spend = np.pad(fitted.matrix(paid, low=0), [(0, 0), (0, len(channels) - len(paid))])
+    spend = spread(spend, observed)[:, first:]
+    if len(periods.groups) > 1:
+        caveats += _repeated_spend(np.array(channels)[repeated_over_regions(spend) & ~national])
     controls, candidates = fitted.design(roles.controls), fitted.design(roles.candidates)
     max_lag = DEFAULT_MAX_LAG[periods.step] if options.max_lag is None else options.max_lag
     market = Market(
         step=periods.step,
-        outcome=outcome[:, first:, 0],
+        outcome=outcome,
         exposure=with_history(exposure[:, first:], exposure[:, :first], max_lag),
-        spend=np.nan_to_num(spread(spend, observed)[:, first:]),
+        spend=np.nan_to_num(shared_out(spend, national, population)),
         controls=spread(controls.values, observed)[:, first:],
         candidates=spread(candidates.values, observed)[:, first:],
         candidate_source=np.array([*map(roles.candidates.index, candidates.sources)], np.int64),
         holidays=holiday_counts(options.country, dates, periods.step),
         window=_window(dates, options),
-        population=_population(fitted, roles, periods.groups, periods.group[observed]),
+        population=population,
     )
     study = Study(
         replace(market, roi_ranges=_roi_ranges(table, options, paid, market)),
@@ -105,7 +119,7 @@ def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
         ),
         Assumptions(options.harmonics, options.shrinkage, options.media_share),
         dates,
-        roles.outcome,
+        roles.outcome if options.value is None else f"{roles.outcome} value",
         _is_money(table, roles, options, market),
         channels,
         drivers,
@@ -113,61 +127,29 @@ def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
         list(controls.names),
         list(candidates.names),
         roles.candidates,
+        unit_value,
     )
     _check_exposure(table, study)
     check_columns(table.name, study.market, study.choices, study.assumed)
     return study, caveats
 
 
-def _recorded_rows(
-    table: Table, roles: Roles, periods: Periods, values: Floats
-) -> tuple[Bools, Bools, list[Caveat]]:
-    """The rows to fit, and those before them whose spend only carries over."""
-    known = ~np.isnan(values)
-    # Where the outcome is hardly ever zero, a run of zeros at the end is a placeholder.
-    real = known & (values != 0)
-    inner = periods.period <= _per_group(np.maximum, periods, real, -1)
-    if (known & ~real & inner).sum() > 0.02 * inner.sum():
-        real = known
-    late = periods.period > _per_group(np.maximum, periods, real, -1)
-    early = (periods.period < _per_group(np.minimum, periods, known, len(periods.dates))) & ~late
-    observed = ~late & ~early
-    table.take(observed).numbers(roles.outcome)
-
-    counts = np.bincount(periods.group[observed], minlength=len(periods.groups))
-    if counts.min() < _FEWEST_IN_A_REGION:
-        whose = f" for {periods.groups[counts.argmin()]!r}" if roles.geo else ""
-        cure = " Merge small regions, or remove their rows." if roles.geo else ""
-        raise InputError(
-            f"{table.place(roles.outcome)} has only {counts.min()} recorded outcomes{whose}.{cure}"
-        )
-    caveats = []
-    for code, rows, fate in (
-        ("not_yet_recorded", late, "is empty or zero at the end, as if not yet recorded"),
-        ("history_only", early, "is empty at the start"),
-    ):
-        if rows.any():
-            days = periods.dates[periods.period[rows]]
-            span = f"{days.min()} to {days.max()}" if days.min() < days.max() else days.min()
-            groups = [periods.groups[g] for g in np.unique(periods.group[rows])]
-            where = f" in {listing(groups, 4)}" if roles.geo else ""
-            use = "Left out" if rows is late else "Used only for carryover"
-            message = f"{table.place(roles.outcome)} {fate}. {use}: {span}{where}"
-            caveats.append(Caveat(code, f"{message} ({rows.sum()} of {len(rows)} rows)."))
-    return observed, early, caveats
+def _unit_value(table: Table, options: Options) -> Floats:
+    value = 1.0 if options.value is None else options.value
+    # The shell gives a number as text.
+    if isinstance(value, str) and (value in table.columns or not _NUMBER.fullmatch(value)):
+        return table.numbers(value, low=0)
+    if not 0 < float(value) < np.inf:
+        raise InputError(f"`value` cannot be {value}: it should be greater than 0.")
+    return np.full(len(table), float(value))
 
 
-def _per_group(reduce: np.ufunc, periods: Periods, rows: Bools, none: int) -> Ints:
-    """For each row, the first or last period of its group among `rows`."""
-    found = np.full(len(periods.groups), none)
-    reduce.at(found, periods.group[rows], periods.period[rows])
-    return found[periods.group]
-
-
-def _unit_value(table: Table, options: Options) -> Floats | float:
-    if isinstance(options.value, str):
-        return table.numbers(options.value, low=0)
-    return options.value or 1.0
+def _repeated_spend(names: NDArray[np.str_]) -> list[Caveat]:
+    message = (
+        f"Every region shows the same spend on {listing(names)}, and it was added up. If that is "
+        "the national total repeated, the ROI is far too low: list the column under `national`."
+    )
+    return [Caveat("repeated_spend", message, tuple(names.tolist()))] if len(names) else []
 
 
 def _check_outcome(table: Table, roles: Roles, regions: tuple[str, ...], outcome: Floats) -> None:
@@ -211,18 +193,6 @@ def _window(dates: NDArray[np.datetime64], options: Options) -> Bools:
             f"The data runs from {dates[0]} to {dates[-1]}."
         )
     return window
-
-
-def _population(table: Table, roles: Roles, regions: tuple[str, ...], group: Ints) -> Floats | None:
-    if roles.population is None:
-        return None
-    sizes = table.numbers(roles.population, low=0)
-    for row in np.flatnonzero(sizes == 0).tolist():
-        raise InputError(
-            f"{table.place(roles.population, row)}: the population of {regions[group[row]]!r} is "
-            "zero. Fill it in, or remove the region."
-        )
-    return np.bincount(group, sizes) / np.bincount(group)
 
 
 def _roi_ranges(

@@ -7,6 +7,7 @@ from uncurse.media.posterior import Curves, contributions
 from uncurse.stats.arrays import Floats
 
 _CURVE_CELLS = 60_000_000
+_NUDGE = 0.01
 
 
 def interval(draws: Floats, level: float, name: str = "") -> dict[str, Floats]:
@@ -33,3 +34,9 @@ def response_draws(
     mean = found[..., -1].mean(axis=0)
     scale = np.divide(at_observed, mean, out=np.zeros_like(mean), where=mean > 0)
     return np.asarray(found[..., :-1] * scale[..., None])
+
+
+def marginal_draws(market: Market, curves: Curves, at_observed: Floats) -> Floats:
+    """(draws, channels, regions): the slope of each contribution in the multiple of its spend."""
+    around = response_draws(market, curves, np.array([1 - _NUDGE, 1 + _NUDGE]), at_observed)
+    return np.asarray((around[..., 1] - around[..., 0]) / (2 * _NUDGE))

@@ -37,11 +37,15 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
         index=shared,
     )
     table["change"] = table["estimate"] - table["before"]
-    table["change_in_widths"] = table["change"] / (table["before_high"] - table["before_low"])
-    table["moved"] = ~table["estimate"].between(table["before_low"], table["before_high"])
+    ends = table["before_low"], table["before_high"]
+    table["change_in_widths"] = table["change"] / (ends[1] - ends[0]).where(ends[1] > ends[0])
+    # The mean of a channel that is almost surely dead lies outside even its own interval.
+    table["moved"] = ~(table["estimate"].between(*ends) | after[shared].median().between(*ends))
     caveats = list(_differences(old, new, *results))
     if alone := sorted(set(before.columns) ^ set(after.columns)):
         caveats.append(Caveat("other_channels", f"In only one of the results: {listing(alone)}."))
+    if unpaid := sorted({*old.channels, *new.channels} - {*before.columns, *after.columns}):
+        caveats.append(Caveat("no_roi", f"Without spend, so not compared: {listing(unpaid)}."))
     if moved := tuple(table.index[table["moved"]]):
         message = f"The new ROI of {listing(moved)} lies outside its earlier interval."
         caveats.append(Caveat("moved", message, moved))
@@ -59,11 +63,23 @@ def _differences(old: Study, new: Study, earlier: Findings, later: Findings) -> 
     ]
     if changed:
         yield Caveat("other_options", f"The runs also differ in their options: {listing(changed)}.")
+    if new.dates[-1] < old.dates[-1]:
+        yield Caveat("reversed", "The first result holds the later data. Give the earlier first.")
     dates, in_old, in_new = np.intersect1d(old.dates, new.dates, return_indices=True)
-    was, now = (np.nansum(study.market.outcome, axis=0) for study in (old, new))
-    if (restated := ~np.isclose(was[in_old], now[in_new], rtol=1e-4, atol=0)).any():
+    series = [
+        {new.outcome: np.nansum(study.market.outcome, axis=0)}
+        | dict(zip(study.channels, study.market.spend.sum(axis=0).T, strict=True))
+        for study in (old, new)
+    ]
+    restated = {
+        name: ~np.isclose(was[in_old], series[1][name][in_new], rtol=1e-4, atol=0)
+        for name, was in series[0].items()
+        if name in series[1]
+    }
+    if (periods := np.any([*restated.values()], axis=0)).any():
+        names = listing(name for name, differs in restated.items() if differs.any())
         yield Caveat(
             "restated",
-            f"The outcome was restated in {restated.sum()} of the {len(dates)} periods that both "
-            f"results hold, first on {dates[restated][0]}.",
+            f"The data was restated ({names}) in {periods.sum()} of the {len(dates)} periods that "
+            f"both results hold, first on {dates[periods][0]}.",
         )

@@ -104,7 +104,9 @@ def heat_map(
     stops = {middle - reach: CATEGORIES[1]} if centre is not None else {}
     stops |= {middle: "#f4f6f8", middle + reach: TONES["honest"]}
     scale = {"domain": list(map(float, stops)), "range": list(stops.values())}
-    fits = f"width > {7 * len(columns) * min(max(map(len, columns), default=0), 16)}"
+    # `width` shrinks after the room for labels is set, and a late slant would be cropped.
+    longest = min(max(map(len, columns), default=0), 16)
+    fits = f"(containerSize()[0] || width) > {7 * len(columns) * longest + 110}"
     slant = {
         "labelAngle": {"expr": f"{fits} ? 0 : -40"},
         "labelAlign": {"expr": f"{fits} ? 'center' : 'left'"},

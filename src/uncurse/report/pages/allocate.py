@@ -7,6 +7,8 @@ from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Chart, Column, KeyFigure, Page, Section, Table
 
+_TOSS_UP = 0.35
+
 
 def page(findings: Findings) -> Page:
     facts, table = findings.facts, findings.frames["table"]
@@ -19,7 +21,7 @@ def page(findings: Findings) -> Page:
         *[Column("winner_plan", "Winner's plan", formats.compact, "raw")] * crowned,
         Column("roi", "ROI", marginal),
         Column("estimate", "Marginal ROI", marginal),
-        Column(("low", "high"), "Interval", marginal),
+        Column(("low", "high"), "Its interval", marginal),
     ]
     ends = formats.interval(gain["low"], gain["high"], formats.compact)
     figures = [
@@ -46,9 +48,22 @@ def page(findings: Findings) -> Page:
 
 def _opening(findings: Findings) -> Iterator[str]:
     facts, table = findings.facts, findings.frames["table"]
-    shift = (table["plan"] - table["spend"] * facts["budget"] / table["spend"].sum()).sort_values()
+    if any(caveat.code == "implausible" for caveat in findings.caveats):
+        yield "Do not act on this plan yet: its model credits media with more than is plausible."
+    spent = table["spend"].sum()
+    if abs(facts["budget"] / spent - 1) > 1e-3:
+        step, change = facts["gain_over_spent"], facts["budget"] - spent
+        sign, more = (1, "more") if change > 0 else (-1, "less")
+        low, high = sorted([sign * step["low"], sign * step["high"]])
+        ends = formats.interval(low, high, formats.compact)
+        yield (
+            f"With {formats.compact(abs(change))} {more} than was spent, expect {facts['outcome']} "
+            f"to {'rise' if change > 0 else 'fall'} by {formats.compact(sign * step['estimate'])} "
+            f"({ends})."
+        )
+    shift = (table["plan"] - table["spend"] * facts["budget"] / spent).sort_values()
     moved = shift[shift.abs() > 1e-3 * facts["budget"] / len(shift)]
-    if not (moved > 0).any():
+    if not (moved > 0).any() or not (moved < 0).any():
         yield "Keep today's mix: no other split within the bounds is expected to do better."
         return
     yield (
@@ -57,14 +72,16 @@ def _opening(findings: Findings) -> Iterator[str]:
     )
     gain, loss = formats.compact(facts["gain"]["estimate"]), formats.chance(facts["p_loss"])
     yield (
-        f"Against today's mix at the same budget, expect {gain} more {facts['outcome']}, with a "
-        f"{loss} chance of ending up with less."
+        f"Against today's mix at the same budget, expect {gain} more {facts['outcome']}. The "
+        f"chance of ending up with less is {loss}."
     )
+    if facts["p_loss"] > _TOSS_UP:
+        yield "That is close to a coin toss: try the move on a small scale first."
     if winner := facts.get("winner"):
         promised, worth = (formats.compact(winner[name]) for name in ("promised", "estimate"))
         yield (
-            f"The best-scoring specification would have promised {promised} for its own plan, "
-            f"which the headline values at {worth}."
+            f"Picking the best-scoring model would have promised {promised} for its own plan, "
+            f"which is worth {worth} once every modelling choice is allowed for."
         )
 
 

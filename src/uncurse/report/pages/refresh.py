@@ -16,9 +16,9 @@ def page(findings: Findings) -> Page:
     )
     roi = formats.fitted(table["estimate"])
     columns = [
-        Column("before", "Before", roi),
+        Column("before", "Before", roi, "honest"),
         Column(("before_low", "before_high"), "Interval", roi),
-        Column("estimate", "After", roi, "honest"),
+        Column("estimate", "After", roi, "other"),
         Column(("low", "high"), "Interval", roi),
         Column("change_in_widths", "Move, in intervals", "+z.2f"),
     ]
@@ -28,12 +28,12 @@ def page(findings: Findings) -> Page:
     )  # fmt: skip
     return Page(
         "What the refresh moved",
-        subtitle=" against ".join(
-            " to ".join(facts[each]) for each in ("dates_after", "dates_before")
+        subtitle="Before: {} to {}. After: {} to {}".format(
+            *facts["dates_before"], *facts["dates_after"]
         ),
         opening=[verdict],
         summary=[
             Chart("moves", "ROI before and after", drawing),
-            Table(table, columns, caveats=True),
+            Table(table, columns, index="Channel", caveats=True),
         ],
     )

@@ -15,9 +15,10 @@ def page(findings: Findings) -> Page:
     regions = f" in {facts['region_count']} regions" if facts["region_count"] > 1 else ""
     span = f"{formats.plural(facts['periods'], facts['step'])}{regions}"
     fitted = "" if facts["reported_dates"] == facts["fitted_dates"] else "fitted to "
+    origin = "A simulated business, " if "truth" in findings.frames["table"] else ""
     return Page(
         f"What media adds to {facts['outcome']}",
-        subtitle=f"{first} to {last}, {fitted}{span}",
+        subtitle=f"{origin}{first} to {last}, {fitted}{span}",
         opening=list(opening(findings)),
         figures=list(figures(findings)),
         summary=list(_summary(findings)),
@@ -42,7 +43,9 @@ def _summary(findings: Findings) -> Iterator[Block]:
             reference=1 / findings.options["margin"] if money else None,
             rows=100,
         )
-        note = "The vertical line marks where a channel pays back." if money else ""
+        margin = findings.options["margin"]
+        paying = f"at a margin of {margin:.0%}" if margin < 1 else "before any cost but its own"
+        note = f"The vertical line marks where a channel pays back, {paying}." if money else ""
         yield Chart("roi", "Return by channel", drawing, note)
         columns = [
             Column("spend", "Spend", formats.compact),
@@ -51,14 +54,19 @@ def _summary(findings: Findings) -> Iterator[Block]:
             Column(("low", "high"), level, roi),
             *[Column("raw", "Winner", roi, "raw")] * crowned,
             *[Column("p_payback", "Pays back", formats.chance)] * money,
+            *[Column("cost", "Cost each", formats.compact)] * (not money),
+            *[Column(("cost_low", "cost_high"), "Its interval", formats.compact)] * (not money),
             Column("prior_weight", "Prior", ".0%"),
         ]
-        note = "Prior: the part of the uncertainty that the channel's own data left in place."
+        note = "Prior: how much of the answer is assumed, because the channel's data does not tell."
+        if crowned:
+            note = f"Winner: what the best-scoring specification claims. {note}"
         yield Table(paid, columns, index="Channel", caveats=True, rows=100, note=note)
     unpaid = table[table["spend"].isna()]
     if len(unpaid):
         columns = model.contribution_columns(level)
         yield Table(unpaid, columns, title="Channels without spend", index="Channel", caveats=True)
+    yield from evidence.verdicts(findings)
 
 
 def _sections(findings: Findings) -> Iterator[Section]:

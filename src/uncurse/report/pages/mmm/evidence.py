@@ -2,11 +2,45 @@
 
 from collections.abc import Iterator
 
+from uncurse.errors import listing
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.charts import Line
-from uncurse.report.page import Chart, Column, Section, Table, Tabs
+from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
 from uncurse.report.pages.mmm.opening import roi_axis
+
+
+def verdicts(findings: Findings) -> Iterator[Block]:
+    """A line on each further analysis, for readers who see only the summary."""
+    frames, facts = findings.frames, findings.facts
+    if "regions" in frames and (rows := frames["regions"].dropna(subset="estimate")).size:
+        best = rows.sort_values("estimate", ascending=False).drop_duplicates("channel")
+        roi = formats.fitted(best["estimate"])
+        columns = [
+            Column("region", "Region"),
+            Column("estimate", "Pooled ROI", roi, "honest"),
+            Column(("low", "high"), "Interval", roi),
+            Column("raw", "The region alone", roi, "raw"),
+        ]
+        title = "Each channel's top region"
+        yield Table(best.set_index("channel"), columns, title=title, index="Channel")
+    if "lift_tests" in frames:
+        tests = frames["lift_tests"]
+        channels = listing(tests["channel"].unique())
+        yield f"The answers take in {formats.plural(len(tests), 'lift test')}, of {channels}."
+    if check := facts.get("check_summary"):
+        power = frames["check"]["power"].sort_values(ascending=False)
+        found = listing((f"{name} {formats.percent(part)}" for name, part in power.items()), 12)
+        yield (
+            f"Self-check: in {check['refits']:,} simulations on this data, the intervals held "
+            f"{check['headline']['coverage']:.0%} of the planted ROIs. How often a real effect "
+            f"was found: {found}."
+        )
+    if validation := facts.get("validation"):
+        yield (
+            f"Forecasts of held-out periods missed by {formats.percent(validation['error'])}, "
+            f"against {formats.percent(validation['error_without_media'])} without media."
+        )
 
 
 def regions(findings: Findings) -> Section:
@@ -45,6 +79,7 @@ def _lift_tests(findings: Findings) -> Section:
     columns = [
         Column("channel", "Channel"),
         Column("start", "From"),
+        Column("end", "To"),
         Column("lift", "Measured", formats.compact),
         Column("se", "± se", formats.compact),
         Column("without_tests", "Model alone", formats.compact, "raw"),
@@ -56,6 +91,10 @@ def _lift_tests(findings: Findings) -> Section:
     return Section(
         "Experiments", [text, Table(findings.frames["lift_tests"], columns, index="Test")]
     )
+
+
+def _roi(findings: Findings) -> formats.Format:
+    return formats.fitted(findings.frames["table"]["estimate"])
 
 
 def _check(findings: Findings) -> Section:
@@ -82,16 +121,17 @@ def _check(findings: Findings) -> Section:
         ]
 
     note = (
-        "Found: how often a working channel's interval was clear of zero. Wrong order: how often a "
-        "confident comparison with another channel was the wrong way round. Exaggeration: the "
-        "estimate over the truth, when found."
+        "Found: how often a working channel was surely above a tenth of a typical effect. Wrong "
+        "order: how often a confident comparison with another channel was the wrong way round. "
+        "Exaggeration: the estimate over the truth, when found. The check cannot see demand that "
+        "is in no column."
     )
     panes = {
         label: Table(frame, scores(prefix), index="Channel", note=note)
         for label, prefix in (("Headline", ""), ("Crowned winner", "winner_"))
     }
     placebo = [
-        Column("placebo_roi", "Mean ROI given"),
+        Column("placebo_roi", "Mean ROI given", _roi(findings)),
         Column("placebo_credited", "Shifts credited", ".0%"),
         Column("placebo_failed", "Beyond chance"),
     ]

@@ -8,6 +8,11 @@ from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table
 
 _MOST_AREAS = 7
+_FORMS = {
+    "weibull_cdf": "Weibull CDF",
+    "weibull_pdf": "Weibull PDF",
+    "michaelis_menten": "Michaelis-Menten",
+}
 
 
 def contribution_columns(level: str) -> list[Column]:
@@ -56,7 +61,8 @@ def _decomposition(findings: Findings) -> Iterator[Block]:
 
     largest = table.sort_values("contribution", ascending=False)
     shown = largest.index if len(largest) <= _MOST_AREAS else largest.index[: _MOST_AREAS - 1]
-    media = {str(name): f"media_{name}" for name in shown}
+    own = ("Baseline", "Other channels")
+    media = {f"{name} (media)" if name in own else name: f"media_{name}" for name in shown}
     if rest := [f"media_{name}" for name in largest.index[len(shown) :]]:
         timeline = timeline.assign(rest=timeline[rest].sum(axis=1))
         media["Other channels"] = "rest"
@@ -70,7 +76,7 @@ def _decomposition(findings: Findings) -> Iterator[Block]:
     yield Chart("media", "Media alone", drawing)
     level = f"{formats.level(findings.options['level'])} interval"
     yield Table(largest, contribution_columns(level), index="Channel", rows=100)
-    if len(effects := findings.frames["effects"]):
+    if len(effects := findings.frames["effects"].dropna()):
         strongest = effects.iloc[(-effects["estimate"].abs()).to_numpy().argsort(kind="stable")]
         drawing = charts.forest(
             strongest, axis=f"Change in {outcome} per standard deviation", label="Effect",
@@ -99,7 +105,8 @@ def _responses(findings: Findings) -> Iterator[Block]:
         Column("immediate", "Acts at once", ".0%"),
         Column("mean_lag", f"Mean lag, {findings.facts['step']}s", ".1f"),
     ]
-    yield Table(table.join(findings.frames["forms"]), columns, index="Channel", rows=100)
+    ranked = table.sort_values("marginal", ascending=False)
+    yield Table(ranked.join(findings.frames["forms"]), columns, index="Channel", rows=100)
 
 
 def diagnostics(findings: Findings) -> Section:
@@ -115,14 +122,15 @@ def diagnostics(findings: Findings) -> Section:
         text += (
             f" Across the grid, the least effective sample size is {specs['ess'].min():,.0f} and "
             f"the largest R-hat {specs['rhat'].max():.3f}; {specs['refitted'].sum():,.0f} "
-            "influential observations were scored by refitting without them. The stacking "
-            f"weights are within {search['stacking_gap']:.1g} elpd of the optimum."
+            "influential observations were scored by refitting without them."
         )
+        if search["stacking_certified"]:
+            text += " The stacking weights are certified to be optimal."
     forms = frames["forms"].drop(columns=["immediate", "mean_lag"])
     columns = [
         Column("ess", "ESS", formats.count),
         Column("rhat", "R-hat", ".3f"),
-        *(Column(name, name.replace("_", " ").capitalize(), ".0%") for name in forms.columns),
+        *(Column(name, _FORMS.get(name, name.capitalize()), ".0%") for name in forms.columns),
     ]
     note = "The percentages are each form's posterior probability."
     table = Table(frames["table"].join(forms), columns, index="Channel", note=note, rows=100)

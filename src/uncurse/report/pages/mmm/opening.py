@@ -19,15 +19,16 @@ def roi_axis(findings: Findings) -> str:
 
 def opening(findings: Findings) -> Iterator[str]:
     facts, table = findings.facts, findings.frames["table"]
-    if any(caveat.code == "implausible" for caveat in findings.caveats):
+    implausible = any(caveat.code == "implausible" for caveat in findings.caveats)
+    if implausible:
         yield (
             "Do not set a budget on these numbers yet: media is credited with more than is "
             "plausible, as happens when spend follows demand. The caveats say what to add."
         )
     if table["prior_weight"].min() > _BARELY_MEASURED:
         yield (
-            "This data can hardly measure media: what follows is mostly the prior. Run a lift test "
-            "before you move money on it."
+            "This data can hardly measure media: much of what follows is assumed, not measured. "
+            "Run a lift test before you move money on it."
         )
     share = facts["media_share"]
     yield (
@@ -35,19 +36,23 @@ def opening(findings: Findings) -> Iterator[str]:
         f"({formats.interval(share['low'], share['high'], formats.percent)})."
     )
     paid = table[table["spend"].notna()].sort_values("estimate", ascending=False)
-    if len(paid) > 1:
+    if len(paid):
         yield _leader(paid)
-    if len(paid) and facts["money"]:
-        yield _payback(paid)
+    elif len(table) > 1:
+        most = table.iloc[int(table["share"].argmax())]
+        yield f"Most is credited to {most.name}: {formats.percent(most['share'])}."
+    if len(paid) and facts["money"] and not implausible:
+        yield _payback(paid, _assumed(findings))
     if len(paid) and "search" in facts:
         top = paid.iloc[int(paid["raw"].argmax())]
-        tried = formats.plural(facts["search"]["tried"], "specification")
+        tried = formats.plural(facts["search"]["tried"], "model")
+        claim = f"put {top.name} first with" if len(paid) > 1 else "claimed"
         yield (
-            f"The best-scoring of {tried} would have put {top.name} first with an ROI of "
-            f"{formats.number(top['raw'])}; allowing for every choice, it is "
+            f"Picking the best-scoring of {tried} would have {claim} an ROI of "
+            f"{formats.number(top['raw'])}; allowing for every modelling choice, it is "
             f"{formats.number(top['estimate'])}."
         )
-    if check := facts.get("check_summary"):
+    if len(table) > 1 and (check := facts.get("check_summary")):
         yield f"An experiment on {check['test_next']} would remove the most uncertainty."
     if "truth" in paid:
         inside = paid["truth"].between(paid["low"], paid["high"]).sum()
@@ -60,17 +65,26 @@ def _leader(paid: pd.DataFrame) -> str:
     roi = f"{style(best['estimate'])} per unit of spend"
     roi += f" ({formats.interval(best['low'], best['high'], style)})"
     chance = formats.chance(best["p_best"])
+    if len(paid) == 1:
+        return f"The return on {name} is {roi}."
     if best["p_best"] >= _LIKELY:
-        return f"{name} returns most, {roi}, with a {chance} chance of truly being the best."
-    return f"No clear winner: {name} leads at {roi}, with a {chance} chance of being best."
+        return f"The best return is on {name}, {roi}; its chance of truly being best is {chance}."
+    return f"No clear winner: {name} leads at {roi}, but its chance of being best is {chance}."
 
 
-def _payback(paid: pd.DataFrame) -> str:
-    chance = paid["p_payback"]
+def _assumed(findings: Findings) -> set[str]:
+    """The channels on which the data has no verdict of its own."""
+    codes = ("mostly_prior", "not_identifiable")
+    return {row for caveat in findings.caveats if caveat.code in codes for row in caveat.rows}
+
+
+def _payback(paid: pd.DataFrame, assumed: set[str]) -> str:
+    chance = paid["p_payback"].mask(paid.index.isin(assumed))
     groups = {
         "Likely to pay back": chance >= _LIKELY,
         "Unlikely to pay back": chance <= 1 - _LIKELY,
         "Too close to call": (chance > 1 - _LIKELY) & (chance < _LIKELY),
+        "Too little evidence": chance.isna(),
     }
     return " ".join(
         f"{verdict}: {listing(paid.index[chosen], 6)}."
@@ -89,4 +103,7 @@ def figures(findings: Findings) -> Iterator[KeyFigure]:
         yield KeyFigure("ROI of all spend", formats.number(roi["estimate"]), ends, "honest")
     if search := facts.get("search"):
         note = f"{search['plausible']:,} cannot be told from the best"
-        yield KeyFigure("Specifications", formats.count(search["tried"]), note)
+        tried = formats.count(search["tried"])
+        if search["fitted"] < search["tried"]:
+            tried = f"{search['fitted']:,} of {tried}"
+        yield KeyFigure("Specifications", tried, note)

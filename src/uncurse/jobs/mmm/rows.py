@@ -1,0 +1,88 @@
+"""Which rows of a table are fitted, and how national figures are laid over its regions."""
+
+import numpy as np
+
+from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat
+from uncurse.jobs.mmm.roles import Roles
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.tables import Table
+from uncurse.tables.periods import Periods
+
+_FEWEST_IN_A_REGION = 4
+_RARE = 0.02
+
+
+def recorded_rows(
+    table: Table, roles: Roles, periods: Periods, values: Floats
+) -> tuple[Bools, Bools, list[Caveat]]:
+    """The rows to fit, and those before them whose spend only carries over."""
+    known = ~np.isnan(values)
+    early, late = _outside(periods, known & (values != 0))
+    # Where the outcome is hardly ever zero, a run of zeros at either end is a placeholder.
+    inner = ~early & ~late
+    zeros, length = (np.bincount(periods.group, rows) for rows in (inner & (values == 0), inner))
+    often_zero = (zeros > _RARE * length)[periods.group]
+    early, late = _outside(periods, known & ((values != 0) | often_zero))
+    observed = ~late & ~early
+    table.take(observed).numbers(roles.outcome)
+
+    counts = np.bincount(periods.group[observed], minlength=len(periods.groups))
+    if counts.min() < _FEWEST_IN_A_REGION:
+        whose = f" for {periods.groups[counts.argmin()]!r}" if roles.geo else ""
+        cure = " Merge small regions, or remove their rows." if roles.geo else ""
+        raise InputError(
+            f"{table.place(roles.outcome)} has too few outcomes that are neither empty nor "
+            f"zero{whose}: {counts.min()}.{cure}"
+        )
+    caveats = []
+    for code, rows, fate in (
+        ("not_yet_recorded", late, "at the end, as if not yet recorded. Left out"),
+        ("history_only", early, "at the start, as if not yet begun. Used only for carryover"),
+    ):
+        if rows.any():
+            days = periods.dates[periods.period[rows]]
+            span = f"{days.min()} to {days.max()}" if days.min() < days.max() else days.min()
+            groups = [periods.groups[g] for g in np.unique(periods.group[rows])]
+            where = f" in {listing(groups, 4)}" if roles.geo else ""
+            message = f"{table.place(roles.outcome)} is empty or zero {fate}: {span}{where}"
+            caveats.append(Caveat(code, f"{message} ({rows.sum()} of {len(rows)} rows)."))
+    return observed, early, caveats
+
+
+def _outside(periods: Periods, rows: Bools) -> tuple[Bools, Bools]:
+    """The rows before the first of their group among `rows`, and those after its last."""
+    first = np.full(len(periods.groups), len(periods.dates))
+    last = np.full(len(periods.groups), -1)
+    np.minimum.at(first, periods.group[rows], periods.period[rows])
+    np.maximum.at(last, periods.group[rows], periods.period[rows])
+    late = periods.period > last[periods.group]
+    return (periods.period < first[periods.group]) & ~late, late
+
+
+def populations(table: Table, roles: Roles, regions: tuple[str, ...], group: Ints) -> Floats | None:
+    if roles.population is None:
+        return None
+    sizes = table.numbers(roles.population, low=0)
+    for row in np.flatnonzero(sizes == 0).tolist():
+        raise InputError(
+            f"{table.place(roles.population, row)}: the population of {regions[group[row]]!r} is "
+            "zero. Fill it in, or remove the region."
+        )
+    return np.bincount(group, sizes) / np.bincount(group)
+
+
+def repeated_over_regions(amounts: Floats) -> Bools:
+    """Which columns of (regions, periods, columns) hold one figure for all regions of a period."""
+    most, least = np.fmax.reduce(amounts), np.fmin.reduce(amounts)
+    return np.asarray(~(most > least).any(axis=0) & (most > 0).any(axis=0))
+
+
+def shared_out(amounts: Floats, national: Bools, population: Floats | None) -> Floats:
+    """Split the `national` columns of (regions, periods, columns) by population."""
+    if population is None or not national.any():
+        return amounts
+    repeated = repeated_over_regions(amounts)
+    totals = np.where(repeated, np.fmax.reduce(amounts), np.nansum(amounts, axis=0))
+    people = np.where(np.isnan(amounts), np.nan, population[:, None, None])
+    return np.where(national, totals * people / np.nansum(people, axis=0), amounts)
