@@ -1,11 +1,12 @@
 """The joint test and the adjusted p-values."""
 
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
 import pytest
+from interrupting import Interrupting
 
 import uncurse
 from uncurse.jobs.multiverse import estimates
@@ -94,20 +95,6 @@ def test_past_the_memory_limit_only_the_median_uses_a_sample(study, monkeypatch)
     part = uncurse.multiverse(study, **QUESTION, resamples=99)
     assert part.joint_p == whole.joint_p
     assert np.isclose(part.table["estimate"], part.joint["observed"]["median"]).sum() == 1
-
-
-class Interrupting(Executor):
-    def __init__(self, after):
-        self.after, self.ran = after, 0
-
-    def submit(self, function, task):
-        future = Future()
-        if self.ran < self.after:
-            self.ran += 1
-            future.set_result(function(task))
-        else:
-            future.set_exception(KeyboardInterrupt())
-        return future
 
 
 def test_an_interrupted_grid_resumes(study, tmp_path, monkeypatch):

@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+from businesses import grid_fit, plain_fit, regional_fit
+
+import uncurse
+from uncurse.cli import main
+from uncurse.jobs.mmm.stored import saved_curves, saved_study
+from uncurse.media.posterior import contributions
+
+
+def expected_outcome(result, multiples):
+    """Straight from the posterior, with no interpolation: (channels, multiples)."""
+    found = result.findings
+    caused = contributions(saved_study(found).market, saved_curves(found), np.asarray(multiples))
+    return caused.sum(axis=2).mean(axis=0)
+
+
+@pytest.mark.parametrize("fitted", [plain_fit, regional_fit])
+def test_it_agrees_with_the_roi_table(fitted):
+    table, plan = fitted().table, uncurse.allocate(fitted()).table
+    np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
+    np.testing.assert_allclose(plan["estimate"], table["marginal"], rtol=1e-6)
+    assert plan["plan"].sum() == pytest.approx(table["spend"].sum())
+    assert plan["change"].abs().max() <= 0.3 + 1e-9
+
+
+@pytest.mark.parametrize("times", [0.01, 1, 1.5, 100])
+def test_the_gain_is_the_posteriors_at_any_budget(times):
+    spend = plain_fit().table["spend"]
+    result = uncurse.allocate(plain_fit(), budget=times * spend.sum(), max_change=0.8)
+    plan = result.table["plan"]
+    caused = expected_outcome(plain_fit(), [*plan / spend, times, 1])
+    assert plan.sum() == pytest.approx(times * spend.sum())
+    assert result.gain["estimate"] == pytest.approx(caused.trace() - caused[:, 3].sum(), rel=0.01)
+    over_spent = result.gain_over_spent["estimate"]
+    assert over_spent == pytest.approx(caused.trace() - caused[:, 4].sum(), rel=0.01)
+    assert ("than was spent" in repr(result)) == (times != 1)
+
+
+def test_no_split_on_a_lattice_is_better():
+    spend, multiples = plain_fit().table["spend"].to_numpy(), np.linspace(0.2, 1.8, 41)
+    caused = expected_outcome(plain_fit(), multiples)
+    i, j, k = np.indices((41, 41, 41))
+    cost = spend[0] * multiples[i] + spend[1] * multiples[j] + spend[2] * multiples[k]
+    best = (caused[0, i] + caused[1, j] + caused[2, k])[cost <= spend.sum()].max()
+    result = uncurse.allocate(plain_fit(), max_change=0.8)
+    assert result.media_outcome + result.gain["estimate"] >= best * (1 - 1e-5)
+    assert 0 < result.p_loss < 1
+
+
+def test_the_winners_plan_is_worth_no_more():
+    result = uncurse.allocate(grid_fit())
+    assert result.winner["estimate"] <= result.gain["estimate"] * (1 + 1e-4)
+    assert result.winner["promised"] >= 0
+    assert set(result.charts) == {"plan", "marginal"}
+
+
+def test_finer_lines_gain_more():
+    channel, region, both = (
+        uncurse.allocate(regional_fit(), by=by) for by in ("channel", "region", "both")
+    )
+    assert list(region.table.index) == ["R0", "R1", "R2", "R3"]
+    assert len(both.table) == 12
+    assert both.gain["estimate"] >= max(channel.gain["estimate"], region.gain["estimate"]) > 0
+
+
+def test_no_freedom_no_move():
+    result = uncurse.allocate(plain_fit(), max_change=0)
+    assert result.p_loss == 0
+    assert "Keep today's mix" in repr(result)
+
+
+def test_bounds_in_the_shell_and_in_python(tmp_path, capsys):
+    folder = str(plain_fit().save(tmp_path))
+    assert main(["allocate", folder, "--bounds", "TV=:0,search=400000:", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    plan = [row["plan"] for row in printed["table"]]
+    assert plan[0] == 0
+    assert plan[1] >= 400_000
+    assert printed["caveats"][0]["code"] == "extrapolated"
+    same = uncurse.allocate(folder, bounds={"tv": [0, 0], "search": [4e5, np.inf]})
+    assert same.table["plan"].tolist() == plan
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bounds": ["tv=1e8:1e9"]}, "bounds on tv cannot hold"),
+        ({"bounds": ["social=0:0"]}, "bounds on social cannot hold"),
+        ({"bounds": ["serch=0:1"]}, "Did you mean 'search'"),
+        ({"bounds": ["tv=5"]}, "NAME=LOW:HIGH"),
+        ({"bounds": {"tv": [5, 1]}}, "low and then a high"),
+        ({"by": "region"}, "no regions"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(uncurse.InputError, match=message):
+        uncurse.allocate(plain_fit(), **options)
+
+
+def test_it_takes_only_a_media_mix_model():
+    with pytest.raises(uncurse.InputError, match="result of `allocate`"):
+        uncurse.allocate(uncurse.allocate(plain_fit()))

@@ -1,0 +1,59 @@
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from uncurse import InputError
+from uncurse.jobs.grid import Checkpoints, Failure, combinations, run_tasks, workforce
+
+
+def run(function, tasks, **options):
+    with workforce(2) as pool:
+        return run_tasks(function, tasks, pool, label="Tasks", **options)
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=4), st.integers(1, 60), st.integers(0, 9))
+def test_combinations_are_distinct_and_in_range(sizes, most, seed):
+    picks = combinations(sizes, most, seed)
+    assert len(np.unique(picks, axis=0)) == len(picks) == min(most, np.prod(sizes))
+    assert ((picks >= 0) & (picks < sizes)).all()
+
+
+def test_a_sample_is_balanced():
+    for options in combinations([4, 3, 5, 2, 2], 48, 0).T:
+        assert np.ptp(np.bincount(options)) <= 4
+
+
+def test_only_named_errors_become_failures():
+    found = run(lambda n: 6 // n, [3, 0, 1], failures=(ArithmeticError,))
+    assert found[::2] == [2, 6]
+    assert isinstance(found[1], Failure)
+    with pytest.raises(ZeroDivisionError):
+        run(lambda n: 6 // n, [3, 0, 1])
+
+
+def test_a_checkpoint_that_was_cut_short_is_done_again(tmp_path):
+    kept = Checkpoints(tmp_path, "key")
+    run(lambda n: {"n": np.array(n)}, [1, 2, 3], checkpoints=kept)
+    damaged = kept.folder / "1.npz"
+    damaged.write_bytes(damaged.read_bytes()[:50])
+    again = run(lambda n: {"n": np.array(-n)}, [1, 2, 3], checkpoints=kept)
+    assert [each["n"] for each in again] == [1, -2, 3]
+
+
+def test_lost_workers_are_reported_plainly(tmp_path):
+    def broken(task):
+        raise BrokenExecutor
+
+    with pytest.raises(ConnectionError, match=r"workers were lost.*resume"):
+        run(broken, [1], checkpoints=Checkpoints(tmp_path, "key"))
+
+
+def test_bad_workforces():
+    both = workforce(1, ThreadPoolExecutor(1), "nonsense://")
+    with pytest.raises(InputError, match="not both"), both:
+        pass
+    with pytest.raises(InputError, match="No Dask scheduler"), workforce(1, None, "nonsense://"):
+        pass

@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import pytest
+from businesses import CHANNELS, EIGHT, caveats, fit, national, plain_fit
+
+import uncurse
+from uncurse.media.simulate import simulate_business
+
+TRUTH = simulate_business(1, periods=104, channels=3)
+
+
+def experiment(channel="search", otherwise=0.0):
+    """The true lift of twelve weeks' spend, against `otherwise` times as much."""
+    weeks, spend = national()["week"], TRUTH.spend.copy()
+    spend[40:52, CHANNELS.index(channel)] *= otherwise
+    lift = (TRUTH.contribution() - TRUTH.contribution(spend))[40:52].sum()
+    change = (TRUTH.spend - spend).sum()
+    test = {"channel": channel, "start": weeks[40], "end": weeks[51], "spend_change": change}
+    return test | {"lift": lift, "se": abs(lift) / 10}
+
+
+def with_tests(*tests, **options):
+    return fit(national(), lift_tests=pd.DataFrame(tests), **options)
+
+
+@pytest.mark.parametrize("otherwise", [0, 2])
+def test_a_test_of_more_or_less_spend_pulls_the_roi_to_the_truth(otherwise):
+    result = with_tests(experiment(otherwise=otherwise))
+    before, after = (each.table.loc["search"] for each in (plain_fit(), result))
+    assert abs(after["estimate"] - TRUTH.roi[1]) < 0.6 * abs(before["estimate"] - TRUTH.roi[1])
+    assert after["high"] - after["low"] < 0.6 * (before["high"] - before["low"])
+    assert not result.lift_tests["contradicted"].any()
+
+
+def test_going_dark():
+    spend = TRUTH.spend.copy()
+    spend[40:52, 1] = 0
+    caused = (TRUTH.contribution(spend) - TRUTH.contribution()).sum(axis=1)
+    table = national().assign(search=spend[:, 1], sales=TRUTH.outcome + caused)
+    test = experiment()
+    test |= {"spend_change": -test["spend_change"], "lift": -test["lift"]}
+    result = fit(table, lift_tests=pd.DataFrame([test]))
+    search = result.table.loc["search"]
+    assert result.lift_tests["estimate"].item() == pytest.approx(test["lift"], rel=0.1)
+    assert search["estimate"] == pytest.approx(TRUTH.roi[1], abs=0.7)
+
+
+def test_a_lift_is_in_the_units_of_the_outcomes_column():
+    plain, valued = (with_tests(experiment(), value=value).table for value in (None, 4))
+    np.testing.assert_allclose(valued["estimate"], 4 * plain["estimate"])
+
+
+def test_a_contradicted_test_is_flagged():
+    result = with_tests(experiment(), experiment("social") | {"lift": 1000, "se": 500})
+    assert result.lift_tests["contradicted"].tolist() == [False, True]
+    assert caveats(result, "lift_test_contradicted")[0].rows == ("social",)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"channel": "serch"}, "`lift_tests`, column 'channel', row 0.*Did you mean 'search'"),
+        ({"regions": "North"}, "'North', but the model has no regions"),
+        ({"se": 0}, "'se', row 0: it cannot be zero"),
+        ({"spend_change": 0}, "'spend_change', row 0: it cannot be zero"),
+        ({"spend_change": 1e9}, "must include the test's change"),
+        ({"spend_change": -100}, "as a negative number"),
+        ({"start": pd.Timestamp("2010-01-01")}, "not a stretch of the data"),
+        ({"end": pd.Timestamp("2022-02-01")}, "2022-02-01 is before"),
+        ({"lift": None}, "'lift', row 0.*no value"),
+    ],
+)
+def test_bad_lift_tests(change, message):
+    with pytest.raises(uncurse.InputError, match=message):
+        with_tests(experiment() | change)
+
+
+def test_the_check_tells_a_measurable_channel_from_a_faint_one():
+    result = fit(national(), check=True, refits=24, grid=EIGHT | {"most": 3})
+    check, summary = result.check, result.check_summary
+    assert check.loc["social", "power"] > 0.7 > check.loc["search", "power"]
+    assert check.loc["search", "exaggeration"] > check.loc["social", "exaggeration"]
+    assert summary["headline"]["coverage"] > 0.75
+    assert (summary["refits"], summary["rivals"]) == (24, 3)
+    assert abs(check.loc["social", "placebo_roi"]) < 0.5
+    assert not check["placebo_failed"].any()
+    assert f"An experiment on {summary['test_next']}" in " ".join(repr(result).split())
+
+
+def test_later_outcomes_move_no_forecast():
+    table = national()
+    first = fit(table, validate=True, origins=2)
+    table.loc[91:, "sales"] *= 3
+    second = fit(table, validate=True, origins=2)
+    pd.testing.assert_frame_equal(*(r.forecasts.drop(columns="outcome") for r in (first, second)))
+    assert first.validation["error"] < first.validation["error_without_media"]
+    assert first.validation["coverage"] > 0.7
+    assert caveats(second, "forecasts_missed")
+    assert "without media" in repr(first)
+    assert "forecasts" in first.charts

@@ -1,0 +1,73 @@
+import json
+import subprocess
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from businesses import EIGHT, fit, plain_fit, regional
+
+import uncurse
+from uncurse.jobs.mmm.options import Options
+
+STORED = Path(__file__).with_name("mmm_version1")
+
+
+def test_every_option_survives_a_new_process(tmp_path):
+    table = regional(regions=2, periods=40)
+    table = table.assign(clicks=table["search"] * 3, posts=table["tv"].to_numpy()[::-1])
+    weeks = table["week"].dt.date
+    test = {"channel": "search", "start": weeks[2], "end": weeks[9], "spend_change": 100}
+    options = {
+        **{"date": "week", "geo": "region", "population": "people", "national": "social"},
+        **{"controls": "price", "candidates": "demand", "exposure": "search=clicks"},
+        **{"organic": "posts", "value": 2, "money": True, "margin": 0.4, "country": "FR"},
+        **{"start": weeks[5], "end": weeks[35], "priors": {"tv": [1, 5]}, "media_share": 0.2},
+        **{"shrinkage": "ridge", "carryover": "delayed", "saturation": "hill", "trend": "linear"},
+        **{"roi_prior": "wide", "max_lag": 4, "harmonics": 1, "ess": 50, "level": 0.8, "seed": 3},
+        **{"check": True, "refits": 10, "validate": True, "horizon": 4, "origins": 1},
+        "lift_tests": pd.DataFrame([test | {"lift": 150, "se": 100}]),
+        "grid": EIGHT | {"most": 2},
+    }
+    elsewhere = {"outcome", "spend", "sheet", "decimal", "dayfirst"}
+    recorded = {field.name for field in fields(Options) if field.metadata.get("recorded", True)}
+    assert set(options) == recorded - elsewhere
+    result = fit(table, **options, out=tmp_path)
+    script = (
+        "import json, sys, uncurse; saved = uncurse.load(sys.argv[1]); "
+        "print(json.dumps([saved.to_dict(), uncurse.allocate(saved, by='both').to_dict()]))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path])
+    assert json.loads(printed) == [result.to_dict(), uncurse.allocate(result, by="both").to_dict()]
+
+
+@pytest.mark.parametrize("name", ["national", "regional"])
+def test_the_first_stored_format_still_opens_and_means_the_same(name, tmp_path):
+    saved = uncurse.load(STORED / f"{name}.uncurse")
+    table = saved.table
+    plan = uncurse.allocate(saved).table
+    np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
+    np.testing.assert_allclose(plan["estimate"], table["marginal"], rtol=1e-5)
+    posterior = uncurse.to_datatree(saved).posterior
+    np.testing.assert_allclose(posterior["roi"].mean(["chain", "draw"]), table["estimate"])
+    np.testing.assert_allclose(posterior["effect"].mean(["chain", "draw"]), saved.effects.estimate)
+    if name == "regional":
+        found = posterior["regional_roi"].mean(["chain", "draw"]).to_numpy().ravel()
+        np.testing.assert_allclose(found, saved.regions["estimate"], rtol=1e-6)
+    assert (saved.save(tmp_path) / "report.html").exists()
+
+
+def test_a_later_format_is_refused():
+    found = plain_fit().findings
+    later = replace(found, facts=found.facts | {"model": found.facts["model"] | {"format": 99}})
+    with pytest.raises(uncurse.InputError, match="later uncurse"):
+        uncurse.allocate(uncurse.Result(later))
+
+
+def test_a_datatree_comes_only_from_a_media_mix_model():
+    tree = uncurse.to_datatree(STORED / "national.uncurse")
+    assert set(tree.children) == {"posterior", "observed_data", "constant_data"}
+    with pytest.raises(uncurse.InputError, match="result of `mmm`"):
+        uncurse.to_datatree(pd.DataFrame())
