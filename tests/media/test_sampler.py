@@ -6,8 +6,9 @@ import pytest
 from media import calibration, oracle, refits
 from media.markets import correlated_market, market_of
 
+from uncurse.media.baseline import column_parts, freak_periods
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.market import Assumptions, Specification
+from uncurse.media.market import Assumptions, Specification, with_history
 from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
 from uncurse.media.posterior import Curves, contributions, lifts
 from uncurse.media.priors import draw_worths, prior_weight, share_prior, with_deaths
@@ -39,9 +40,9 @@ def test_truths_drawn_from_the_prior_have_uniform_ranks(regions, count):
 def test_leave_one_out_agrees_with_refits_under_serial_correlation():
     market = correlated_market()
     assert fit(market)["rho"][:, 0].mean() > 0.5
-    ours = GridFitter(market, Assumptions(), grid_effort(market, 1500), 0)(((0,), [PINNED]))
+    ours = GridFitter(market, Assumptions(), grid_effort(market, 3000), 0)(((0,), [PINNED]))
     for period in (0, 12, 30, 55, 79):
-        slow = refits.left_out_log_density(market, PINNED, Assumptions(), period, 30_000)
+        slow = refits.left_out_log_density(market, PINNED, Assumptions(), period, 120_000)
         assert ours["pointwise"][0, period] == pytest.approx(slow, abs=0.2)
 
 
@@ -108,6 +109,28 @@ def test_a_freak_week_does_not_blur_the_measurement(market, times):
     best = (clean.std(axis=0) / clean.mean(axis=0)).argmin()
     assert found[:, best].std() < 1.25 * clean[:, best].std()
     assert abs(found[:, best].mean() - clean[:, best].mean()) < 0.5 * clean[:, best].std()
+
+
+def test_a_burst_that_media_explains_stays_with_media(market):
+    spend = market.spend.copy()
+    spend[..., 0] = np.isin(np.arange(80), [20, 45, 70]) * market.outcome.mean()
+    bursts = replace(
+        market,
+        outcome=market.outcome + 2 * spend[..., 0],
+        spend=spend,
+        exposure=with_history(spend, spend[:, :0], market.max_lag),
+    )
+    assert freak_periods(bursts).tolist() == [20, 45, 70]
+    roi = fit(bursts)["reported"][:, 0] * bursts.total_outcome / spend[..., 0].sum()
+    assert np.median(roi) == pytest.approx(2, rel=0.15)
+
+
+def test_a_sharp_season_gets_more_waves():
+    smooth = market_of(simulate_business(0))
+    peak = np.exp(-0.5 * ((np.arange(156) % 52 - 48) / 1.5) ** 2)
+    sharp = replace(smooth, outcome=smooth.outcome * (1 + peak))
+    waves = [column_parts(each, PINNED, Assumptions()).count("season") for each in (smooth, sharp)]
+    assert waves == [2 * 4 + 1, 2 * 13 + 1]
 
 
 def test_predicted_lifts_are_those_of_the_likelihood():

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.media.market import (
     DEFAULT_HARMONICS,
@@ -13,10 +14,12 @@ from uncurse.media.market import (
     Specification,
 )
 from uncurse.media.model import Shrinkage
-from uncurse.stats.arrays import Floats
+from uncurse.stats.arrays import Floats, Ints
 
 _WAVES_PER_YEAR = 2.5
+_SHARP_HARMONICS, _SHARP_F = 13, 3.0
 _LEVEL_SLAB = 10.0
+_FREAK_DEVIATIONS, _MOST_FREAKS = 12.0, 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
         waves = np.arange(1, min(max(round(_WAVES_PER_YEAR * years), 4), 30) + 1)
         blocks.append(Block("trend", np.cos(np.pi * time * waves), base=0.3 / waves))
 
-    harmonics = DEFAULT_HARMONICS[market.step] if assumed.harmonics is None else assumed.harmonics
+    harmonics = _harmonics(market) if assumed.harmonics is None else assumed.harmonics
     orders = np.arange(1, harmonics + 1)
     angle = 2 * np.pi * time * years * orders
     season = np.hstack([np.sin(angle), np.cos(angle)])
@@ -63,6 +66,8 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
     around = np.hstack([np.r_[market.holidays[1:], edge], np.r_[edge, market.holidays[:-1]]])
     blocks.append(Block("holidays", market.holidays, slab=4.0))
     blocks.append(Block("holidays", around, slab=4.0, base=0.2, local=True))
+    freaks = np.arange(periods)[:, None] == freak_periods(market)
+    blocks.append(Block("freaks", freaks.astype(np.float64), slab=1000.0, base=0.5, local=True))
     blocks.append(Block("controls", standardised(market.controls, market)))
     # An experiment tells a channel's effect from the demand that its spend follows. Without this
     # term for that demand, a biased history would outvote the test or bend the curve to suit it.
@@ -71,6 +76,43 @@ def baseline_blocks(market: Market, choices: Specification, assumed: Assumptions
     blocks.append(Block("followed demand", followed, slab=1.0, base=0.03, local=True))
     blocks.append(_candidates(market, choices, assumed))
     return [block for block in blocks if block.width]
+
+
+def _typical_region(market: Market) -> tuple[Ints, Floats]:
+    """The observed periods, and in each the regions' mean outcome relative to their levels."""
+    seen = np.flatnonzero(market.observed.any(axis=0))
+    relative = market.outcome / np.nanmean(market.outcome, axis=1, keepdims=True)
+    return seen, np.nanmean(relative[:, seen], axis=0)
+
+
+def _harmonics(market: Market) -> int:
+    """More waves for a sharp season, such as a retailer's: media would fill what few waves miss."""
+    few, (seen, series) = DEFAULT_HARMONICS[market.step], _typical_region(market)
+    years = seen[:, None] / PERIODS_PER_YEAR[market.step]
+    if market.step == "month" or len(seen) < 2 * PERIODS_PER_YEAR[market.step] - 1:
+        return few
+    trend = np.cos(np.pi * years / years.max() * np.arange(round(_WAVES_PER_YEAR * years.max())))
+    misses = []
+    for count in (few, _SHARP_HARMONICS):
+        angle = 2 * np.pi * years * np.arange(1, count + 1)
+        columns = np.hstack([trend, np.sin(angle), np.cos(angle)])
+        misses.append(((series - columns @ np.linalg.lstsq(columns, series)[0]) ** 2).sum())
+    gain = (misses[0] - misses[1]) / (2 * (_SHARP_HARMONICS - few))
+    return _SHARP_HARMONICS if gain > _SHARP_F * misses[1] / (len(seen) - columns.shape[1]) else few
+
+
+def freak_periods(market: Market) -> Ints:
+    """Periods too far from their neighbours for the errors' tails, such as a sale or an outage.
+
+    Each gets a term of its own, or it would inflate the noise and blur every ROI. The term has a
+    horseshoe prior, so a burst that media does explain stays with media.
+    """
+    seen, series = _typical_region(market)
+    around = np.delete(sliding_window_view(np.pad(series, 3, mode="reflect"), 7), 3, axis=1)
+    distance = np.abs(series - np.median(around, axis=1))
+    usual = 1.48 * np.median(distance)
+    worst = np.argsort(-distance)[:_MOST_FREAKS]
+    return np.sort(seen[worst[distance[worst] > _FREAK_DEVIATIONS * usual]]) if usual else seen[:0]
 
 
 def column_parts(market: Market, choices: Specification, assumed: Assumptions) -> list[str]:

@@ -30,7 +30,7 @@ def build_model(market: Market, choices: Specification, assumed: Assumptions) ->
         size=level / market.total_outcome,
         window=_pad(market.window.astype(np.float64), length),
     )
-    noise = NoisePrior(1.0, (0.03 * deviation) ** 2, 0.3, 0.4, np.array([20.0, 1.0, 0.3, 0.03]))
+    noise = NoisePrior(1.0, (0.03 * deviation) ** 2, 0.3, 0.4, np.array([25.0, 1.0, 0.3]))
     return Model(
         series,
         _media(market, level, length),

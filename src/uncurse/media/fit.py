@@ -20,7 +20,8 @@ from uncurse.stats.convergence import convergence
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _MOST_DRAWS = 4000
-_MOST_DENSITIES = 150
+_MOST_DENSITIES = 120
+_UNPOOLED_DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ class Fit:
     """(some draws, regions, periods), of the outcome divided by its regional mean."""
     scored: Floats
     """(the same draws, recorded quantities)"""
-    equations: Floats
-    """(regions, channels, channels + 1): each region's own normal equations for its shares."""
+    unpooled: Floats | None
+    """(2, channels, regions): a panel's shares from each region's own data, and their errors."""
     errors: Floats
     """(chains, regions + 1, periods): the errors and the shared shock at each chain's last draw."""
 
@@ -89,11 +90,7 @@ class Sampler:
             range(len(names)) if name is None else [names.index(name)]
             for names, name in ((CARRYOVERS, choices.carryover), (SATURATIONS, choices.saturation))
         ]
-        regions, _, _ = model.series.basis.shape
-        channels = len(model.media.exposure)
-        self.equations = np.zeros(
-            (effort.chains, regions * effort.detailed, channels, channels + 1)
-        )
+        channels, regions = model.media.total.shape
         # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
         self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
         self.proposals = prior_proposals(channels, 4)
@@ -122,8 +119,7 @@ class Sampler:
         effort, told = self.effort, 30
         progress(told)
         draws, densities, scored = self._advance(effort.first_sweeps, densities=effort.densities)
-        sweeps = recorded = effort.first_sweeps
-        thinning = 1
+        sweeps, thinning = effort.first_sweeps, 1
         while True:
             shares = [self.layout.view(view, "reported") for view in views(draws)]
             each_ess, each_rhat = _diagnose(np.concatenate(shares, axis=2))
@@ -152,12 +148,12 @@ class Sampler:
             draws = np.concatenate([draws, new], axis=1)
             densities = np.concatenate([densities, new_densities])
             scored = np.concatenate([scored, new_scored])
-            sweeps, recorded = sweeps + count * thinning, recorded + count
-        equations = self.equations.sum(axis=0) / (effort.chains * recorded)
+            sweeps += count * thinning
         errors = np.array([chain.noise.error for chain in self.chains])
+        unpooled = self._unpooled() if effort.detailed and self.shared[0] else None
         return Fit(
             self.layout, draws, each_ess, each_rhat, converged, sweeps,
-            densities, scored, equations, errors,
+            densities, scored, unpooled, errors,
         )  # fmt: skip
 
     def left_out_density(self, point: int, sweeps: int) -> tuple[Floats, Floats]:
@@ -167,6 +163,17 @@ class Sampler:
         for chain in self.chains:
             chain.baseline.outcome[:] = self.model.series.outcome
         return densities.reshape(len(densities), -1)[:, point], scored
+
+    def _unpooled(self) -> Floats:
+        """Least squares in each region, given the shared curves and shocks of a few more draws."""
+        channels, regions = self.model.media.total.shape
+        equations = np.zeros((_UNPOOLED_DRAWS, len(self.chains), regions, channels, channels + 1))
+        for each in equations:
+            self._advance(1, equations=each)
+        inverse = np.linalg.pinv(equations[..., :-1], hermitian=True)
+        shares = (inverse @ equations[..., -1:])[..., 0]
+        variance = np.abs(np.einsum("...cc->...c", inverse)).mean((0, 1)) + shares.var((0, 1))
+        return np.array([shares.mean((0, 1)).T, np.sqrt(variance).T])
 
     def _warm_up(self) -> None:
         """Visit every form in turn, so that each has a proposal before chains move among them."""
@@ -181,12 +188,11 @@ class Sampler:
         self.proposals = self.proposals._replace(moves=moves, forms=free, caution=0.0)
         if free.max() > 1:
             self._tune(self._advance(2 * length)[0][:, length // 2 :])
-        self.equations[:] = 0.0
 
     def _favour_laggards(self, ess: Floats) -> None:
-        lagging = ess < min(1.3 * ess.min(), 0.6 * np.median(ess))
-        moves = np.where(lagging, 2 * self.curve_moves, self.curve_moves)
-        self.proposals = self.proposals._replace(moves=moves.astype(np.int64))
+        lagging = ess < min(1.3 * ess.min(), 0.7 * np.median(ess))
+        moves = np.where(lagging, self.curve_moves + 8, self.proposals.moves // 4 * 2)
+        self.proposals = self.proposals._replace(moves=np.maximum(moves, self.curve_moves))
 
     def _tune(self, draws: Floats) -> None:
         spacing = max(draws.shape[1] * len(draws) // (300 * len(self.forms[0])), 1)
@@ -194,16 +200,28 @@ class Sampler:
         self.proposals = tuned(self.proposals, self.layout, np.concatenate(needed))
 
     def _advance(
-        self, count: int, thinning: int = 1, densities: bool = False, left_out: int = -1
+        self,
+        count: int,
+        thinning: int = 1,
+        densities: bool = False,
+        left_out: int = -1,
+        equations: Floats | None = None,
     ) -> tuple[Floats, Floats, Floats]:
         """Draws, pointwise densities, and the draws that those belong to."""
         chains, shape = self.effort.chains, self.model.series.outcome.shape
         stride = 2 if left_out < 0 else 1
+        most = max(_MOST_DENSITIES, int(self.effort.ess) // 3) if left_out < 0 else count
         draws = np.empty((chains, count, self.layout.recorded))
-        kept = np.zeros((chains, min(count // stride, _MOST_DENSITIES) * densities, *shape))
+        kept = np.zeros((chains, min(count // stride, most) * densities, *shape))
 
         def run_chain(k: int) -> None:
-            run = Run(draws[k], kept[k], self.equations[k], thinning, left_out)
+            run = Run(
+                draws[k],
+                kept[k],
+                np.zeros((0, 0, 0)) if equations is None else equations[k],
+                thinning,
+                left_out,
+            )
             rng = self.streams[k]
             advance(self.model, self.chains[k], self.shared[k], self.proposals, run, rng)
 

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 from uncurse.stats.arrays import Floats
@@ -50,9 +52,30 @@ def entry(function: Function) -> Function:
     """A function that Python calls: compiled once, kept on disk, run without the GIL."""
     # numba notices edits to the function's own file only; the name tells it of the others.
     function.__qualname__ += f"_{source_stamp(*_COMPILED_FILES)}"
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_FLAGS)(function)
-    )
+    options = {"nogil": True, "no_cfunc_wrapper": True, "pipeline_class": _SelfContained, **_FLAGS}
+    return cast(Function, numba.njit(cache=True, **options)(function))
+
+
+class _PrivateSteps(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _SelfContained(Compiler):  # type: ignore[misc]
+    """Gives an entry point private copies of its steps.
+
+    Otherwise the process that compiles it calls the steps as first compiled, and later processes
+    as optimised again in the cache. The two round differently, so one seed would give two results.
+    """
+
+    def define_pipelines(self) -> Any:
+        name = self.state.func_id.func_qualname
+        self.state.library = _PrivateSteps(self.state.targetctx.codegen(), name)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
 
 
 def announcing_compilation(announce: Callable[[], None]) -> AbstractContextManager[Any]:

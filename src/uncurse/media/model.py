@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from uncurse.stats.arrays import Bools, Floats, Ints
 
-# Errors are a scale mixture of normals: ordinary periods, rough ones, spikes, and freak periods
-# such as a sale that multiplies the outcome.
-ERROR_VARIANCES = (1.0, 9.0, 100.0, 40_000.0)
+# Errors are a scale mixture of normals: ordinary periods, rough ones and spikes.
+ERROR_VARIANCES = (1.0, 9.0, 100.0)
 
 
 class Series(NamedTuple):

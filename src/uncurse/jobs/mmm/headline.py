@@ -157,8 +157,8 @@ def _regions(study: Study, fit: Fit, contribution: Floats, level: float) -> pd.D
     """`raw` is least squares on a region's own data, given the shared curves and shocks."""
     market = study.market
     spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T
-    inverse = np.linalg.pinv(fit.equations[..., :-1], hermitian=True)
-    own = (inverse @ fit.equations[..., -1:])[..., 0].T
+    assert fit.unpooled is not None
+    own, own_error = fit.unpooled
     paths = contribution_paths(market, Curves.of(fit).thinned(20), by_region=True).sum(axis=0)
     whole = paths.sum(axis=2)
     inside = np.divide(
@@ -171,7 +171,7 @@ def _regions(study: Study, fit: Fit, contribution: Floats, level: float) -> pd.D
             "channel": np.repeat(study.channels, len(study.regions)),
             "region": np.tile(study.regions, len(study.channels)),
             "raw": (own * per_share).ravel(),
-            "raw_se": (np.sqrt(np.abs(np.einsum("gcc->cg", inverse))) * per_share).ravel(),
+            "raw_se": (own_error * per_share).ravel(),
             **{name: values.ravel() for name, values in roi.items()},
             "spend": spend.ravel(),
             "contribution": contribution.mean(axis=0).ravel(),

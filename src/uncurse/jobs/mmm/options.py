@@ -102,7 +102,7 @@ class Options(Reading, Intervals, Seeded, Parallel):
     max_lag: Annotated[int, Ge(0), Le(400)] | None = None
     """The longest carryover, in periods: by default 96 days, 24 weeks or 8 months."""
     harmonics: Annotated[int, Ge(0), Le(26)] | None = None
-    """Waves in the yearly season; 0 for none. By default 4, or 6 for daily data."""
+    """Waves in the yearly season; 0 for none. By default 4 to 13, by how sharp it is."""
     ess: Ess | None = None
     """The headline's effective sample size: by default 1,000, or 400 for large data."""
     grid: bool | Grid = True

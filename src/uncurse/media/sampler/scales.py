@@ -4,12 +4,13 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import log, step
+from uncurse.media.machine import exp, log, step
 from uncurse.media.model import Shrinkage
 from uncurse.media.sampler.shares import accept
 from uncurse.media.sampler.state import Scales
 from uncurse.stats.arrays import Floats
 
+_GROUP_MOVES = 4
 SMALLEST_SCALE = 1e-3
 """Half-Cauchy priors are cut here, which keeps precisions within what doubles can subtract."""
 
@@ -46,16 +47,16 @@ def update_scales(
         shared = scales.groups[prior.group[j]]
         scales.precision[j] = _precision(prior, j, shared * scales.local[j])
         for _ in range(2 if prior.local[j] else 0):
-            new = scales.local[j] * math.exp(1.5 * rng.standard_normal())
+            new = scales.local[j] * exp(1.5 * rng.standard_normal())
             precision = _precision(prior, j, shared * new)
             ratio = _column_ratio(scales.precision[j], precision, rows, squares[j])
             if accept(ratio + _stretch_ratio(scales.local[j], new), rng):
                 scales.local[j], scales.precision[j] = new, precision
 
-    for attempt in range(2 * groups):
-        group = attempt // 2
-        length = (0.4 + 0.6 * (attempt % 2)) / math.sqrt(rows)
-        new = scales.groups[group] * math.exp(length * rng.standard_normal())
+    for attempt in range(_GROUP_MOVES * groups):
+        group = attempt // _GROUP_MOVES
+        length = (1.2 if attempt % _GROUP_MOVES == 0 else 0.55) / math.sqrt(rows)
+        new = scales.groups[group] * exp(length * rng.standard_normal())
         ratio = _stretch_ratio(scales.groups[group], new)
         for j in range(squares.size):
             if prior.group[j] == group:

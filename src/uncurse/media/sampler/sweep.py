@@ -41,7 +41,7 @@ class Run(NamedTuple):
     densities: Floats
     """(some of the draws, regions, periods): pointwise log densities, evenly spaced."""
     equations: Floats
-    """(regions, channels, channels + 1): normal equations, summed over those same draws."""
+    """(regions, channels, channels + 1): each region's normal equations, summed; or empty."""
     thinning: int
     left_out: int
     """The flat index of an outcome that the chain must not learn from, or -1."""
@@ -115,6 +115,7 @@ def _summarise(
     common: Floats,
     coefficients: Floats,
     work: Work,
+    detailed: bool,
     out: Summary,
 ) -> None:
     regions, columns, periods = series.basis.shape
@@ -133,6 +134,8 @@ def _summarise(
             out.amplitude[c, g] = amplitude
             out.regional_reported[c, g] = amplitude * reported
             out.reported[c] += amplitude * reported
+    if not detailed:
+        return
     clear(out.baseline)
     assign(out.coefficients, 1.0, common)
     weights, own = work.scratch[0][:columns], work.scratch[1][:periods]
@@ -228,8 +231,9 @@ def advance(
 
         _draw_baseline(series, effects, split, baseline, noise, work, rng)
         if recorded:
-            summary = chain.summary
-            _summarise(series, effects, media.total, common, baseline.coefficients, work, summary)
+            summary, own = chain.summary, baseline.coefficients
+            detailed = run.draws.shape[1] == chain.vector.size
+            _summarise(series, effects, media.total, common, own, work, detailed, summary)
             assign(summary.lifts, 1.0, media.lift)
             add(summary.lifts, -1.0, residual[regions * periods :])
             assign(run.draws[draw], 1.0, chain.vector)
