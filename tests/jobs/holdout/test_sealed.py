@@ -306,3 +306,18 @@ def test_version_1_still_opens():
     test = pd.read_csv("old/holdout/test.csv")
     result = score("old/holdout", predictions=np.where(test["x"] % 2, "odd", "even"), ladder=True)
     assert (result.looks, result.improved, result.score) == (3, True, 1)
+
+
+def test_the_seed_does_not_betray_the_labels_of_a_sorted_source():
+    x = np.random.default_rng(1).normal(size=1000)
+    source = pd.DataFrame({"x": x, "y": np.repeat([0, 1], 500)})
+    seal(source, label="y")
+    by_seed = np.random.default_rng(0).permutation(1000)[:200] >= 500
+    assert score("holdout", predictions=by_seed * 1).score < 0.65
+
+    seal(source, label="y", to="same")
+    seal(source.assign(x=2 * x), label="y", to="other")
+    same, other = (pd.read_csv(f"{name}/test.csv")["x"] for name in ("same", "other"))
+    assert same.equals(part("test")["x"])
+    np.testing.assert_allclose(np.sort(other), 2 * np.sort(same))
+    assert not np.allclose(other, 2 * same)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from uncurse.errors import InputError
 from uncurse.jobs.holdout.options import Seal
-from uncurse.stats.arrays import Ints
+from uncurse.stats.arrays import Bools, Ints
 from uncurse.tables import Table
 
 _ID_NAME = re.compile(r"(.*[ _.])?(id|uuid|key|index|row|rowid)|(?-i:.*[a-z]I[dD])", re.IGNORECASE)
@@ -32,17 +32,19 @@ def split(table: Table, options: Seal) -> Split:
     shuffled = rng.permutation(len(table))
     wanted = options.test_share * len(table)
     if options.time:
-        found = _by_time(table, options.time, options.gap, shuffled, wanted)
+        found = _by_time(table, options.time, options.gap, rng, wanted)
     elif options.group:
         names, codes = table.categories(options.group, missing="refuse")
         if len(names) < 3:
             raise InputError(f"{table.place(options.group)} needs at least 3 groups to be split.")
         turn = rng.permutation(len(names))[codes]
         held = turn < max(_nearest_count(np.bincount(turn), wanted), 2)
-        test = shuffled[held[shuffled]]
+        test = _scrambled(table, held, rng)
         found = Split(np.flatnonzero(~held), test, turn[test])
     else:
-        found = Split(np.sort(shuffled[round(wanted) :]), shuffled[: round(wanted)])
+        held = np.zeros(len(table), dtype=bool)
+        held[shuffled[: round(wanted)]] = True
+        found = Split(np.flatnonzero(~held), _scrambled(table, held, rng))
     if len(found.test) < 2 or not len(found.train):
         raise InputError(
             f"This split of {table.name} leaves {len(found.train):,} rows to train on and "
@@ -51,19 +53,28 @@ def split(table: Table, options: Seal) -> Split:
     return found
 
 
+def _scrambled(table: Table, held: Bools, rng: np.random.Generator) -> Ints:
+    """The held rows in an order that takes the source to work out. Were it set by the seed alone,
+    anyone could undo it, and read the labels of a sorted source from the rows' places."""
+    secret = int(table.take(held).fingerprint(), 16)
+    return np.random.default_rng([secret, int(rng.integers(2**32))]).permutation(
+        np.flatnonzero(held)
+    )
+
+
 def _nearest_count(sizes: Ints, wanted: float) -> int:
     """How many of the first units come nearest to the wanted rows, leaving one over."""
     return int(np.abs(np.cumsum(sizes)[:-1] - wanted).argmin()) + 1
 
 
-def _by_time(table: Table, column: str, gap: int, shuffled: Ints, wanted: float) -> Split:
+def _by_time(table: Table, column: str, gap: int, rng: np.random.Generator, wanted: float) -> Split:
     times = table.numbers(column) if table.kind(column) == "number" else table.dates(column)
     distinct, period = np.unique(times, return_inverse=True)
     if len(distinct) < 2 + gap:
         raise InputError(f"{table.place(column)} needs at least {2 + gap} different days or steps.")
     held = _nearest_count(np.bincount(period)[::-1], wanted)
     first = len(distinct) - held
-    test = shuffled[period[shuffled] >= first]
+    test = _scrambled(table, period >= first, rng)
     test = test[np.argsort(period[test], kind="stable")]
     # Neighbouring periods err alike, so errors are summed in blocks: the method of batch means.
     blocks = (period[test] - first) * min(held, max(math.isqrt(held), 4)) // held
