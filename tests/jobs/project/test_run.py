@@ -219,3 +219,18 @@ def test_the_shell_saves_what_python_gives(plain, tmp_path, capsys, browse):
     assert not visit.console
     with pytest.raises(uncurse.InputError, match="only one of `mmm`"):
         uncurse.project(tmp_path / "out")
+
+
+def test_one_wild_outcome_does_not_hide_strong_effects():
+    table = sample(150, effects=(1.0, 0.8))
+    table.loc[3, "y"] += 15
+    result = uncurse.project(table, **QUICK)
+    assert sorted(result.selected) == ["x0", "x1"]
+    assert "wild_rows" in codes(result)
+
+
+def test_one_wild_predictor_does_not_hide_the_others(plain):
+    table = sample(150)
+    table.loc[3, "x1"] += 30
+    assert "x0" in uncurse.project(table, **QUICK).selected
+    assert "wild_rows" not in codes(plain)

@@ -198,6 +198,14 @@ def _doubts(regression: Regression, selection: Selection, frame: pd.DataFrame) -
             "submodel can be no better than it. If it is your own, check its rows and units."
         )
         caveats.append(Caveat("poor_reference", message))
+    if len(wild := selection.validation.wild):
+        rows = listing(map(regression.table.row_name, np.sort(regression.order[wild])))
+        message = (
+            f"Some rows lie far from what the others predict: {rows}. Their weight in the "
+            "validation was limited, but they still pull on the coefficients. Check them, or "
+            "transform a skewed outcome."
+        )
+        caveats.append(Caveat("wild_rows", message))
     rarer = int(min(problem.outcome.sum(), (1 - problem.outcome).sum()))
     if problem.logistic and rarer < _FEW_EVENTS:
         message = f"The rarer outcome has only {rarer} rows, so only a large effect could show."

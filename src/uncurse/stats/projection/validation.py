@@ -1,7 +1,7 @@
 """Score each submodel size on rows that neither the reference nor the search has seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -17,6 +17,8 @@ from uncurse.stats.projection.problem import (
 from uncurse.stats.projection.search import Path, forward_search
 
 _BLOCK_VALUES = 2**17
+_STRAY_RANGE = 100
+"""In deviations of the outcome."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Validation:
     """Per size, with the search repeated in each fold."""
     unsearched: Scores
     """Per size, with `order` taken as given. It flatters: that search saw the held-out rows."""
+    wild: Ints
+    """Rows that the reference all but rules out, whose scores were cut off at a floor."""
 
     @property
     def shortfall(self) -> Shortfall:
@@ -106,7 +110,16 @@ def validate(
         Scores(by_row([s.log_density for s in parts]), by_row([s.squared_error for s in parts]))
         for parts in scores
     ]
-    return Validation(order, np.array(orders), *joined)
+    # One wild row costs a sharp model more than all the others earn it, and the empty model would
+    # win. So it is scored as one stray row in the table, which could lie anywhere.
+    floor = -np.log(_STRAY_RANGE * rows * problem.outcome.std())
+    wild = joined[0].log_density < floor
+    floors = np.where(wild, floor, -np.inf)
+    reference, searched, unsearched = (
+        replace(each, log_density=np.maximum(each.log_density, floors)) for each in joined
+    )
+    wild_rows = np.unique(tested)[wild]
+    return Validation(order, np.array(orders), reference, searched, unsearched, wild_rows)
 
 
 def _blocks(test: Ints, values_per_row: int) -> list[Ints]:
