@@ -2,8 +2,8 @@
 
     python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
 
-The parts are cifar10, humaneval, swebench, simulated, seeds, single, surface and folds; the
-default is all. Errors are in percentage points. `folds` needs scikit-learn.
+The parts are cifar10, humaneval, swebench, simulated, seeds, single, surface, pruned and folds;
+the default is all. Errors are in percentage points. `folds` needs scikit-learn.
 """
 
 import argparse
@@ -171,8 +171,28 @@ def surface(_, runs):
     report("smooth hill, with params", rows["x*"])
 
 
+def pruned(_, runs):
+    """100 trials, each pruned unless an early score is in the top quarter of those before it."""
+    rng = np.random.default_rng(14)
+    for spread, se in ((0.5, 1.5), (1, 1.5), (3, 1.5), (3, 3)):
+        rows = {"pruned": [], "failed": []}
+        for _ in range(runs // 5):
+            truth, own = 80 + spread * rng.normal(size=100), rng.normal(size=100)
+            early = truth + 0.8 * own + 0.6 * rng.normal(size=100)
+            kept = [at < 5 or early[at] > np.quantile(early[:at], 0.75) for at in range(100)]
+            table = pd.DataFrame({"score": truth + own + np.sqrt(se**2 - 1) * rng.normal()})
+            for state, found in rows.items():
+                table["state"] = np.where(kept, "finished", state)
+                result = uncurse.sweep(table, score="score", se=se, resamples=100)
+                found.append(outcome(result, truth, scale=1))
+        for state, found in rows.items():
+            report(f"spread {spread}, se {se}, as {state}", found)
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (simulated, seeds, single, surface, folds)}
+    studies = {
+        study.__name__: study for study in (simulated, seeds, single, surface, pruned, folds)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*FILES, *studies])

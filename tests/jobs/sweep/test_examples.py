@@ -212,3 +212,29 @@ def test_memory_does_not_grow_with_the_examples():
         return most
 
     assert peak(80_000) - peak(5_000) < 8e6
+
+
+def test_a_column_of_classes_does_not_win():
+    table = correct().assign(digit=np.arange(200) % 10)
+    with pytest.raises(InputError, match=r"digit.*averages 4\.5.*`candidates`"):
+        uncurse.sweep(table, id="example")
+    assert uncurse.sweep(table, id="example", candidates=["m*"]).winner.startswith("m")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "cure"),
+    [
+        (["acc", "dropout"], {"id": "net"}, "`score`"),
+        (["top1", "dropout"], {"label": "net"}, "`score`"),
+        (["fold_1", "fold_2"], {"id": "net"}, "`folds`"),
+    ],
+)
+def test_a_row_per_trial_is_not_read_as_examples(columns, options, cure):
+    table = pd.DataFrame(np.random.default_rng(0).random((8, 2)), columns=columns)
+    with pytest.raises(InputError, match=cure):
+        uncurse.sweep(table.assign(net=list("abcdefgh")), **options)
+
+
+def test_examples_are_not_read_as_trials():
+    with pytest.raises(InputError, match="`id`"):
+        uncurse.sweep(lengthened(correct()), label="trial", score="value")

@@ -183,3 +183,33 @@ def test_any_small_log_gives_a_coherent_table(rows, options, minimize):
     assert found["estimate"].between(found["raw"].min() - 1e-9, found["raw"].max() + 1e-9).all()
     assert not ((found["low"] > found["estimate"]) | (found["estimate"] > found["high"])).any()
     assert result.winner in repr(result)
+
+
+def test_pruned_trials_add_to_the_winners_luck():
+    found = []
+    for rates in np.random.default_rng(1).binomial(200, 0.8, (6, 100)) / 200:
+        survives = pd.Series(rates).rank(method="first") > 80
+        table = scores(rates, state=np.where(survives, "COMPLETE", "PRUNED"))
+        result = uncurse.sweep(table, score="acc", n=200, resamples=200)
+        assert result.table["estimate"].notna().tolist() == survives.tolist()
+        found.append(best(result)[["raw", "estimate", "low"]].astype(float))
+    raw, estimate, low = np.mean(found, axis=0)
+    assert estimate - 0.8 < 0.7 * (raw - 0.8)
+    assert low < 0.8
+
+
+def test_pruned_trials_leave_a_clear_winner_alone():
+    table = scores(
+        [0.95, 0.8, 0.75, 0.7, 0.6, 0.5, *[0.3] * 50], state=["ok"] * 6 + ["pruned"] * 50
+    )
+    result = uncurse.sweep(table, score="acc", n=5000, resamples=200)
+    assert best(result)["estimate"] == pytest.approx(0.95, abs=0.001)
+
+
+def test_a_name_tells_percentages_that_are_all_below_one():
+    wrong = np.random.default_rng(0).binomial(10_000, 0.006, 30)
+    options = {"n": 10_000, "minimize": True, "resamples": 200}
+    percent = uncurse.sweep(pd.DataFrame({"error_pct": wrong / 100}), score="error_pct", **options)
+    share = uncurse.sweep(pd.DataFrame({"error": wrong / 10_000}), score="error", **options)
+    np.testing.assert_allclose(percent.table["se"], 100 * share.table["se"])
+    assert not percent.clear_winner

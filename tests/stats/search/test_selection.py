@@ -79,3 +79,13 @@ def test_units_do_not_matter_and_intervals_hold_their_estimates(trials, seed, sc
     assert moved.estimate / scale - shift == pytest.approx(plain.estimate, abs=1e-6)
     assert np.all((plain.low < plain.estimate) & (plain.estimate < plain.high))
     assert plain.estimate.max() <= scores.max() + 1e-9
+
+
+def test_intervals_hold_among_trials_that_are_nearly_equal():
+    rng, covered = np.random.default_rng(4), []
+    for _ in range(100):
+        truth = rng.normal(0, 0.25, 100)
+        seen = truth + rng.normal(size=100)
+        found, at = honest_scores(seen, rng.normal(size=(200, 100)), rng), seen.argmax()
+        covered.append(found.low[at] <= truth[at] <= found.high[at])
+    assert np.mean(covered) >= 0.83

@@ -42,7 +42,7 @@ def from_examples(log: Log) -> Evidence:
     # A candidate at a time, so that no second copy of a huge table is made.
     gathered = np.empty((bundles.count, len(layout.names)), order="F")
     raw = np.full(len(layout.names), np.nan)
-    done = 0
+    done = shares = 0
     least, most, binary = np.inf, -np.inf, True
     with console.progress("Reading trials", len(raw)) as advance:
         for candidate in range(len(raw)):
@@ -51,7 +51,9 @@ def from_examples(log: Log) -> Evidence:
                 values = finish(values) if finish else values
                 raw[candidate] = values.mean()
                 gathered[:, done] = bundles.gather(values, raw[candidate])
-                least, most = min(least, values.min()), max(most, values.max())
+                lowest, highest = values.min(), values.max()
+                least, most = min(least, lowest), max(most, highest)
+                shares += bool(lowest >= 0 and highest <= 1)
                 done += 1
                 binary = binary and bool(((values == 0) | (values == 1)).all())
             elif finite.any() and options.missing == "refuse":
@@ -66,6 +68,8 @@ def from_examples(log: Log) -> Evidence:
     score = (options.metric or "").replace("_", " ") or (options.score or "score")
     sequence = None if layout.unit is None else np.arange(len(raw))
     trials = Trials(layout.names, raw, states, minimize, score, sequence)
+    if layout.unit is None and not (scorer or options.candidates) and 2 * shares > done:
+        _refuse_stray_winner(log, trials)
     found = bundles.resample(
         gathered[:, :done], raw[trials.scored], options.resamples, options.seed
     )
@@ -109,6 +113,17 @@ def _direction(log: Log, layout: Layout) -> tuple[bool, list[Caveat]]:
     if minimize not in (None, metric in LOSSES):
         raise InputError(f"The metric '{metric}' has its own direction. Leave `minimize` out.")
     return metric in LOSSES, []
+
+
+def _refuse_stray_winner(log: Log, trials: Trials) -> None:
+    """Among scores from 0 to 1, a column of classes, lengths or ids would win by far."""
+    best = int(np.nanargmax(trials.sign * trials.raw))
+    if not 0 <= trials.raw[best] <= 1:
+        raise InputError(
+            f"{log.table.place(trials.names[best])} averages {trials.raw[best]:g}, but most "
+            "columns hold scores from 0 to 1, so it seems to be no trial. Name the trials' "
+            "columns with `candidates`, or this one with `id` if it names the examples."
+        )
 
 
 def _shared_examples(layout: Layout, read: Callable[[int], Floats]) -> Bools:

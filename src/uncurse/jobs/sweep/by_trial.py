@@ -6,13 +6,14 @@ import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.sweep.direction import is_no_rate
+from uncurse.jobs.sweep.direction import is_no_rate, is_percentage
 from uncurse.jobs.sweep.evidence import Evidence, natural_bounds
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.runs import Runs
 from uncurse.stats.arrays import Floats
 from uncurse.stats.duplicates import distinct_columns
 from uncurse.stats.search.noise import bounded_scores, implied_size, rate_errors, sampling_noise
+from uncurse.stats.search.pruning import pruned_scores
 from uncurse.stats.search.replicates import paired_tests, replicate_noise
 from uncurse.stats.search.selection import Honest, affordable_draws
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
@@ -21,6 +22,7 @@ from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 def from_single_scores(log: Log, runs: Runs) -> Evidence:
     options, trials, rng = log.options, runs.trials, np.random.default_rng(log.options.seed)
     scores = trials.sign * trials.raw[trials.scored]
+    _refuse_examples(log, runs)
     log, implied = _with_implied_size(log, runs)
     se, whole, caveats = _validation_errors(log, runs)
     settings = runs.settings[trials.scored]
@@ -29,18 +31,20 @@ def from_single_scores(log: Log, runs: Runs) -> Evidence:
     first, position = distinct_columns(np.vstack([scores, identity]))
     scores, settings, sized = scores[first], settings[first], se is not None
 
-    draws = affordable_draws(len(scores), options.resamples)
-    noise = sampling_noise(np.zeros(len(scores)) if se is None else se[first], draws, rng)
+    field = np.append(scores, pruned_scores(scores, trials.states.count("pruned")))
+    errors = np.zeros(len(scores)) if se is None else se[first]
+    errors = np.pad(errors, (0, len(field) - len(scores)), "median")
+    noise = sampling_noise(errors, affordable_draws(len(field), options.resamples), rng)
     ceilings = []
     if (settings := settings[:, ~runs.is_seed]).size:
         setting = np.unique(settings, axis=0, return_inverse=True)[1]
         variance = repeat_variance(scores, setting)
-        noise = replace(noise, own=np.full(len(scores), variance))
+        noise = replace(noise, own=np.full(len(field), variance))
         ceilings = surface_ceiling(scores, settings, runs.is_ordered[~runs.is_seed].tolist(), rng)
     share = None if options.correlation is None or not sized else 1 - options.correlation
     bounded = bounded_scores(
-        scores, noise, rng, level=options.level, ceilings=ceilings, share=share, sized=sized
-    )
+        field, noise, rng, level=options.level, ceilings=ceilings, share=share, sized=sized
+    ).first(len(scores))
     honest = bounded.honest
     if not sized and len(scores) == 1:
         honest = Honest(honest.estimate, np.full(1, np.nan), np.full(1, np.nan))
@@ -50,7 +54,7 @@ def from_single_scores(log: Log, runs: Runs) -> Evidence:
         round(log.options.n) if isinstance(log.options.n, int | float) else None,
         position,
         honest,
-        noise.se if sized else np.full(len(scores), np.nan),
+        noise.se[: len(scores)] if sized else np.full(len(scores), np.nan),
         bounded.likely,
         bounded.cautious,
         natural_bounds(np.nanmin(trials.raw), np.nanmax(trials.raw), whole),
@@ -109,6 +113,21 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
     )
 
 
+def _perfect_rate(raw: Floats, score: str) -> float:
+    """Error rates in percent may all be below 1, and then only their name tells."""
+    return 100.0 if raw.max() > 1 or is_percentage(score) else 1.0
+
+
+def _refuse_examples(log: Log, runs: Runs) -> None:
+    raw = runs.trials.raw[runs.trials.scored]
+    if any(each.code == "repeated_labels" for each in runs.caveats) and set(raw) == {0, 1}:
+        raise InputError(
+            f"{log.table.place(runs.trials.score)} holds only 0 and 1, and names repeat: this "
+            "looks like a row per example and trial. Name the examples' column with `id`, and "
+            "the trials' with `label`."
+        )
+
+
 def _with_implied_size(log: Log, runs: Runs) -> tuple[Log, list[Caveat]]:
     """Accuracies give their denominator away."""
     raw, options = runs.trials.raw[runs.trials.scored], log.options
@@ -116,7 +135,7 @@ def _with_implied_size(log: Log, runs: Runs) -> tuple[Log, list[Caveat]]:
         return log, []
     size = None
     if raw.min() >= 0 and raw.max() <= 100:
-        size = implied_size(raw if raw.max() <= 1 else raw / 100)
+        size = implied_size(raw / _perfect_rate(raw, runs.trials.score))
     if size is None:
         return log, []
     message = (
@@ -139,7 +158,7 @@ def _validation_errors(log: Log, runs: Runs) -> tuple[Floats | None, float | Non
             "validation examples) or `se`."
         )
         return None, None, [Caveat("validation_error_unknown", message)]
-    whole = 1.0 if raw.max() <= 1 else 100.0
+    whole = _perfect_rate(raw, trials.score)
     named = is_no_rate([trials.score])
     if raw.min() < 0 or raw.max() > 100 or (named and whole > 1):
         outside = np.flatnonzero(trials.scored)[(raw < 0) | (raw > (1 if named else 100))]

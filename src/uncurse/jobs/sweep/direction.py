@@ -26,6 +26,10 @@ def is_no_rate(names: Sequence[str]) -> bool:
     return _named(_UNBOUNDED_LOSS, names)
 
 
+def is_percentage(name: str) -> bool:
+    return "%" in name or _named("pct|percent(age)?", [name])
+
+
 def direction(log: Log, names: Sequence[str]) -> tuple[bool, list[Caveat]]:
     """Whether to minimise the scores in the columns `names`, and what was assumed."""
     if log.options.minimize is not None:

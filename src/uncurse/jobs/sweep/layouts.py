@@ -19,10 +19,14 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _OF_A_TRIAL = re.compile(
-    r"(model|trial|run|arch|config|candidate|system)([ _]?(id|name|number))?|state|status"
-    r"|((val|valid|validation|test|cv|mean)[ _])?(score|acc|accuracy|loss|error|value)",
+    r"(model|trial|run|arch|config|candidate|system)([ _]?(id|name|number))?|state|status",
     re.IGNORECASE,
 )
+_SCORE = re.compile(
+    r"((val|valid|validation|test|cv|mean)[ _])?(score|acc|accuracy|loss|error|value)",
+    re.IGNORECASE,
+)
+_FOLD = re.compile(r"(fold|split)[ _]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -91,11 +95,7 @@ def wide(table: Table, options: Options) -> Layout:
         names = [name for name in table.select(options.candidates) if name not in taken]
         others = []
     else:
-        if not taken and any(map(_OF_A_TRIAL.fullmatch, free)):
-            raise InputError(
-                "This looks like a row per trial: name the column of scores with `score`. If it "
-                f"has a row per example, name `id` or `candidates`.\n{table.overview()}"
-            )
+        _refuse_trials_as_rows(table, options, free, has_roles=bool(taken))
         wanted = {"number", "empty", table.kind(options.truth) if options.truth else ""}
         counting = {name for name in free[:1] if _counts_rows(table, name)}
         counting.update(filter(_UNIT.fullmatch, free))
@@ -107,6 +107,28 @@ def wide(table: Table, options: Options) -> Layout:
     message = f"These columns were not taken as candidates: {listing(others)}."
     caveats = (Caveat("columns_left_out", message),) if others else ()
     return Layout(table, names, names, len(table), caveats=caveats)
+
+
+def _refuse_trials_as_rows(
+    table: Table, options: Options, free: Sequence[str], *, has_roles: bool
+) -> None:
+    """Read as a row per example, such a table would have one of its settings win."""
+    if sum(bool(_FOLD.fullmatch(name)) for name in free) > 1:
+        raise InputError(
+            "This looks like a row per trial and a column per fold: name those columns with "
+            f"`folds`. If they are the trials, name them with `candidates`.\n{table.overview()}"
+        )
+    scores = any(_SCORE.fullmatch(name) and table.kind(name) == "number" for name in free)
+    if has_roles:
+        by_trial = scores and len(free) > 1 and not options.truth
+    else:
+        by_trial = scores or any(map(_OF_A_TRIAL.fullmatch, free))
+    if by_trial or (options.label and not options.truth):
+        cure = "`candidates`" if has_roles or options.label else "`id` or `candidates`"
+        raise InputError(
+            "This looks like a row per trial: name the column of scores with `score`. If it "
+            f"has a row per example, name {cure}.\n{table.overview()}"
+        )
 
 
 def long(table: Table, label: str, units: Sequence[str], column: str, repeat: str | None) -> Layout:

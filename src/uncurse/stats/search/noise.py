@@ -83,6 +83,22 @@ class Bounded:
     cautious: Resampled
     """Errors at its top, for tests."""
 
+    def first(self, count: int) -> "Bounded":
+        """The same for only the first trials."""
+        honest = self.honest
+        likely, cautious = (
+            Resampled(each.estimates[:count], each.errors[:, :count], each.units)
+            for each in (self.likely, self.cautious)
+        )
+        return replace(
+            self,
+            honest=Honest(honest.estimate[:count], honest.low[:count], honest.high[:count]),
+            gentlest=self.gentlest[:count],
+            harshest=self.harshest[:count],
+            likely=likely,
+            cautious=cautious,
+        )
+
 
 def sampling_noise(se: Floats, draws: int, rng: np.random.Generator) -> Noise:
     """Noise of which only each trial's standard error is known."""

@@ -17,6 +17,8 @@ _NARROWINGS = 3
 _TOP_GAPS = 6
 _DOUBT = 0.4
 """The error of a correction, as a share of its size."""
+_UNSEEN_SPREAD = 0.3
+"""True differences of this share of the noise add under a tenth to the scores' variance."""
 _VALUES = 4_000_000
 _FEWEST_DRAWS = 250
 
@@ -96,6 +98,9 @@ def true_score_draws(
         draws[rows:] += estimate - draws[rows:].mean(axis=0)
     if rows:
         equal = common[:rows, None] - common[:rows].mean() + common.mean()
+        # Trials that look equal may still differ by this much, which must stay in the interval.
+        unseen = noise[:rows] - noise[:rows].mean(axis=1, keepdims=True)
+        equal = equal - _UNSEEN_SPREAD * (unseen - unseen.mean(axis=0))
         draws[:rows] = np.where(sd > 0, equal, seen)
     result: Floats = np.empty_like(draws)
     result[:, order] = draws
