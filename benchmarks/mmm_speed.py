@@ -107,7 +107,7 @@ def daily_table(days, channels):
     spend *= np.repeat(rng.random((days // 14 + 1, channels)) < 0.7, 14, axis=0)[:days]
     stock = pd.DataFrame(spend).ewm(halflife=3).mean().to_numpy()
     media = (stock / (1 + stock / spend.mean(axis=0))) @ rng.gamma(4, 1, channels)
-    season = 1 + 0.1 * np.sin(dates.dayofyear / 58.1) + 0.05 * (dates.dayofweek > 4)
+    season = 1 + 0.1 * np.sin(dates.day_of_year / 58.1) + 0.05 * (dates.day_of_week > 4)
     revenue = 8000 * channels * (season + 0.03 * rng.normal(size=days)) + media
     return pd.DataFrame(spend).add_prefix("spend_").assign(date=dates, revenue=revenue)
 
