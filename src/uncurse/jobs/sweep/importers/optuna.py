@@ -39,7 +39,7 @@ def open_study(source: Any, options: Options) -> Log | None:
     if not _URL.match(str(source)) and not _start(Path(source)).startswith((_SQLITE, _JOURNAL)):
         return None
     if find_spec("optuna") is None:
-        raise InputError("Reading an Optuna storage needs Optuna: pip install 'uncurse[optuna]'.")
+        raise InputError("Reading an Optuna storage needs Optuna: pip install optuna")
     import optuna
 
     with _storage(os.fspath(source)) as storage:
