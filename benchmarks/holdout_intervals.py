@@ -51,7 +51,7 @@ def series(rng, blocks):
 
 def coverage():
     steps = read_table(pd.DataFrame({"t": range(1000)}))
-    blocks = split(steps, Seal(label="y", time="t")).clusters
+    blocks = split(steps, Seal(outcome="y", time="t")).clusters
     rates = {
         "accuracy 0.8, 200 rows": lambda rng: ((rng.random(200) < 0.8) * 1.0, None, 0.8, None),
         "accuracy 0.99, 100 rows": lambda rng: ((rng.random(100) < 0.99) * 1.0, None, 0.99, None),
@@ -93,7 +93,7 @@ def speed():
             frame.assign(y=rng.integers(0, 2, rows)).to_csv(folder / "data.csv", index=False)
             pd.DataFrame({"p": rng.random(rows // 5)}).to_csv(folder / "guess.csv", index=False)
             command = [sys.executable, "-m", "uncurse", "holdout"]
-            seal = ["seal", folder / "data.csv", "--label", "y", "--to", folder / "h"]
+            seal = ["seal", folder / "data.csv", "--outcome", "y", "--to", folder / "h"]
             score = ["score", folder / "h", "--predictions", folder / "guess.csv"]
             timings = {words[0]: time_command([*command, *words]) for words in (seal, score)}
             side_by_side(f"{rows:,} rows of 11 columns", timings)

@@ -108,7 +108,7 @@ def sealed(rows):
         with tempfile.TemporaryDirectory() as scratch:
             folder, results = Path(scratch) / "holdout", []
             frame = pd.DataFrame({"id": range(2 * rows), "y": labels})
-            uncurse.holdout.seal(frame, label="y", test_share=0.5, ladder=True, to=folder)
+            uncurse.holdout.seal(frame, outcome="y", test_share=0.5, ladder=True, to=folder)
             truth = labels[pd.read_csv(folder / "test.csv")["id"]]
 
             def ask(guess, folder=folder, results=results):

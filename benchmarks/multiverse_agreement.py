@@ -66,7 +66,7 @@ def reference(rows: int) -> dict[str, object]:
     return {
         "statsmodels": statsmodels.__version__,
         "data": data.to_dict("list"),
-        "columns": ["family", "fixed_effects", "errors", "b", "estimate", "se", "p", "low"],
+        "columns": ["regression", "fixed_effects", "errors", "b", "estimate", "se", "p", "low"],
         "fits": fits,
     }
 
@@ -97,7 +97,7 @@ def main() -> None:
             controls=["a"],
             candidates=["b"],
             fixed_effects=list(EFFECTS),
-            family=[family],
+            regression=[family],
             errors=["classical", "robust", "clustered"],
             cluster=["team"],
         ).table

@@ -25,10 +25,10 @@ WORLDS: dict[str, dict[str, Any]] = {
     "clustered": {"rows": 400, "cluster": "group"},
     "ten_clusters": {"cluster": "group"},
     "fixed_effects": {"fixed_effects": "group"},
-    "logistic": {"family": "logistic"},
-    "rare_events": {"family": "logistic", "rows": 500},
-    "counts": {"family": ["poisson", "negative_binomial"], "candidates": ["c0", "c1", "c2"]},
-    "shuffled": {"null": "shuffle", "rows": 60, "candidates": ["c1", "c2"]},
+    "logistic": {"regression": "logistic"},
+    "rare_events": {"regression": "logistic", "rows": 500},
+    "counts": {"regression": ["poisson", "negative_binomial"], "candidates": ["c0", "c1", "c2"]},
+    "shuffled": {"resampling": "shuffle", "rows": 60, "candidates": ["c1", "c2"]},
     "own_function": {"rows": 60},
 }
 

@@ -75,7 +75,7 @@ def peers(path: Path, peer: str) -> None:
         ("negative_binomial", "visits", "NegativeBinomial"),
     ]:
         loop = LOOP.format(model, outcome)
-        model_options = {"family": family, "errors": "classical"}
+        model_options = {"regression": family, "errors": "classical"}
         side_by_side(
             f"1,024 {family} specifications",
             {

@@ -95,7 +95,7 @@ def regression(case: str, runs: int) -> None:
         ours.append(counts(result.selected))
         stepwise.append(counts(forward_aic(table)))
         for name, row in result.coefficients.filter(like="real", axis=0).iterrows():
-            truth = EFFECTS[int(name[4:])] * (1 + (result.family == "logistic"))
+            truth = EFFECTS[int(name[4:])] * (1 + (result.regression == "logistic"))
             covered.append(row["low"] < truth < row["high"])
     means = {"project": pd.DataFrame(ours).mean(), "AIC": pd.DataFrame(stepwise).mean()}
     print(f"{case}, {runs} runs", pd.DataFrame(means).T.round(2), sep="\n")

@@ -26,7 +26,7 @@ def upworthy(folder):
                 successes=f"clicks_{chosen_on}",
                 trials=f"impressions_{chosen_on}",
                 group="test_id",
-                population=population,
+                prior=population,
             )
             rows, table = result.winners.index, result.table
             raw, pooled = (
@@ -41,7 +41,7 @@ def batting(folder):
     both = seasons.dropna().index
     later = (seasons["hits_2"] / seasons["at_bats_2"])[both]
     noise = (later * (1 - later) / (seasons["at_bats_2"][both] - 1)).sum()
-    for options in ({}, {"covariates": ["pitcher"]}, {"population": "normal"}):
+    for options in ({}, {"covariates": ["pitcher"]}, {"prior": "normal"}):
         for name, rows in (("all rows", seasons), ("complete rows", seasons.loc[both])):
             table = uncurse.rank(rows, successes="hits_1", trials="at_bats_1", **options).table
             raw, pooled = (

@@ -83,9 +83,7 @@ def ashr(folder, arguments):
     peer = time_command([arguments.rscript, script, saved(frame, folder)])
     timings = {
         "rank": time_call(lambda: uncurse.rank(frame, **ESTIMATES)),
-        "rank, population ash": time_call(
-            lambda: uncurse.rank(frame, population="ash", **ESTIMATES), 1
-        ),
+        "rank, prior ash": time_call(lambda: uncurse.rank(frame, prior="ash", **ESTIMATES), 1),
         "ashr": Timing(float(peer.output)),
     }
     side_by_side("100,000 rows, fit only", timings)

@@ -74,7 +74,7 @@ def test_strata_remove_a_confounded_difference():
     arm = np.repeat([0, 1, 0, 1, 1], [25, 5, 5, 25, 2])
     y = 5 * site + np.random.default_rng(0).normal(size=62)
     frame = pd.DataFrame({"site": site, "arm": arm, "y": y})
-    assert uncurse.permute(frame, group="arm", exclude="site").table["reject"]["y"]
+    assert uncurse.permute(frame, group="arm", ignore="site").table["reject"]["y"]
     within = uncurse.permute(frame, group="arm", strata="site")
     assert within.table["p"]["y"] > 0.05 and within.strata == 2
     assert "one_group_strata" in caveats(within)
@@ -119,7 +119,7 @@ def test_likely_slips_are_pointed_out(tmp_path):
         ({"strata": "site"}, "needs `group`"),
         ({"outcomes": ["a", "b", "c"], "minus": ["d", "site"]}, "2 columns for 3 outcomes"),
         ({"outcomes": "arm"}, "column 'arm'"),
-        ({"exclude": "*"}, "No column of numbers"),
+        ({"ignore": "*"}, "No column of numbers"),
         ({"permutations": 10**9}, "permutations"),
     ],
 )

@@ -51,7 +51,7 @@ def codes(result):
 def test_sealing_hides_the_labels_and_keeps_the_source(frame):
     frame.sort_values("y").to_csv("data.csv", index=False)
     before = Path("data.csv").read_bytes()
-    result = seal("data.csv", label="y")
+    result = seal("data.csv", outcome="y")
     train, test = part("train"), part("test")
     assert Path("data.csv").read_bytes() == before
     assert (len(train), len(test), codes(result)) == (800, 200, [])
@@ -62,20 +62,20 @@ def test_sealing_hides_the_labels_and_keeps_the_source(frame):
     for path in set(Path("holdout").iterdir()) - {Path("holdout/train.csv")}:
         assert not any("sold".encode(code) in path.read_bytes() for code in ("utf-8", "utf-32-le"))
     assert os.name != "posix" or Path("holdout.key").stat().st_mode & 0o077 == 0
-    seal("data.csv", label="y", to="again")
+    seal("data.csv", outcome="y", to="again")
     assert Path("again/test.csv").read_bytes() == Path("holdout/test.csv").read_bytes()
 
 
 def test_groups_stay_on_one_side_and_widen_the_interval(frame):
     frame["y"] = frame["shop"] % 2
-    seal(frame, label="y", group="shop")
+    seal(frame, outcome="y", cluster="shop")
     assert not set(part("train")["shop"]) & set(part("test")["shop"])
     row = score("holdout", predictions=np.ones(len(part("test")))).table.iloc[0]
     assert row["high"] - row["low"] > 0.4
 
 
 def test_time_holds_out_the_latest(frame):
-    result = seal(frame, label="y", time="day", gap=3)
+    result = seal(frame, outcome="y", time="day", gap=3)
     train, test = (pd.to_datetime(part(name)["day"]) for name in ("train", "test"))
     assert (test.min() - train.max()).days == 4
     assert test.is_monotonic_increasing
@@ -86,7 +86,7 @@ def test_time_holds_out_the_latest(frame):
 
 def test_duplicates_and_leaks_are_reported(frame):
     twice = pd.concat([frame[:300], frame[:300]]).assign(id=range(600))
-    result = seal(twice.assign(copy=twice["y"].str.upper()), label="y", out="out")
+    result = seal(twice.assign(copy=twice["y"].str.upper()), outcome="y", out="out")
     train, test = part("train"), part("test").set_index("holdout_id")
     assert result.duplicated == test["x"].isin(train["x"]).sum() > 50
     pairs = result.duplicates["train_row"]
@@ -98,7 +98,7 @@ def test_duplicates_and_leaks_are_reported(frame):
 def test_values_survive_the_split():
     rows = [f"0{at}1;{at + 13}.02.2024;1.23{at},5;{2**60 + at};{at % 2}" for at in range(10)]
     Path("de.csv").write_text("\n".join(["zip;day;price;big;y", *rows]))
-    seal("de.csv", label="y")
+    seal("de.csv", outcome="y")
     first = pd.read_csv("holdout/train.csv", dtype=str).iloc[0].tolist()
     assert first == ["001", "2024-02-13", "1230.5", str(2**60), "0"]
 
@@ -109,16 +109,16 @@ def test_typed_columns_keep_their_types(frame):
     )
     frame.to_parquet("data.parquet")
     for at, source in enumerate([frame, "data.parquet"]):
-        train = pd.read_parquet(seal(source, label="y", to=f"h{at}").train_file)
+        train = pd.read_parquet(seal(source, outcome="y", to=f"h{at}").train_file)
         assert (train["vector"][0].tolist(), train["code"][0]) == ([0.5, 1.5], " 1,5")
         assert train["kind"].tolist() == train["shop"].tolist()
 
 
 def test_text_never_becomes_a_formula(frame):
     frame["note"] = "=1+1"
-    kept = seal(frame, label="y")
+    kept = seal(frame, outcome="y")
     assert set(pd.read_parquet(kept.train_file)["note"]) == {"=1+1"}
-    forced = seal(frame, label="y", to="forced", format="csv")
+    forced = seal(frame, outcome="y", to="forced", format="csv")
     assert set(pd.read_csv(forced.train_file)["note"]) == {"'=1+1"}
     assert codes(kept) == codes(forced) == ["formula_text"]
 
@@ -136,7 +136,7 @@ def test_text_never_becomes_a_formula(frame):
 )
 def test_metrics_match_scikit_learn_in_any_row_order(frame, metric, reference):
     frame["y"] = (frame["y"] == "sold") * 1
-    seal(frame, label="y", metric=metric)
+    seal(frame, outcome="y", metric=metric)
     test = part("test").assign(chance=lambda rows: 1 / (1 + np.exp(-rows["x"])))
     result = score("holdout", predictions=test.sample(frac=1, random_state=0).assign(note="a"))
     assert result.score == pytest.approx(reference(held(frame)["y"], test["chance"]))
@@ -145,7 +145,7 @@ def test_metrics_match_scikit_learn_in_any_row_order(frame, metric, reference):
 
 def test_probabilities_per_class(frame):
     frame["y"] = np.array(["a", "b", "c"])[frame["shop"] % 3]
-    seal(frame, label="y", metric="log_loss")
+    seal(frame, outcome="y", metric="log_loss")
     chances = np.random.default_rng(1).dirichlet([1, 1, 1], 200)
     table = pd.DataFrame(chances, columns=["p_a", "p_b", "p_c"])
     result = score("holdout", predictions=table, prediction="p_*")
@@ -153,7 +153,7 @@ def test_probabilities_per_class(frame):
 
 
 def test_a_further_look_needs_the_flag_and_widens(frame):
-    seal(frame, label="y")
+    seal(frame, outcome="y")
     first = score("holdout", predictions=guesses())
     assert first.score == (guesses() == held(frame)["y"]).mean()
     with pytest.raises(InputError, match="--again"):
@@ -169,7 +169,7 @@ def test_a_look_is_recorded_before_anything_is_shown(frame, monkeypatch):
     def fail(*_):
         raise KeyboardInterrupt
 
-    seal(frame, label="y")
+    seal(frame, outcome="y")
     monkeypatch.setattr(scoring, "findings", fail)
     with pytest.raises(KeyboardInterrupt):
         score("holdout", predictions=guesses())
@@ -177,14 +177,14 @@ def test_a_look_is_recorded_before_anything_is_shown(frame, monkeypatch):
 
 
 def test_of_looks_at_once_one_is_the_first(frame):
-    seal(frame, label="y")
+    seal(frame, outcome="y")
     with ThreadPoolExecutor(4) as pool:
         looks = [pool.submit(score, "holdout", predictions=guesses()) for _ in range(4)]
     assert sum(look.exception() is None for look in looks) == 1
 
 
 def test_restoring_the_folder_does_not_reset_the_count(frame):
-    seal(frame, label="y")
+    seal(frame, outcome="y")
     shutil.copytree("holdout", "backup")
     score("holdout", predictions=guesses())
     with pytest.raises(InputError, match="Earlier looks still count"):
@@ -192,8 +192,8 @@ def test_restoring_the_folder_does_not_reset_the_count(frame):
 
 
 def test_mistakes_cost_no_look(frame):
-    seal(frame, label="y")
-    seal(frame, label="y", to="other")
+    seal(frame, outcome="y")
+    seal(frame, outcome="y", to="other")
     good = pd.DataFrame({"holdout_id": range(1, 201), "guess": guesses()})
     for options, message in [
         ({"predictions": good[:-1]}, "199 predictions for 200"),
@@ -213,7 +213,7 @@ def test_mistakes_cost_no_look(frame):
 
 
 def test_changed_labels_do_not_open(frame):
-    seal(frame, label="y")
+    seal(frame, outcome="y")
     content = bytearray(Path("holdout/labels.sealed").read_bytes())
     content[200] ^= 1
     Path("holdout/labels.sealed").write_bytes(content)
@@ -228,8 +228,8 @@ def test_changed_labels_do_not_open(frame):
         ({"key": "taken"}, "exists already"),
         ({"to": "."}, "exists already"),
         ({"key": "nowhere/key"}, "Cannot write the key"),
-        ({"label": "shop"}, "Set `metric`"),
-        ({"group": "y"}, "by the label itself"),
+        ({"outcome": "shop"}, "Set `metric`"),
+        ({"cluster": "y"}, "by the label itself"),
         ({"metric": "auc"}, "`positive`"),
         ({"test_share": 0.0001}, "0 to test on"),
     ],
@@ -237,12 +237,12 @@ def test_changed_labels_do_not_open(frame):
 def test_a_refused_seal_writes_nothing(frame, options, message):
     Path("taken").write_text("mine")
     with pytest.raises(InputError, match=message):
-        seal(frame, **{"label": "y"} | options)
+        seal(frame, **{"outcome": "y"} | options)
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("taken", "mine")]
 
 
 def test_the_ladder_shows_real_progress_and_hides_the_rest(frame):
-    seal(frame, label="y", ladder=True)
+    seal(frame, outcome="y", ladder=True)
     truth = held(frame)["y"].to_numpy()
     first = score("holdout", predictions=guesses(), name="first")
     nudged = guesses()
@@ -259,7 +259,7 @@ def test_the_ladder_shows_real_progress_and_hides_the_rest(frame):
 
 
 def test_the_ladder_with_a_fixed_step(frame):
-    seal(frame, label="amount", ladder=True, step=0.1, metric="absolute_error")
+    seal(frame, outcome="amount", ladder=True, step=0.1, metric="absolute_error")
     truth = held(frame)["amount"]
     shown = [score("holdout", predictions=truth + off).score for off in (0.52, 0.45, 0.9, 0.28)]
     assert shown == [0.5, 0.5, 0.5, 0.3]
@@ -268,7 +268,7 @@ def test_the_ladder_with_a_fixed_step(frame):
 def test_the_ladder_resists_tuning():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"id": range(400), "y": rng.integers(0, 2, 400)})
-    seal(frame, label="y", test_share=0.5)
+    seal(frame, outcome="y", test_share=0.5)
     truth, start = held(frame)["y"].to_numpy(), rng.integers(0, 2, 200)
 
     def gain(ask):
@@ -290,7 +290,7 @@ def test_the_shell_under_a_locked_plan(frame, capsys):
         'job = "holdout score"\nholdout = "holdout"\npredictions = "guess.csv"\n'
         'key = "secret.key"\ndecision = "low > 0.6"'
     )
-    assert main(["holdout", "seal", "data.csv", "--label", "y", "--key", "secret.key"]) == 0
+    assert main(["holdout", "seal", "data.csv", "--outcome", "y", "--key", "secret.key"]) == 0
     assert main(["plan", "lock", "plan.toml"]) == 0
     pd.DataFrame({"y": guesses()}).to_csv("guess.csv", index=False)
     capsys.readouterr()
@@ -311,12 +311,12 @@ def test_version_1_still_opens():
 def test_the_seed_does_not_betray_the_labels_of_a_sorted_source():
     x = np.random.default_rng(1).normal(size=1000)
     source = pd.DataFrame({"x": x, "y": np.repeat([0, 1], 500)})
-    seal(source, label="y")
+    seal(source, outcome="y")
     by_seed = np.random.default_rng(0).permutation(1000)[:200] >= 500
     assert score("holdout", predictions=by_seed * 1).score < 0.65
 
-    seal(source, label="y", to="same")
-    seal(source.assign(x=2 * x), label="y", to="other")
+    seal(source, outcome="y", to="same")
+    seal(source.assign(x=2 * x), outcome="y", to="other")
     same, other = (pd.read_csv(f"{name}/test.csv")["x"] for name in ("same", "other"))
     assert same.equals(part("test")["x"])
     np.testing.assert_allclose(np.sort(other), 2 * np.sort(same))

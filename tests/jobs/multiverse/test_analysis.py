@@ -17,11 +17,13 @@ def slope(data, outcome, trim):
     return {"estimate": estimate, "se": se, "df": df, "rows": len(x)}
 
 
-@pytest.mark.parametrize("null", [{}, {"null": "shuffle", "treatment": "x"}, {"cluster": "team"}])
+@pytest.mark.parametrize(
+    "resampling", [{}, {"resampling": "shuffle", "treatment": "x"}, {"cluster": "team"}]
+)
 @pytest.mark.parametrize("outcome", ["y", "blank"])
-def test_a_function_agrees_with_the_same_regression(study, outcome, null):
+def test_a_function_agrees_with_the_same_regression(study, outcome, resampling):
     choices = {"outcome": [outcome], "trim": [1.5, 9]}
-    own = uncurse.multiverse(study, analysis=slope, choices=choices, resamples=199, **null)
+    own = uncurse.multiverse(study, analysis=slope, choices=choices, resamples=199, **resampling)
     built_in = uncurse.multiverse(
         study, outcome=outcome, treatment="x", exclude=["abs(b) >= 1.5", "none"], resamples=199
     )
@@ -83,7 +85,7 @@ def test_failed_resamples_are_counted(study):
         ({"analysis": lambda data: np.nan}, "estimate is nan"),
         ({"analysis": slope}, "missing 2 required"),
         ({"analysis": slope, "candidates": "a"}, "`candidates` would have no effect"),
-        ({"analysis": slope, "null": "shuffle"}, "names the columns to shuffle"),
+        ({"analysis": slope, "resampling": "shuffle"}, "names the columns to shuffle"),
     ],
 )
 def test_bad_input_is_refused(study, options, complaint):

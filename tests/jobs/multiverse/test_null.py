@@ -32,19 +32,21 @@ def test_with_no_effect_the_tests_hold_their_level_and_the_best_raw_p_does_not()
     assert raw > 0.18
 
 
-@pytest.mark.parametrize("null", ["signs", "shuffle"])
-def test_a_real_effect_is_found_and_the_test_sees_the_reported_curve(study, null):
-    result = uncurse.multiverse(study, **QUESTION | {"outcome": "y"}, resamples=199, null=null)
+@pytest.mark.parametrize("resampling", ["signs", "shuffle"])
+def test_a_real_effect_is_found_and_the_test_sees_the_reported_curve(study, resampling):
+    result = uncurse.multiverse(
+        study, **QUESTION | {"outcome": "y"}, resamples=199, resampling=resampling
+    )
     assert result.joint_p == result.best_adjusted == 1 / 200
     assert result.joint["observed"]["median"] == pytest.approx(result.median)
     assert result.joint["observed"]["share_significant"] == result.significant_share
     assert result.null_curve["observed"].iloc[-1] == pytest.approx(result.table["estimate"].max())
 
 
-@pytest.mark.parametrize("null", ["signs", "shuffle"])
-def test_resampled_p_values_are_near_the_exact_ones_for_normal_data(study, null):
+@pytest.mark.parametrize("resampling", ["signs", "shuffle"])
+def test_resampled_p_values_are_near_the_exact_ones_for_normal_data(study, resampling):
     table = uncurse.multiverse(
-        study, **QUESTION, interactions=["none", "size"], resamples=1500, null=null
+        study, **QUESTION, interactions=["none", "size"], resamples=1500, resampling=resampling
     ).table
     assert (table["p_resampled"] - table["p"]).abs().max() < 0.1
     assert (table["adjusted"] >= table[["p", "p_resampled"]].max(axis=1)).all()
@@ -83,7 +85,7 @@ def test_results_depend_on_the_seed_but_not_on_workers_or_the_order_of_rows(stud
 
 
 def test_other_processes_give_the_same_answer(study):
-    options = QUESTION | {"null": "shuffle", "resamples": 30}
+    options = QUESTION | {"resampling": "shuffle", "resamples": 30}
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         remote = uncurse.multiverse(study, **options, executor=pool)
     pd.testing.assert_frame_equal(remote.joint, uncurse.multiverse(study, **options).joint)

@@ -33,7 +33,7 @@ def test_every_family_error_and_fixed_effect_matches_statsmodels(family, outcome
         controls="a",
         candidates="b",
         fixed_effects=["none", "site", "site+wave"],
-        family=family,
+        regression=family,
         errors=["classical", "robust", "clustered"],
         cluster="team",
         resamples=20,
@@ -188,20 +188,22 @@ def test_a_large_grid_is_sampled_and_says_so(study, ols):
 
 
 def test_models_that_overstate_their_certainty_are_flagged(study):
-    counts = multiverse(study, outcome="visits", family="poisson", errors=["classical", "robust"])
+    counts = multiverse(
+        study, outcome="visits", regression="poisson", errors=["classical", "robust"]
+    )
     assert caveat(counts, "overdispersed").rows == ("1",)
-    logit = multiverse(study, outcome="y > 0", family="logistic", fixed_effects="team")
+    logit = multiverse(study, outcome="y > 0", regression="logistic", fixed_effects="team")
     assert caveat(logit, "small_fixed_effects")
     assert "only 3 clusters" in caveat(multiverse(study, cluster="region"), "few_clusters").message
 
 
 def test_a_choice_cannot_displace_a_column_of_results(study):
     table = multiverse(
-        study.rename(columns={"a": "p", "b": "family"}), candidates=["p", "family"]
+        study.rename(columns={"a": "p", "b": "regression"}), candidates=["p", "regression"]
     ).table
     assert table["p"].dtype == float
     assert table["p_"].sum() == 2
-    assert set(table["family"]) == {"linear"}
+    assert set(table["regression"]) == {"linear"}
 
 
 @pytest.mark.parametrize(
@@ -214,8 +216,8 @@ def test_a_choice_cannot_displace_a_column_of_results(study):
         ({"candidates": "y"}, "is the outcome"),
         ({"controls": "a", "candidates": "a"}, "both a control and a candidate"),
         ({"outcome": ["y", "Y"]}, "twice"),
-        ({"family": "logistic"}, "column 'y', row 0: the logistic family needs 0 or 1"),
-        ({"family": "poisson"}, "column 'y', row 0: the poisson family needs a count"),
+        ({"regression": "logistic"}, "column 'y', row 0: logistic regression needs 0 or 1"),
+        ({"regression": "poisson"}, "column 'y', row 0: poisson regression needs a count"),
         ({"errors": "clustered"}, "need `cluster`"),
         ({"exclude": "a"}, "a condition is needed"),
         ({"exclude": "log(visits) > 1"}, "cannot be worked out"),
@@ -224,11 +226,11 @@ def test_a_choice_cannot_displace_a_column_of_results(study):
         ({"define": {"d": "a"}}, "no specification uses"),
         ({"transform": {"size": "log"}}, "no specification uses"),
         ({"define": {"d": "e + 1", "e": "d + 1"}, "controls": "d"}, "depends on itself"),
-        ({"rule_out": [{"famly": "linear"}]}, "Did you mean 'family'"),
-        ({"rule_out": [{"family": "poisson"}]}, "no alternative 'poisson'"),
-        ({"rule_out": [{"family": "linear"}]}, "leaves no specification"),
+        ({"rule_out": [{"regresion": "linear"}]}, "Did you mean 'regression'"),
+        ({"rule_out": [{"regression": "poisson"}]}, "no alternative 'poisson'"),
+        ({"rule_out": [{"regression": "linear"}]}, "leaves no specification"),
         ({"candidates": [f"a + {n} * b" for n in range(121)]}, "too many"),
-        ({"null": "shuffle", "cluster": "team"}, "break up the clusters"),
+        ({"resampling": "shuffle", "cluster": "team"}, "break up the clusters"),
         ({"choices": {"cut": [1, 2]}}, "`analysis`"),
     ],
 )
@@ -238,8 +240,8 @@ def test_bad_input_is_refused(study, options, complaint):
 
 
 def test_poisson_errors_allow_for_overdispersion_by_default(study):
-    usual = multiverse(study, outcome="visits", family="poisson")
-    robust = multiverse(study, outcome="visits", family="poisson", errors="robust")
+    usual = multiverse(study, outcome="visits", regression="poisson")
+    robust = multiverse(study, outcome="visits", regression="poisson", errors="robust")
     assert usual.table.equals(robust.table)
     assert not usual.caveats
 

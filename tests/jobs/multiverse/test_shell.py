@@ -12,9 +12,9 @@ job = "multiverse"
 table = "study.csv"
 outcome = ["visits", "log1p(visits)"]
 treatment = "x"
-family = ["linear", "negative_binomial"]
+regression = ["linear", "negative_binomial"]
 candidates = ["a", "size"]
-rule_out = [{ outcome = "visits", family = "linear" }]
+rule_out = [{ outcome = "visits", regression = "linear" }]
 resamples = 99
 
 [transform]

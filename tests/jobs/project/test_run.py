@@ -43,7 +43,9 @@ def test_it_finds_the_true_variables_and_their_effects(plain):
     assert not plain.caveats
 
 
-@pytest.mark.parametrize("options", [{"prior": "ridge"}, {"validation": "loo"}, {"expected": 1}])
+@pytest.mark.parametrize(
+    "options", [{"shrinkage": "ridge"}, {"validation": "loo"}, {"expected": 1}]
+)
 def test_other_settings_agree(options):
     assert uncurse.project(sample(), **QUICK, **options).selected == ["x0", "x1"]
 
@@ -55,8 +57,8 @@ def test_pure_noise_selects_nothing():
 
 def test_an_unrepeated_search_flatters_and_says_so():
     table = sample(50, 1, (), 40)
-    honest = uncurse.project(table, **QUICK, prior="ridge").table
-    naive = uncurse.project(table, **QUICK, prior="ridge", validate_search=False)
+    honest = uncurse.project(table, **QUICK, shrinkage="ridge").table
+    naive = uncurse.project(table, **QUICK, shrinkage="ridge", validate_search=False)
     assert (honest["raw"] - honest["estimate"])[3:8].min() > 0
     np.testing.assert_allclose(naive.table["estimate"], honest["raw"])
     assert "search_not_validated" in codes(naive)
@@ -67,7 +69,7 @@ def test_two_labels_make_a_logistic_model():
     chance = expit(2 * table["x0"] - 1.5 * table["x1"])
     table["y"] = np.where(np.random.default_rng(1).random(300) < chance, "stayed", "left")
     result = uncurse.project(table, **QUICK)
-    assert (result.size, result.family, result.event) == (2, "logistic", "stayed")
+    assert (result.size, result.regression, result.event) == (2, "logistic", "stayed")
     np.testing.assert_allclose(result.coefficients["estimate"][["x0", "x1"]], [2, -1.5], atol=0.5)
 
 
@@ -137,7 +139,7 @@ def test_missing_values_stop_the_run_or_are_counted():
     table.loc[[4, 9], "x3"] = np.nan
     with pytest.raises(uncurse.InputError, match="column 'x3', row 4"):
         uncurse.project(table, **QUICK)
-    result = uncurse.project(table, **QUICK, drop_missing=True)
+    result = uncurse.project(table, **QUICK, missing="drop")
     assert result.rows == 118
     assert "rows_dropped" in codes(result)
 
@@ -147,7 +149,7 @@ def test_missing_values_stop_the_run_or_are_counted():
     [
         (sample(), {"outcome": None}, "Name the `outcome`"),
         (sample(), {"candidates": ["y", "x0"]}, "is the outcome"),
-        (sample(), {"family": "logistic"}, "two values"),
+        (sample(), {"regression": "logistic"}, "two values"),
         (sample(), {"expected": 8}, "below the 8"),
         (sample(), {"reference_mean": "mu"}, "of a `reference`"),
         (sample(5), {}, "5 usable rows"),

@@ -32,13 +32,13 @@ def test_observations_give_what_their_summaries_give():
     cells = rows.groupby("cell", sort=False).agg(
         mean=("y", "mean"), sd=("y", "std"), n=("y", "size"), x=("x", "mean")
     )
-    table = uncurse.rank(rows, value="y", label="cell", covariates="x").table
+    table = uncurse.rank(rows, outcome="y", label="cell", covariates="x").table
     assert list(table.index) == list(cells.index)
     assert table["estimate"].tolist() == pytest.approx(estimates(cells, covariates="x"))
     assert table.loc["lone", "se"] == pytest.approx(rows["y"].std(), rel=0.25)
     rows["y"] = rows["y"] > 0
     counts = rows.groupby("cell", sort=False)["y"].agg(successes="sum", trials="size")
-    assert estimates(rows, value="y", group="cell") == pytest.approx(estimates(counts))
+    assert estimates(rows, outcome="y", group="cell") == pytest.approx(estimates(counts))
 
 
 def test_errors_that_are_exactly_those_of_rates_are_read_as_counts():
@@ -102,8 +102,8 @@ def test_rows_keep_names_that_their_owner_knows(tmp_path):
         ({}, ESTIMATES | {"label": "name", "control": "base"}, "no row labelled 'base'"),
         ({}, ESTIMATES | {"control_se": 1.05}, "row 1: has a smaller error"),
         ({}, ESTIMATES | {"covariates": "y"}, "the result itself"),
-        ({}, COUNTS | {"population": "ash"}, "not for rates"),
-        ({}, COUNTS | {"reference": 5}, "between 0 and 1"),
+        ({}, COUNTS | {"prior": "ash"}, "not for rates"),
+        ({}, COUNTS | {"null": 5}, "between 0 and 1"),
         ({}, {"estimate": "y", "covariance": np.eye(4)}, "there are 6 estimates"),
         ({}, {"estimate": "y", "covariance": np.tri(6)}, "not symmetric"),
         ({}, {"estimate": "y", "covariance": 2 - np.eye(6)}, "negative variance"),

@@ -40,7 +40,7 @@ def many_tests(count=300, seed=0):
 
 
 def test_the_eight_schools():
-    result = uncurse.rank(SCHOOLS, label="school", population="normal")
+    result = uncurse.rank(SCHOOLS, label="school", prior="normal")
     table, winner = result.table, result.winners.loc["A"]
     assert list(table.index) == list("ABCDEFGH")
     assert table["estimate"].round().tolist() == [11, 8, 6, 8, 5, 6, 11, 8]
@@ -134,7 +134,7 @@ def test_zero_counts_get_a_positive_rate():
 
 def test_the_claims_of_each_method():
     y = np.linspace(0, 5.5, 12)
-    result = rank(y, 1, population="normal", draws=20_000)
+    result = rank(y, 1, prior="normal", draws=20_000)
     pairs, claims = result.pairs, result.claims
     assert pairs["z"].tolist() == pytest.approx(
         (y[pairs["first"]] - y[pairs["second"]]) / np.sqrt(2)
@@ -177,7 +177,7 @@ def test_lifts_over_each_tests_control_are_covered():
 
 def test_three_ways_to_state_a_shared_control_agree():
     arms = pd.concat([SCHOOLS, pd.DataFrame([["base", 2.0, 12.0]], columns=SCHOOLS.columns)])
-    options = {"label": "school", "population": "normal", "draws": 50_000}
+    options = {"label": "school", "prior": "normal", "draws": 50_000}
     by_row = uncurse.rank(arms, control="base", **options)
     lifts = SCHOOLS.assign(estimate=SCHOOLS["estimate"] - 2, se=np.hypot(SCHOOLS["se"], 12))
     by_error = uncurse.rank(lifts, control_se=12, **options)
@@ -203,7 +203,7 @@ def test_the_seed_moves_only_what_is_drawn():
 
 def test_the_shell_a_saved_result_and_other_frames_agree(tmp_path):
     SCHOOLS.to_csv(tmp_path / "schools.csv", index=False)
-    flags = ["--minimize", "--level", "0.8", "--population", "heavy", "--seed", "3"]
+    flags = ["--minimize", "--level", "0.8", "--prior", "heavy", "--seed", "3"]
     command = [
         sys.executable,
         "-m",
@@ -216,7 +216,7 @@ def test_the_shell_a_saved_result_and_other_frames_agree(tmp_path):
         "o",
     ]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
-    options = {"minimize": True, "level": 0.8, "population": "heavy", "seed": 3}
+    options = {"minimize": True, "level": 0.8, "prior": "heavy", "seed": 3}
     direct = uncurse.rank(pl.from_pandas(SCHOOLS), label="school", **options)
     assert json.loads(printed)["table"] == direct.to_dict()["table"]
     assert uncurse.load(tmp_path / "o").to_dict() == json.loads(printed)

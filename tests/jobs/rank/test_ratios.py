@@ -28,7 +28,7 @@ def test_ratios_give_what_their_logarithms_give(tmp_path):
 
 def test_a_reference_is_a_ratio_too():
     chances = [
-        uncurse.rank(table, reference=at).table["chance_wrong_sign"].tolist()
+        uncurse.rank(table, null=at).table["chance_wrong_sign"].tolist()
         for table, at in ((RATIOS, 1.5), (LOGS, np.log(1.5)))
     ]
     assert chances[0] == pytest.approx(chances[1])
@@ -51,4 +51,4 @@ def test_what_has_no_logarithm_is_refused():
     with pytest.raises(InputError, match="`ratio` needs `low` and `high`"):
         uncurse.rank(RATIOS.assign(se=SE), se="se", ratio=True)
     with pytest.raises(InputError, match="above 0"):
-        uncurse.rank(RATIOS, reference=0)
+        uncurse.rank(RATIOS, null=0)

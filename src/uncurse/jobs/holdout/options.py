@@ -29,15 +29,15 @@ class Seal(Reading, Seeded):
     The source is never changed. Move it and the key out of the modellers' reach.
     """
 
-    label: str
-    """The column to predict."""
+    outcome: str
+    """The column to predict, whose values are the labels."""
     to: Path = field(default=Path("holdout"), metadata=UNRECORDED)
     """A new folder for the training rows, the test rows without labels, and the sealed labels."""
     key: Path | None = field(default=None, metadata=UNRECORDED)
     """Where to write the key. By default beside the folder, with its name and .key."""
     test_share: Probability = 0.2
     """The share of the rows to hold out."""
-    group: str | None = None
+    cluster: str | None = None
     """A column of groups, such as customers, each of which stays on one side."""
     time: str | None = None
     """A column of dates or steps. The latest are held out."""
@@ -59,8 +59,8 @@ class Seal(Reading, Seeded):
     spreadsheet would run."""
 
     def __post_init__(self) -> None:
-        if self.group and self.time:
-            raise InputError("Split by `group` or by `time`, not by both.")
+        if self.cluster and self.time:
+            raise InputError("Split by `cluster` or by `time`, not by both.")
         if self.gap and not self.time:
             raise InputError("`gap` is counted in periods of `time`, which was not given.")
         if self.step and not self.ladder:

@@ -28,8 +28,8 @@ _FEW = 30
 def run(source: Any, options: Seal) -> Findings:
     key_file = _checked_places(options)
     table = read_table(source, **options.reading)
-    label = table.column(options.label)
-    for column in filter(None, (options.group, options.time)):
+    label = table.column(options.outcome)
+    for column in filter(None, (options.cluster, options.time)):
         if table.column(column) == label:
             raise InputError(f"A split by the label itself, {label!r}, would give the labels away.")
     if sealed.ROW in map(str.casefold, table.columns):
@@ -52,8 +52,8 @@ def run(source: Any, options: Seal) -> Findings:
         "positive": options.positive,
         "ladder": options.ladder,
         "step": options.step,
-        "by": "time" if options.time else "group" if options.group else "random",
-        "column": options.time or options.group,
+        "by": "time" if options.time else "group" if options.cluster else "random",
+        "column": options.time or options.cluster,
         "train_rows": len(split.train),
         "test_rows": len(split.test),
         "duplicated": len(copies),
@@ -132,7 +132,7 @@ def _leaks(
     truth = codes.pop(label)
     ignored = {*table.select(options.id), *splits.identifiers(table, codes, rows)}
     # These differ across the split by design, and would hide a row that was entered twice.
-    ignored |= {table.column(name) for name in (options.group, options.time) if name}
+    ignored |= {table.column(name) for name in (options.cluster, options.time) if name}
     copied, twins = splits.duplicates([codes[name] for name in codes if name not in ignored], split)
     copies = pd.DataFrame({"train_row": twins + 1}, index=pd.Index(copied + 1, name=sealed.ROW))
     caveats = []
@@ -141,7 +141,7 @@ def _leaks(
         message = (
             f"{len(copies):,} of {len(split.test):,} test rows equal a training row in all "
             f"columns but {apart}. If they are the same cases, a model that memorises will score "
-            "too well: remove them, or split by `group`, and seal again."
+            "too well: remove them, or split by `cluster`, and seal again."
         )
         caveats.append(Caveat("duplicates_across_split", message))
     repeats = 0 < truth.max() < len(table) // 2

@@ -33,10 +33,10 @@ def split(table: Table, options: Seal) -> Split:
     wanted = options.test_share * len(table)
     if options.time:
         found = _by_time(table, options.time, options.gap, rng, wanted)
-    elif options.group:
-        names, codes = table.categories(options.group, missing="refuse")
+    elif options.cluster:
+        names, codes = table.categories(options.cluster, missing="refuse")
         if len(names) < 3:
-            raise InputError(f"{table.place(options.group)} needs at least 3 groups to be split.")
+            raise InputError(f"{table.place(options.cluster)} needs at least 3 groups to be split.")
         turn = rng.permutation(len(names))[codes]
         held = turn < max(_nearest_count(np.bincount(turn), wanted), 2)
         test = _scrambled(table, held, rng)

@@ -171,7 +171,7 @@ def _tally(found: Estimates, good: Ints, answers: Floats, again: Floats, options
     bare = np.isnan(errors[:, 0])
     errors[bare] = np.where(spread > 1e-12 * np.abs(estimates[:, 0]), spread, np.nan)[bare, None]
     answers[good, 1] = errors[:, 0]
-    if options.null != "shuffle":
+    if options.resampling != "shuffle":
         estimates[:, 1:] -= estimates[:, :1]
     z = estimates / errors
     tested = np.isfinite(z[:, 0]) & np.isfinite(z[:, 1:]).any(axis=1)

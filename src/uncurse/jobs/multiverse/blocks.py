@@ -175,7 +175,7 @@ def _unfit(
         wrong, need = (values < 0) | (values != np.floor(values)) | (values > 1e15), "a count"
     if (wrong := wrong & kept).any():
         return (
-            f"{_place(table, outcome, wrong)}: the {family} family needs {need}, not "
+            f"{_place(table, outcome, wrong)}: {family} regression needs {need}, not "
             f"{values[wrong][0]:.10g}."
         )
     return None

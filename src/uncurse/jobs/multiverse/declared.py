@@ -71,7 +71,9 @@ def declare(table: Table, options: Options) -> Declared:
         interactions=_sets("interactions", scope, options.interactions, taken),
         fixed_effects=_sets("fixed_effects", scope, options.fixed_effects, taken),
         exclusions=_exclusions(scope, options.exclude),
-        family=choice("family", zip(options.family, options.family, strict=True), standard=True),
+        family=choice(
+            "regression", zip(options.regression, options.regression, strict=True), standard=True
+        ),
         errors=choice("errors", _errors(options, clusters), standard=True),
         clusters=clusters,
     )
@@ -186,7 +188,7 @@ def _exclusions(
 
 def _errors(options: Options, clusters: list[str]) -> Iterator[tuple[str, str | int]]:
     # Real counts nearly always vary more than Poisson's classical errors assume.
-    usual = "robust" if "poisson" in options.family else "classical"
+    usual = "robust" if "poisson" in options.regression else "classical"
     kinds: Sequence[str] = options.errors or ("clustered" if clusters else usual,)
     for kind in kinds:
         if kind != "clustered":

@@ -52,15 +52,15 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """A column's alternative forms, such as income = ["none", "log"]."""
     define: Mapping[str, str | Alternatives] = field(default_factory=dict)
     """New columns, each by an expression or by alternative expressions."""
-    family: Sequence[Family] = ("linear",)
+    regression: Sequence[Family] = ("linear",)
     """The kinds of regression."""
     errors: Sequence[Literal["classical", "robust", "clustered"]] = ()
-    """The kinds of standard error. By default clustered with `cluster`, robust if a family is
+    """The kinds of standard error. By default clustered with `cluster`, robust if a regression is
     poisson, and else classical."""
     cluster: Sequence[str] = ()
     """The column whose rows belong together. Several are alternatives."""
     rule_out: Sequence[Mapping[str, Any]] = ()
-    """Combinations that make no sense, such as {family = "poisson", outcome = "log(y)"}."""
+    """Combinations that make no sense, such as {regression = "poisson", outcome = "log(y)"}."""
     same_rows: bool = False
     """Leave out of every specification the rows that any of them lacks a value for."""
     same_scale: bool | None = None
@@ -69,7 +69,7 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """The p-value up to which a result counts as significant."""
     resamples: Annotated[int, Ge(0), Le(100_000)] = 1000
     """How many resamples the joint test takes; 0 skips it."""
-    null: Literal["signs", "shuffle", "rows"] | None = None
+    resampling: Literal["signs", "shuffle", "rows"] | None = None
     """How to resample without an effect. By default signs, and rows for your own analysis."""
     max_specs: Annotated[int, Ge(1), Le(1_000_000)] = 100_000
     """Of a larger grid, a random sample of this size is fitted."""
@@ -85,35 +85,35 @@ class Options(Reading, Intervals, Seeded, Parallel):
             self._check_regression()
         else:
             self._check_analysis()
-        if self.null == "shuffle" and self.cluster:
+        if self.resampling == "shuffle" and self.cluster:
             raise InputError(
-                "Shuffling single rows would break up the clusters. Leave `null` at its default."
+                "Shuffling single rows would break up the clusters. Leave `resampling` out."
             )
 
     def _check_regression(self) -> None:
         if self.choices:
             raise InputError("`choices` are the arguments of `analysis`, which was not given.")
-        if not self.family:
-            raise InputError("`family` is empty: name at least one.")
+        if not self.regression:
+            raise InputError("`regression` is empty: name at least one.")
         if "clustered" in self.errors and not self.cluster:
             raise InputError("Clustered errors need `cluster`, the column that names the clusters.")
-        if self.null == "rows":
+        if self.resampling == "rows":
             raise InputError("Regressions are resampled by 'signs' or 'shuffle', not by 'rows'.")
 
     def _check_analysis(self) -> None:
         unused = [f"`{name}`" for name in _REGRESSION_ONLY if getattr(self, name)]
-        unused += ["`family`"] * (tuple(self.family) != ("linear",))
+        unused += ["`regression`"] * (tuple(self.regression) != ("linear",))
         if unused:
             raise InputError(
                 f"`analysis` replaces the regression, so {listing(unused)} would have no effect. "
                 "Declare its alternatives in `choices`."
             )
-        if self.null == "signs":
+        if self.resampling == "signs":
             raise InputError("Your own analysis is resampled by 'rows' or 'shuffle', not 'signs'.")
-        if (self.null == "shuffle") != bool(self.treatment):
+        if (self.resampling == "shuffle") != bool(self.treatment):
             raise InputError(
                 "With `analysis`, `treatment` names the columns to shuffle: give both it and "
-                "null='shuffle', or neither."
+                "resampling='shuffle', or neither."
             )
         if len(self.cluster) > 1:
             raise InputError("With `analysis`, `cluster` names one column.")

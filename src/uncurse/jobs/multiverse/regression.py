@@ -106,7 +106,7 @@ def _row_order(terms: Terms) -> Ints:
 def _null(terms: Terms, options: Options, order: Ints, units: int) -> Signs | Shuffles | None:
     if not options.resamples:
         return None
-    if options.null != "shuffle":
+    if options.resampling != "shuffle":
         if units * options.resamples > MOST_SIGNS:
             raise InputError(
                 f"With so many rows, `resamples` can be {MOST_SIGNS // units:,} at most."
@@ -116,7 +116,7 @@ def _null(terms: Terms, options: Options, order: Ints, units: int) -> Signs | Sh
     if (known != known[0]).any():
         raise InputError(
             "The treatments are missing in different rows, so they cannot be shuffled together. "
-            "Leave `null` at its default."
+            "Leave `resampling` at its default."
         )
     movable = order[known[0][order]]
     return Shuffles(frozenset(terms.treatments), movable, options.resamples, options.seed)

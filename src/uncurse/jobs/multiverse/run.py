@@ -32,10 +32,12 @@ _MIXED_SCALES = Caveat(
 def run(source: Any, options: Options) -> Findings:
     table = read_table(source, **options.reading)
     if options.analysis is None:
-        findings, null = _regressions(table, options), options.null or "signs"
+        findings, resampling = _regressions(table, options), options.resampling or "signs"
     else:
-        findings, null = _own_analysis(source, table, options), options.null or "rows"
-    return replace(findings, caveats=(*findings.caveats, *table.caveats), options={"null": null})
+        findings, resampling = _own_analysis(source, table, options), options.resampling or "rows"
+    return replace(
+        findings, caveats=(*findings.caveats, *table.caveats), options={"resampling": resampling}
+    )
 
 
 def _regressions(table: Table, options: Options) -> Findings:

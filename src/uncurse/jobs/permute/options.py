@@ -20,7 +20,7 @@ class Options(Reading, Seeded, Parallel):
     """The column that says which of two groups a row is in. Without it, one sample is tested."""
     outcomes: Sequence[str] = ()
     """The columns to test. By default, every column of numbers that has no other role."""
-    exclude: Sequence[str] = ()
+    ignore: Sequence[str] = ()
     """Columns not to test, such as an id."""
     control: str | None = None
     """The group that is subtracted. By default one with a name such as control or before, or

@@ -64,7 +64,7 @@ def _shifted(values: Floats, null: float) -> Floats:
 
 def _outcomes(table: Table, options: Options, caveats: list[Caveat]) -> list[str]:
     roles = [table.column(name) for name in (options.group, options.pair) if name]
-    taken = {*roles, *table.select([*options.strata, *options.exclude, *options.minus])}
+    taken = {*roles, *table.select([*options.strata, *options.ignore, *options.minus])}
     outcomes = [
         name for name in table.select(options.outcomes) or table.columns if name not in taken
     ]
@@ -84,7 +84,7 @@ def _values(table: Table, outcomes: list[str], options: Options, caveats: list[C
     if not options.outcomes and len(values) > 5:
         counting = np.flatnonzero((np.diff(values, axis=0) == 1).all(axis=0))
         if len(counting):
-            message = "A column that only counts the rows was tested. If it is an id, `exclude` it."
+            message = "A column that only counts the rows was tested. If it is an id, `ignore` it."
             caveats.append(Caveat("row_numbers", message, tuple(outcomes[at] for at in counting)))
     if not options.minus:
         return values

@@ -29,7 +29,7 @@ _MOST_DRAWS = 2000
 _NATIONAL = Effort(detailed=False)
 _REGIONAL = Effort(ess=400, warm_up=40, first_sweeps=200, most_sweeps=4000, detailed=False)
 _FOR_TABLES = {
-    *("outcome", "controls", "candidates", "family", "prior", "expected", "drop_missing"),
+    *("outcome", "controls", "candidates", "regression", "shrinkage", "expected", "missing"),
     *("reference", "reference_mean", "reference_sigma"),
 }
 
@@ -88,7 +88,7 @@ def project_mmm(found: Findings, options: Options) -> Findings:
         "moved": moved,
         "outcome": study.outcome,
         "reference": "mmm",
-        "family": "linear",
+        "regression": "linear",
         "rows": len(problem.outcome),
         "folds": count,
         "repeats": len(folds) // count,

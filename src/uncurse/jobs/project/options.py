@@ -33,9 +33,9 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """Columns that are in every submodel, unshrunk."""
     candidates: Sequence[str] = ()
     """Columns to choose among; by default all the others. A category enters as a whole."""
-    family: Literal["auto", "linear", "logistic"] = "auto"
+    regression: Literal["auto", "linear", "logistic"] = "auto"
     """By default logistic for an outcome with two values, and otherwise linear."""
-    prior: Literal["horseshoe", "ridge"] = "horseshoe"
+    shrinkage: Literal["horseshoe", "ridge"] = "horseshoe"
     """The horseshoe expects a few large effects, and ridge many small ones."""
     expected: Positive | None = None
     """The horseshoe's guess at how many candidates matter: five, or half if they are few."""
@@ -52,8 +52,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """How often the rows are split into folds: three times for a small table, otherwise once."""
     validate_search: bool = True
     """Repeat the search in each fold. Without that, small submodels look better than they are."""
-    drop_missing: bool = False
-    """Leave out the rows that have a missing value, and count them, instead of stopping."""
+    missing: Literal["refuse", "drop"] = "refuse"
+    """If a row lacks a value: stop, or drop such rows and count them."""
     reference: TableSource | None = None
     """Draws from a model of your own, to use in place of the built-in one: its expected outcome
     for each row, or its coefficients. NetCDF, NumPy or a table; in Python, also the objects."""

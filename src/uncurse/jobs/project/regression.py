@@ -52,9 +52,9 @@ def read_regression(table: Table, options: Options) -> Regression:
     caveats: list[Caveat] = []
     controls, candidates = _roles(table, outcome, options, caveats)
     check_limit(table.name, len(candidates), MOST_TERMS, "candidates", "Name fewer.")
-    if options.drop_missing:
+    if options.missing == "drop":
         table = _complete_rows(table, [outcome, *controls, *candidates], caveats)
-    values, event = _outcome(table, outcome, options.family)
+    values, event = _outcome(table, outcome, options.regression)
     cells = len(table) * len(controls + candidates)
     check_limit(table.name, cells, MOST_CELLS, "cells to fit", "Sample the rows.")
     design = table.design(controls + candidates)

@@ -73,7 +73,7 @@ def run(source: Any, options: Options) -> Findings:
     facts = summary.selection_facts(selection, regression.controls, names, scale) | fitted.facts
     facts |= {
         "outcome": regression.outcome,
-        "family": "logistic" if problem.logistic else "linear",
+        "regression": "logistic" if problem.logistic else "linear",
         "event": regression.event,
         "rows": len(problem.outcome),
     }
@@ -102,7 +102,7 @@ def _own(regression: Regression, options: Options, pool: Executor) -> _Validated
         raise InputError("`reference_mean` and `reference_sigma` name variables of a `reference`.")
     if options.expected is not None and options.expected >= problem.candidates:
         raise InputError(f"`expected` must be below the {problem.candidates} candidates.")
-    prior = Prior(options.prior == "horseshoe", options.expected)
+    prior = Prior(options.shrinkage == "horseshoe", options.expected)
     fit = fit_reference(problem, prior, options.seed, _mapper(pool, "Fitting"))
 
     def without(train: Bools, stream: np.random.Generator) -> Reference:
@@ -128,7 +128,7 @@ def _own(regression: Regression, options: Options, pool: Executor) -> _Validated
             "effective draws), so another seed may select other variables."
         )
         caveats.append(Caveat("not_converged", message))
-    facts = {"reference": options.prior, "folds": count, "repeats": len(folds) // count}
+    facts = {"reference": options.shrinkage, "folds": count, "repeats": len(folds) // count}
     return _Validated(fit.reference, folds, facts | {"ess": fit.ess, "rhat": fit.rhat}, caveats)
 
 

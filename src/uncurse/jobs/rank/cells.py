@@ -85,18 +85,18 @@ def read_cells(source: Any, options: Options) -> tuple[Cells, Options, list[Cave
     table = read_table(source, **options.reading)
     options = measurements.settled(table, options)
     label, group = options.label, options.group
-    if options.value and label is None:
+    if options.outcome and label is None:
         if group is None:
-            raise InputError("With `value`, name the column of each row's cell in `label`.")
+            raise InputError("With `outcome`, name the column of each row's cell in `label`.")
         label, group = group, None
-    labels = _categories(table, label or _natural_label(source, table, options), options.value)
+    labels = _categories(table, label or _natural_label(source, table, options), options.outcome)
     groups = _categories(table, group, True)
     covariates = _covariates(table, options)
     covariance = None
-    if options.value and labels is not None:
+    if options.outcome and labels is not None:
         cell, first = _cells_of(labels, groups)
-        values = measurements.numbers(table, options.value)
-        measured = measurements.from_observations(values, cell, table.place(options.value))
+        values = measurements.numbers(table, options.outcome)
+        measured = measurements.from_observations(values, cell, table.place(options.outcome))
         labels, groups = labels[first], None if groups is None else groups[first]
         if covariates is not None:
             totals = np.column_stack([np.bincount(cell, column) for column in covariates.T])
@@ -108,7 +108,7 @@ def read_cells(source: Any, options: Options) -> tuple[Cells, Options, list[Cave
         measured = measurements.read_measurements(table, options, covariance)
 
     outcome = table.column(
-        str(options.value or options.successes or options.mean or options.estimate)
+        str(options.outcome or options.successes or options.mean or options.estimate)
     )
     rows = np.flatnonzero(~np.isnan(measured.se))
     _check_results(table, outcome, measured, options)
@@ -150,17 +150,17 @@ def _check_results(table: Table, outcome: str, measured: Measurements, options: 
         why = "has a smaller error than `control_se`, though a lift's error includes its control's."
         small = measured.se < options.control_se * (1 - 1e-9)
         measurements.refuse(table, options.se or outcome, small, why)
-    if options.population == "ash":
+    if options.prior == "ash":
         if measured.successes is not None:
-            raise InputError("The population `ash` is for estimates about zero, not for rates.")
+            raise InputError("The prior `ash` is for estimates about zero, not for rates.")
         why = "has an error of zero, which the population `ash` cannot take."
         exact = measured.se <= (options.control_se or 0)
         measurements.refuse(table, options.se or outcome, exact, why)
-    outside = options.reference is not None and not 0 < options.reference < 1
+    outside = options.null is not None and not 0 < options.null < 1
     if measured.successes is not None and outside:
-        raise InputError("For rates, `reference` must lie between 0 and 1.")
-    if measured.logged and options.reference is not None and options.reference <= 0:
-        raise InputError("For ratios, `reference` must be above 0. No effect is 1.")
+        raise InputError("For rates, `null` must lie between 0 and 1.")
+    if measured.logged and options.null is not None and options.null <= 0:
+        raise InputError("For ratios, `null` must be above 0. No effect is 1.")
 
 
 def _natural_label(source: Any, table: Table, options: Options) -> str | None:
@@ -182,7 +182,7 @@ def _covariates(table: Table, options: Options) -> Floats | None:
     if not options.covariates:
         return None
     columns = table.select(options.covariates)
-    for name in ("estimate", "successes", "mean", "value", "low", "high"):
+    for name in ("estimate", "successes", "mean", "outcome", "low", "high"):
         if (own := getattr(options, name)) and table.column(own) in columns:
             raise InputError(f"{table.place(own)} is the result itself, and cannot be a covariate.")
     design = table.design(columns)

@@ -22,11 +22,11 @@ FORMS = (
     ("estimate", "covariance"),
     ("successes", "trials"),
     ("mean", "sd", "n"),
-    ("value",),
+    ("outcome",),
 )
 _WAYS = (
     "Name the columns in one of these ways: `estimate` and `se`; `estimate`, `low` and `high`; "
-    "`estimate` with a `covariance`; `successes` and `trials`; `mean`, `sd` and `n`; or `value` "
+    "`estimate` with a `covariance`; `successes` and `trials`; `mean`, `sd` and `n`; or `outcome` "
     "and `label` if each row is one observation."
 )
 
@@ -62,7 +62,7 @@ def settled(table: Table, options: Options) -> Options:
     headers = {column.casefold() for column in table.columns}
     for form in sorted(FORMS, key=lambda form: set(form) != named):
         unnamed = set(form) - named
-        if named <= set(form) and unnamed <= headers - {"value", "covariance"}:
+        if named <= set(form) and unnamed <= headers - {"outcome", "covariance"}:
             if options.ratio and "low" not in form:
                 raise InputError("`ratio` needs `low` and `high`. With `se`, give logarithms.")
             return replace(options, **{name: name for name in unnamed})  # type: ignore[arg-type]
@@ -89,7 +89,7 @@ def read_measurements(table: Table, options: Options, covariance: Floats | None)
     se = table.numbers(options.se, missing="keep", low=0, infinite=True)
     se[se > LARGEST] = np.inf
     se[np.isnan(raw) & np.isfinite(se)] = np.nan
-    rates = None if options.control_se or options.population != "auto" else _as_rates(raw, se)
+    rates = None if options.control_se or options.prior != "auto" else _as_rates(raw, se)
     return rates or Measurements(raw, se)
 
 

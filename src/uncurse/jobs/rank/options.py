@@ -14,7 +14,7 @@ _CLASHES = (
     ("covariance", "control_se"),
     ("control", "control_se"),
     ("control_se", "group"),
-    ("control", "reference"),
+    ("control", "null"),
 )
 
 
@@ -23,11 +23,11 @@ class Options(Reading, Intervals, Seeded):
     """Shrink noisy rows towards each other, then say which is best and what it is worth.
 
     Name `estimate` and `se`; or `estimate`, `low` and `high`; or `successes` and `trials`; or
-    `mean`, `sd` and `n`; or, with a row for each observation, `value` and `label`.
+    `mean`, `sd` and `n`; or, with a row for each observation, `outcome` and `label`.
     """
 
     label: str | None = None
-    """The column that names the rows; with `value`, the cell of each observation."""
+    """The column that names the rows; with `outcome`, the cell of each observation."""
     estimate: str | None = None
     """The column of estimates."""
     se: str | None = None
@@ -51,7 +51,7 @@ class Options(Reading, Intervals, Seeded):
     """The column of standard deviations of the observations behind each mean."""
     n: str | None = None
     """The column of sample sizes."""
-    value: str | None = None
+    outcome: str | None = None
     """The column of outcomes, in a table with a row for each observation."""
     group: str | None = None
     """The column that marks separate tests. Rows compete within a test; all teach the spread."""
@@ -65,11 +65,11 @@ class Options(Reading, Intervals, Seeded):
     """If the estimates are lifts over one shared control: that control's own standard error."""
     minimize: bool = False
     """Lower is better, as for a cost."""
-    population: Literal["auto", "normal", "heavy", "mixture", "ash"] = "auto"
+    prior: Literal["auto", "normal", "heavy", "mixture", "ash"] = "auto"
     """What the true values look like. `auto` averages over shapes by their fit to the data."""
     follow_precision: bool | None = None
     """Whether small rows may differ from large ones. By default they may, except in `normal`."""
-    reference: float | None = None
+    null: float | None = None
     """The value that signs are judged against: 0 for estimates, and otherwise the average row."""
     pairs: bool | None = None
     """Whether to compare all pairs. By default only if there are at most 2,000 of them."""
@@ -82,12 +82,12 @@ class Options(Reading, Intervals, Seeded):
         for first, second in _CLASHES:
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise InputError(f"The options `{first}` and `{second}` cannot be used together.")
-        if self.control is not None and self.label is None and self.value is None:
+        if self.control is not None and self.label is None and self.outcome is None:
             raise InputError("`control` is a row's label: name the column of labels in `label`.")
-        if self.covariance is not None and self.population not in ("auto", "normal"):
-            raise InputError("With `covariance` the population is normal: leave `population` out.")
-        if self.population == "ash" and (self.group or self.covariates or self.control):
+        if self.covariance is not None and self.prior not in ("auto", "normal"):
+            raise InputError("With `covariance` the prior is normal: leave `prior` out.")
+        if self.prior == "ash" and (self.group or self.covariates or self.control):
             raise InputError(
-                "The population `ash` is centred on zero, so it takes no `group`, `covariates` "
+                "The prior `ash` is centred on zero, so it takes no `group`, `covariates` "
                 "or `control`. Use `mixture` with those."
             )

@@ -92,7 +92,7 @@ def _fit(cells: Cells, options: Options) -> Posterior:
     free = None if cells.is_control is None else cells.is_control[:, None].astype(np.float64)
     if cells.covariance is not None:
         return fit_correlated(cells.raw, cells.covariance, covariates=cells.covariates, free=free)
-    if options.population == "ash":
+    if options.prior == "ash":
         # Its optimiser takes a fifth of a second to import.
         from uncurse.stats.pooling.ash import fit_ash
 
@@ -105,13 +105,13 @@ def _fit(cells: Cells, options: Options) -> Posterior:
         "follow_precision": options.follow_precision,
     }
     if cells.grouped:
-        return fit_groups(likelihood, cells.group, options.population, **shared)
-    return fit_population(likelihood, options.population, **shared)
+        return fit_groups(likelihood, cells.group, options.prior, **shared)
+    return fit_population(likelihood, options.prior, **shared)
 
 
 def _reference(cells: Cells, posterior: Posterior, options: Options) -> Floats | float:
-    if options.reference is not None:
-        return float(np.log(options.reference)) if cells.measured.logged else options.reference
+    if options.null is not None:
+        return float(np.log(options.null)) if cells.measured.logged else options.null
     if options.estimate is not None and isinstance(cells.likelihood, Estimates):
         return 0.0
     return cells.group_mean(posterior.centre(), np.ones(len(cells.group), dtype=bool))

@@ -210,8 +210,8 @@ def _sections(findings: Findings) -> Iterator[Section]:
 
 def _method(facts: Mapping[str, Any]) -> Iterator[str]:
     reference = {
-        "horseshoe": f"a {facts['family']} regression under a regularised horseshoe prior",
-        "ridge": f"a {facts['family']} regression under a ridge prior",
+        "horseshoe": f"a {facts['regression']} regression under a regularised horseshoe prior",
+        "ridge": f"a {facts['regression']} regression under a ridge prior",
         "outside": "the one whose draws were given",
         "mmm": "the saved media mix model, with its trend, season, controls and media always kept",
     }[facts["reference"]]
