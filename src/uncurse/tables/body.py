@@ -128,7 +128,8 @@ class _Body:
     def _repeated_headers(self, headers: list[str]) -> list[int]:
         """Files that were joined end to end hold their header again."""
         named = [(at, name) for at, name in enumerate(headers) if name][:_JUDGED_COLUMNS]
-        if all(is_value(name) for _, name in named):
+        # Searching a column of no chunks crashes pyarrow 17.
+        if not len(self) or all(is_value(name) for _, name in named):
             return []
         at, name = named[0]
         rows = pc.indices_nonzero(pc.equal(self.columns[at], name))
