@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
     """A table, option or plan cannot be used. The message names the place and the cure."""
+
+
+def require(package: str, purpose: str) -> None:
+    """Refuse, with the command that installs it, if an optional package is missing."""
+    if find_spec(package) is None:
+        raise InputError(f"{purpose} needs {package}. Install it with: pip install {package}")
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -23,6 +23,20 @@ def seen_by_job(table, **options):
     return seen[0]
 
 
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [("1e3", 1000), ("1_000", 1000), (np.int64(2), 2), ("2024 price", "2024 price"), (None, None)],
+)
+def test_a_number_or_a_column_is_told_apart_once(toy_table, given, read):
+    assert seen_by_job(toy_table, weight=given).weight == read
+
+
+@pytest.mark.parametrize("given", [-2, "-2", True, np.nan, [1]])
+def test_a_bad_number_is_not_taken_for_a_column(toy_table, given):
+    with pytest.raises(InputError, match="'weight' cannot be"):
+        uncurse.toy(toy_table, weight=given)
+
+
 def test_a_job_is_a_documented_function():
     parameters = inspect.signature(uncurse.toy).parameters
     assert list(parameters)[:2] == ["table", "value"]

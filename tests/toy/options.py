@@ -34,6 +34,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """More columns."""
     shift_by: float | Sequence[float] = 0.0
     """Only recorded."""
+    weight: Positive | str | None = None
+    """A number or a column."""
     since: date | None = None
     """A date."""
     method: Literal["holm", "bonferroni"] = "holm"

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse import console
-from uncurse.errors import InputError
+from uncurse.errors import InputError, require
 from uncurse.stats.arrays import Ints
 
 Task = TypeVar("Task")
@@ -98,12 +98,9 @@ def workforce(
 
 
 def _dask_client(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise InputError(
-            "`scheduler` needs Dask. Install it with: pip install distributed"
-        ) from None
+    require("distributed", "A Dask `scheduler`")
+    from distributed import Client
+
     try:
         return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -1,6 +1,7 @@
 """The options that mean the same in every job, and the types that options are written in."""
 
 import os
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -13,6 +14,7 @@ Positive: TypeAlias = Annotated[float, Gt(0)]
 NonNegative: TypeAlias = Annotated[float, Ge(0)]
 Count: TypeAlias = Annotated[int, Ge(0)]
 PositiveCount: TypeAlias = Annotated[int, Ge(1)]
+Metric: TypeAlias = Literal["accuracy", "auc", "f1", "log_loss", "squared_error", "absolute_error"]
 TableSource: TypeAlias = Path | Any
 """A path, or in Python anything else that the job can read, such as a frame."""
 
@@ -83,3 +85,13 @@ class Parallel(Common):
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distributed(Parallel):
+    """Options of jobs whose many fits can run in other processes or on other machines."""
+
+    scheduler: str | None = field(default=None, metadata=UNRECORDED)
+    """The address of a Dask scheduler to run the fits on."""
+    executor: Executor | None = field(default=None, metadata=UNRECORDED)
+    """Any concurrent.futures.Executor to run the fits on."""

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,17 @@ from typing import Any, get_args, get_origin
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from uncurse.errors import InputError, listing, suggestion
-from uncurse.jobs.fields import alternatives, choices, flag, is_scalar, item_type, options_of
+from uncurse.jobs.fields import (
+    Option,
+    alternatives,
+    choices,
+    flag,
+    is_scalar,
+    item_type,
+    options_of,
+)
+
+_NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,10 +53,13 @@ def checked(
         if name not in options:
             unknown = origin.label(f"{within}{name}")
             raise InputError(f"Unknown option {unknown}. {suggestion(str(name), options)}")
-        annotation = options[name].annotation
+        annotation, as_number = options[name].annotation, _is_number(value, options[name])
+        if as_number:
+            annotation = get_args(annotation)[0]
+            value = float(value) if isinstance(value, str) else value
         shaped = _shaped(value, annotation, origin, within + name)
         try:
-            (values[name],) = _validator(holder, name).validate_python((shaped,))
+            (values[name],) = _validator(holder, name, as_number).validate_python((shaped,))
         except ValidationError as error:
             raise InputError(_complaint(error, annotation, origin, within + name)) from None
         if _holds_nan(values[name]):
@@ -65,6 +79,13 @@ def built(holder: type, values: Mapping[str, Any], origin: Origin, within: str =
     return holder(**values)
 
 
+def _is_number(value: Any, option: Option) -> bool:
+    """Whether an option that takes a number or a column was given a number, even as text."""
+    if value is None or alternatives(option.annotation) not in ([int, str], [float, str]):
+        return False
+    return not isinstance(value, str) or _NUMBER.fullmatch(value) is not None
+
+
 def _holds_nan(value: Any) -> bool:
     if isinstance(value, dict | tuple | list):
         return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
@@ -72,9 +93,10 @@ def _holds_nan(value: Any) -> bool:
 
 
 @cache
-def _validator(holder: type, name: str) -> TypeAdapter[Any]:
+def _validator(holder: type, name: str, as_number: bool) -> TypeAdapter[Any]:
     # Wrapped in a tuple because pydantic takes no configuration for a bare dataclass.
     annotation = options_of(holder)[name].annotation
+    annotation = get_args(annotation)[0] if as_number else annotation
     config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
     return TypeAdapter(tuple[annotation], config=config)  # type: ignore[valid-type]
 

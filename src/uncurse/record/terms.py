@@ -92,7 +92,7 @@ def _accepts(planned: Mark, actual: Mark) -> bool:
 
 
 def _comparable(value: Any) -> Any:
-    """The shell hands over 500 as text where an option takes a number or a column."""
+    """The shell hands over 2 as text where an option, such as `sheet`, takes either."""
     if isinstance(value, str) and re.fullmatch(r"-?[1-9]\d{0,14}|-?\d+\.\d+", value):
         return float(value)
     return None if value in ({}, []) else value

@@ -6,6 +6,7 @@ import numpy as np
 
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.confidence_set import confidence_set
+from uncurse.stats.intervals import tails
 from uncurse.stats.luck import Luck, winners_luck
 from uncurse.stats.resampling import resample_scores
 from uncurse.stats.stacking import Stacking, stacking_weights
@@ -55,6 +56,5 @@ def mixture_summary(draws: Floats, weights: Floats, level: float) -> tuple[Float
     used = weights > 0
     values = draws[used].reshape(-1, draws.shape[-1])
     each = np.repeat(weights[used], draws.shape[1])
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    low, high = np.quantile(values, tails, axis=0, weights=each, method="inverted_cdf")
+    low, high = np.quantile(values, tails(level), axis=0, weights=each, method="inverted_cdf")
     return each @ values / each.sum(), low, high

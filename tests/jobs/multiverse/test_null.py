@@ -91,6 +91,17 @@ def test_other_processes_give_the_same_answer(study):
     pd.testing.assert_frame_equal(remote.joint, uncurse.multiverse(study, **options).joint)
 
 
+def test_a_dask_scheduler_gives_the_same_answer(study):
+    from distributed import LocalCluster
+
+    options = QUESTION | {"resamples": 30}
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **local) as cluster:
+        remote = uncurse.multiverse(study, **options, scheduler=cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert remote.to_dict() == uncurse.multiverse(study, **options).to_dict()
+
+
 def test_past_the_memory_limit_only_the_median_uses_a_sample(study, monkeypatch):
     whole = uncurse.multiverse(study, **QUESTION, resamples=99)
     monkeypatch.setattr(estimates, "MOST_CURVE_VALUES", 100)

@@ -144,6 +144,7 @@ def test_dependent_examples_are_resampled_together(options):
         ("auc", metrics.roc_auc_score),
         ("log_loss", metrics.log_loss),
         ("squared_error", metrics.mean_squared_error),
+        ("absolute_error", metrics.mean_absolute_error),
     ],
 )
 def test_predictions_are_scored_as_scikit_learn_does(metric, reference):

@@ -144,7 +144,7 @@ def test_a_validation_size_widens_what_seeds_show():
     [
         ([np.nan, np.nan], {}, "None of the 2 trials"),
         ([0.5, 250], {"n": 100}, "is 250 in trial t1"),
-        ([0.5, 0.6], {"n": 0}, "`n` must be at least 1"),
+        ([0.5, 0.6], {"n": 0}, "greater than or equal to 1"),
         ([0.5, 0.6], {"n": 5, "se": 0.1}, "not both"),
         ([0.5, -0.6], {"se": "acc"}, "column 'acc', row 1"),
         ([np.nan, 0.6], {"baseline": "t0"}, "has no score: it is failed"),

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Intervals, Positive, Probability, Reading
+from uncurse.jobs.shared import Intervals, Probability, Reading
 
 Method = Literal["bonferroni", "sidak", "holm", "hochberg", "hommel", "bh", "by", "storey"]
 MOST_TESTS = 10**15
@@ -37,7 +37,7 @@ class Options(Reading, Intervals):
     """The column of estimated effects."""
     se: str | None = None
     """The column of their standard errors."""
-    df: Positive | str | None = None
+    df: Annotated[float, Ge(1)] | str | None = None
     """The errors' degrees of freedom: a number, or a column. Without it they are normal."""
     storey_lambda: Probability | None = None
     """Storey's method estimates the share of true nulls from the p-values above this. By default

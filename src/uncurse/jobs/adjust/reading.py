@@ -122,23 +122,14 @@ def _effects(table: "Table", options: Options) -> Effects | None:
     return Effects(
         table.numbers(options.estimate, missing="keep"),
         table.numbers(options.se, missing="keep", low=0, infinite=True),
-        _number_or_column(table, options.df or np.inf, "df", low=1, infinite=True),
+        _number_or_column(table, options.df or np.inf, low=1, infinite=True),
     )
 
 
-def _number_or_column(table: "Table", given: float | str, option: str, **checks: Any) -> Floats:
-    """The shell hands over text for both."""
-    if isinstance(given, str) and not re.fullmatch(r"-?[\d.]+(e\d+)?", given):
+def _number_or_column(table: "Table", given: float | str, **checks: Any) -> Floats:
+    if isinstance(given, str):
         return table.numbers(given, **checks)
-    try:
-        number = float(given)
-    except ValueError:
-        number = np.nan
-    if not checks["low"] <= number <= checks.get("high", np.inf) or (
-        checks.get("whole") and number % 1
-    ):
-        raise InputError(f"`{option}` cannot be {given}: give a count from 1 up, or a column.")
-    return np.full(len(table), number)
+    return np.full(len(table), float(given))
 
 
 def _stated(
@@ -146,7 +137,7 @@ def _stated(
 ) -> Floats | None:
     if given is None:
         return None
-    sizes = _number_or_column(table, given, "family_size", low=1, high=MOST_TESTS, whole=True)
+    sizes = _number_or_column(table, given, low=1, high=MOST_TESTS, whole=True)
     family = np.zeros(len(table), dtype=np.int64) if family is None else family
     stated = sizes[np.unique(family, return_index=True)[1]]
     for row in np.flatnonzero(sizes != stated[family])[:1]:

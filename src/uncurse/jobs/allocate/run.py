@@ -12,10 +12,11 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.allocate.options import Options
 from uncurse.jobs.mmm.stored import saved_curves, saved_study, winner_curves
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval, marginal_draws, response_draws, scalar_interval
+from uncurse.jobs.mmm.summaries import marginal_draws, response_draws
 from uncurse.media.posterior import Curves, contributions
 from uncurse.stats.allocation import Split, best_split
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.intervals import interval, scalar_interval
 
 _FAR = 0.5
 _INHERITED = (

@@ -11,6 +11,7 @@ from uncurse.errors import InputError, listing
 from uncurse.jobs.compare.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.convergence import convergence
+from uncurse.stats.intervals import interval
 from uncurse.stats.psis import Loo, psis_loo
 from uncurse.tables.fits.fit import OutsideFit, Rows, Wanted
 from uncurse.tables.fits.importers import read_fit
@@ -59,8 +60,7 @@ def _reduced(fit: OutsideFit, level: float) -> Scored:
     ordered = np.sort(fit.draws.values.reshape(chains * length, count), axis=0)
     summary, quantiles, rhat = np.empty((3, 0)), np.empty((QUANTILES, 0)), np.nan
     if count:
-        ends = np.quantile(ordered, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        summary = np.vstack([ordered.mean(axis=0), ends])
+        summary = np.vstack(list(interval(ordered, level).values()))
         quantiles = ordered[(2 * np.arange(QUANTILES) + 1) * len(ordered) // (2 * QUANTILES)]
         rhat = float(np.fmax.reduce(convergence(fit.draws.values).rhat))
     return Scored(

@@ -9,6 +9,7 @@ from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.compare.options import Options
 from uncurse.jobs.compare.ranking import chosen_model, ranking
+from uncurse.stats.intervals import tails
 from uncurse.tables import Table
 from uncurse.tables.fits.arviz import is_named
 from uncurse.tables.fits.robyn import Survivors, read_robyn
@@ -31,12 +32,13 @@ def audit_survivors(tables: Mapping[str, Table], options: Options) -> Findings:
     chosen = best if options.chosen is None else chosen_model(options.chosen, list(roi.index))
     raw = roi.T[chosen] if chosen else pd.Series(np.nan, roi.columns)
     below = ((roi < raw).sum() + (roi == raw).sum() / 2) / roi.count()
+    low, high = tails(options.level)
     table = pd.DataFrame(
         {
             "raw": raw,
             "estimate": roi.mean(),
-            "low": roi.quantile((1 - options.level) / 2),
-            "high": roi.quantile((1 + options.level) / 2),
+            "low": roi.quantile(low),
+            "high": roi.quantile(high),
             "median": roi.median(),
             "lowest": roi.min(),
             "highest": roi.max(),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from uncurse.errors import InputError
 from uncurse.jobs.job import Input
@@ -11,6 +11,7 @@ from uncurse.jobs.shared import (
     UNRECORDED,
     Count,
     Intervals,
+    Metric,
     Positive,
     Probability,
     Reading,
@@ -18,7 +19,6 @@ from uncurse.jobs.shared import (
     TableSource,
 )
 
-Metric: TypeAlias = Literal["accuracy", "auc", "f1", "log_loss", "squared_error", "absolute_error"]
 HOLDOUT = Input("holdout", "The folder that `holdout seal` wrote.")
 
 

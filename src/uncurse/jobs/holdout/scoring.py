@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow as pa
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.holdout.options import Score
+from uncurse.jobs.shared import Metric
 from uncurse.jobs.sweep.options import Options as Sweep
 from uncurse.jobs.sweep.predictions import Scorer
 from uncurse.record.sealed import ROW
@@ -45,9 +46,12 @@ def scorer_of(
     columns: Sequence[str] = (),
     threshold: float | None = None,
 ) -> Scorer:
-    shared: Any = "squared_error" if metric == "absolute_error" else metric
     settings = Sweep(
-        truth=truth, metric=shared, positive=positive, prediction=columns, threshold=threshold
+        truth=truth,
+        metric=cast(Metric, metric),
+        positive=positive,
+        prediction=columns,
+        threshold=threshold,
     )
     return Scorer(table, settings, truth)
 
@@ -74,7 +78,6 @@ def scored(
     values = np.empty(len(order))
     values[order] = scorer.finisher(scorer.codes)(scorer.read(columns[0]))
     rarer = int(np.bincount(scorer.codes).min()) if metric in ("auc", "f1") else None
-    values = np.sqrt(values) if metric == "absolute_error" else values
     return Scored(values, rarer, table.fingerprint(), [*table.caveats, *caveats], scorer.caveats)
 
 

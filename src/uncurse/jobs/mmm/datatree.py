@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uncurse.errors import InputError
+from uncurse.errors import InputError, require
 from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_curves, saved_study
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
@@ -18,10 +18,9 @@ if TYPE_CHECKING:
 
 def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
     """The headline's draws, the outcome and the spend of an `mmm` result, as an xarray DataTree."""
-    try:
-        import xarray
-    except ModuleNotFoundError:
-        raise InputError("A DataTree needs xarray. Install it with: pip install xarray") from None
+    require("xarray", "A DataTree")
+    import xarray
+
     if (found := earlier_mmm(result)) is None:
         raise InputError("to_datatree takes a result of `mmm`, or the folder of a saved one.")
     study = saved_study(found)

@@ -6,7 +6,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval, marginal_draws, response_draws, scalar_interval
+from uncurse.jobs.mmm.summaries import marginal_draws, response_draws
 from uncurse.media.baseline import column_parts, standardised
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.fit import Fit
@@ -14,6 +14,7 @@ from uncurse.media.forecast import expected_total
 from uncurse.media.posterior import Curves, contribution_paths, lag_profiles
 from uncurse.media.priors import prior_weight, share_prior
 from uncurse.stats.arrays import Floats
+from uncurse.stats.intervals import interval, scalar_interval
 
 _CURVE_MULTIPLES = np.r_[0.0, 0.05, np.arange(1, 21) / 10]
 

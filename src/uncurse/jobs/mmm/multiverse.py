@@ -13,11 +13,11 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.grid import Arrays, Failure, combinations
 from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval
 from uncurse.media.market import Market, Specification
 from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
 from uncurse.media.posterior import Curves
 from uncurse.stats.arrays import Floats
+from uncurse.stats.intervals import interval
 from uncurse.stats.model_search import SMALL_DIFFERENCE, Search, audit_search, mixture_summary
 from uncurse.stats.resampling import time_block
 from uncurse.stats.spread import rank_stability, spread_by_choice

@@ -1,17 +1,16 @@
 """The options of `mmm`."""
 
 import datetime
+import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
-from annotated_types import Ge, Gt, Le
+from annotated_types import Ge, Gt, Le, Lt
 
 from uncurse.jobs.shared import (
-    UNRECORDED,
+    Distributed,
     Intervals,
-    Parallel,
     Positive,
     PositiveCount,
     Probability,
@@ -44,7 +43,7 @@ class Grid:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Intervals, Seeded, Parallel):
+class Options(Reading, Intervals, Seeded, Distributed):
     """Estimate each channel's ROI from one model that holds every choice open, then show how the
     answer moves over a grid of specifications and what their winner would have claimed."""
 
@@ -70,7 +69,7 @@ class Options(Reading, Intervals, Seeded, Parallel):
     whose names match the spend columns'."""
     organic: Sequence[str] = ()
     """Exposure of channels that have no spend. They get a contribution but no ROI."""
-    value: Positive | str | None = None
+    value: Annotated[float, Gt(0), Lt(math.inf)] | str | None = None
     """The money that one unit of the outcome is worth: a number or a column."""
     money: bool | None = None
     """Whether the outcome is in the spend's currency. By default its name and cells decide."""
@@ -117,7 +116,3 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """Periods in each forecast: by default 28 days, 13 weeks or 3 months."""
     origins: Annotated[int, Ge(1), Le(50)] = 4
     """How many forecasts `validate` makes."""
-    scheduler: str | None = field(default=None, metadata=UNRECORDED)
-    """The address of a Dask scheduler to run the grid and the check on."""
-    executor: Executor | None = field(default=None, metadata=UNRECORDED)
-    """Any concurrent.futures.Executor to run the grid and the check on."""

@@ -1,6 +1,5 @@
 """A checked table as a market, with the names and dates that the arrays lack."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +24,6 @@ from uncurse.tables import Table
 from uncurse.tables.periods import read_periods
 
 _FEWEST_PERIODS = 12
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -135,13 +133,9 @@ def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
 
 
 def _unit_value(table: Table, options: Options) -> Floats:
-    value = 1.0 if options.value is None else options.value
-    # The shell gives a number as text.
-    if isinstance(value, str) and (value in table.columns or not _NUMBER.fullmatch(value)):
-        return table.numbers(value, low=0)
-    if not 0 < float(value) < np.inf:
-        raise InputError(f"`value` cannot be {value}: it should be greater than 0.")
-    return np.full(len(table), float(value))
+    if isinstance(options.value, str):
+        return table.numbers(options.value, low=0)
+    return np.full(len(table), options.value or 1.0, dtype=np.float64)
 
 
 def _repeated_spend(names: NDArray[np.str_]) -> list[Caveat]:

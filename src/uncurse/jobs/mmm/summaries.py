@@ -1,4 +1,4 @@
-"""Draws into columns."""
+"""Draws of what each channel would return at other spends."""
 
 import numpy as np
 
@@ -8,17 +8,6 @@ from uncurse.stats.arrays import Floats
 
 _CURVE_CELLS = 60_000_000
 _NUDGE = 0.01
-
-
-def interval(draws: Floats, level: float, name: str = "") -> dict[str, Floats]:
-    """The mean and central interval over the first axis, as `estimate`, `low` and `high`."""
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    names = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
-    return dict(zip(names, (draws.mean(axis=0), low, high), strict=True))
-
-
-def scalar_interval(draws: Floats, level: float) -> dict[str, float]:
-    return {name: float(value) for name, value in interval(draws, level).items()}
 
 
 def response_draws(

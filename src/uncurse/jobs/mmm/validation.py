@@ -7,10 +7,10 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval
 from uncurse.media.fit import Effort, Mapper, Sampler
 from uncurse.media.forecast import cut_at, forecast, without_media
 from uncurse.stats.arrays import Floats
+from uncurse.stats.intervals import interval
 
 _HORIZONS = {"day": 28, "week": 13, "month": 3}
 _TOO_FEW_HELD = 0.7

@@ -91,7 +91,7 @@ def run_analysis(
     found = Estimates.blank(np.full(len(grid), None))
     answers = np.full((len(grid), len(_PARTS)), np.nan)
     # The function may not be safe to call from several threads, unless the user asks for them.
-    with workforce(options.workers or 1, options.executor) as executor:
+    with workforce(options.workers or 1, options.executor, options.scheduler) as executor:
         results = run_tasks(study.fit, picks, executor, label="Analysing", failures=(Exception,))
         for at, result in enumerate(results):
             if isinstance(result, Failure):

@@ -1,14 +1,13 @@
 """The options of `multiverse`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeAlias
 
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError, listing
-from uncurse.jobs.shared import UNRECORDED, Intervals, Parallel, Probability, Reading, Seeded
+from uncurse.jobs.shared import Distributed, Intervals, Probability, Reading, Seeded
 
 Alternatives: TypeAlias = Sequence[str] | Mapping[str, str]
 """Columns or expressions. A mapping gives each a label."""
@@ -23,7 +22,7 @@ _REGRESSION_ONLY = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Intervals, Seeded, Parallel):
+class Options(Reading, Intervals, Seeded, Distributed):
     """Fit every combination of the choices you could defend, and test them together.
 
     A list gives alternatives, and each specification takes one of them. Wherever a column is
@@ -77,8 +76,6 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """Your own function of the data and the choices, in place of a regression."""
     choices: Mapping[str, Sequence[Any] | Mapping[str, Any]] = field(default_factory=dict)
     """The alternatives for each keyword argument of `analysis`."""
-    executor: Executor | None = field(default=None, metadata=UNRECORDED)
-    """Where to run the fits, instead of on this machine's threads."""
 
     def __post_init__(self) -> None:
         if self.analysis is None:

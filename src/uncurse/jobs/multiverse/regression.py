@@ -73,7 +73,7 @@ def fit_grid(
         in_curve=curve_sample(len(grid), options.resamples, options.seed),
     )
     tasks = list(_tasks(blocks.blocks, setting, options.resamples))
-    with workforce(options.threads, options.executor) as executor:
+    with workforce(options.threads, options.executor, options.scheduler) as executor:
         results = run_tasks(
             partial(fit_blocks, setting),
             tasks,

@@ -13,6 +13,7 @@ from uncurse.jobs.multiverse.estimates import Estimates
 from uncurse.jobs.multiverse.options import Options
 from uncurse.stats import corrections
 from uncurse.stats.arrays import Bools
+from uncurse.stats.intervals import tails
 from uncurse.stats.multiverse import joint
 from uncurse.stats.spread import spread_by_choice
 
@@ -138,11 +139,11 @@ def _alternatives(
 
 
 def _joint_frames(test: joint.JointTest, level: float) -> dict[str, pd.DataFrame]:
-    tails = [(1 - level) / 2, (1 + level) / 2]
     records = []
     for name in _STATISTICS:
         statistic: joint.Statistic = getattr(test, name)
-        records.append((statistic.observed, *np.quantile(statistic.null, tails), statistic.p))
+        ends = np.quantile(statistic.null, tails(level))
+        records.append((statistic.observed, *ends, statistic.p))
     low, middle, high = test.null_curves
     curves = {"place": joint.PLACES, "observed": test.observed_curve, "null": middle}
     return {

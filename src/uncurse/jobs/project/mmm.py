@@ -11,13 +11,13 @@ from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.stored import saved_curves, saved_draws, saved_study
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval
 from uncurse.jobs.project import summary
 from uncurse.jobs.project.linearised import Posterior, candidate_regression
 from uncurse.jobs.project.options import Options
 from uncurse.media.baseline import column_parts
 from uncurse.media.fit import Effort, Fit, Sampler, evenly
 from uncurse.stats.arrays import Floats
+from uncurse.stats.intervals import interval
 from uncurse.stats.projection.selection import reweighted_folds, select
 
 LARGEST_SHIFT = 0.5

@@ -16,6 +16,7 @@ from uncurse.jobs.project import summary
 from uncurse.jobs.project.options import Options
 from uncurse.jobs.project.regression import Regression, read_regression
 from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.intervals import interval
 from uncurse.stats.projection.folds import Fold, reweighted, split
 from uncurse.stats.projection.posterior import plain_fit, project_draws
 from uncurse.stats.projection.problem import Mapper, Problem, Reference
@@ -170,7 +171,7 @@ def _coefficients(
     draws = regression.in_own_units(standard, terms)
     plain = np.full(len(terms), np.nan) if kept is None else plain_fit(problem, terms)
     frame = pd.DataFrame(
-        {"raw": regression.in_own_units(plain, terms), **summary.summarised(draws, options.level)},
+        {"raw": regression.in_own_units(plain, terms), **interval(draws, options.level)},
         index=[regression.terms[term] for term in terms],
     )
     if own_model:

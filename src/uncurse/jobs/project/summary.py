@@ -9,7 +9,6 @@ from scipy.special import ndtri
 
 from uncurse.errors import listing
 from uncurse.findings import Caveat
-from uncurse.stats.arrays import Floats
 from uncurse.stats.projection.folds import Fold
 from uncurse.stats.projection.selection import Selection
 from uncurse.stats.projection.validation import Shortfall
@@ -114,9 +113,3 @@ def unreliable_folds(folds: Sequence[Fold], which: str) -> list[Caveat]:
         "variables may be kept."
     )
     return [Caveat("unreliable_validation", message)] if doubtful else []
-
-
-def summarised(draws: Floats, level: float) -> dict[str, Floats]:
-    """The mean and central interval of each column."""
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    return {"estimate": draws.mean(axis=0), "low": low, "high": high}

@@ -11,8 +11,8 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_draws, saved_study
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import interval
 from uncurse.jobs.refresh.options import Options
+from uncurse.stats.intervals import interval
 
 
 def run(sources: tuple[Any, ...], options: Options) -> Findings:

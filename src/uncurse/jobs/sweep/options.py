@@ -1,18 +1,24 @@
 """The options of `uncurse sweep`."""
 
-import re
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Count, Intervals, PositiveCount, Probability, Reading, Seeded, Share
+from uncurse.jobs.shared import (
+    Count,
+    Intervals,
+    Metric,
+    PositiveCount,
+    Probability,
+    Reading,
+    Seeded,
+    Share,
+)
 
-Metric: TypeAlias = Literal["accuracy", "log_loss", "squared_error", "auc", "f1"]
-
-_NUMBER = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _EXCLUSIVE = (
     ("n", "se"),
     ("cluster", "time"),
@@ -42,9 +48,9 @@ class Options(Reading, Intervals, Seeded):
     minimize: bool | None = None
     """Whether lower scores are better. If the source does not say, higher is assumed and stated;
     a score that is named like a loss is refused until this is set."""
-    n: float | str | None = None
+    n: Annotated[float, Ge(1), Lt(math.inf)] | str | None = None
     """The number of validation examples behind a score that is a rate, or its column."""
-    se: float | str | None = None
+    se: Annotated[float, Ge(0), Lt(math.inf)] | str | None = None
     """The standard error of each trial's score, or its column."""
     id: str | None = None
     """The column that names each row's example."""
@@ -113,12 +119,6 @@ class Options(Reading, Intervals, Seeded):
     """Measure each benchmark in standard deviations across the models."""
 
     def __post_init__(self) -> None:
-        for name, least in (("n", 1), ("se", 0)):
-            value = getattr(self, name)
-            if isinstance(value, str) and _NUMBER.fullmatch(value):
-                object.__setattr__(self, name, value := float(value.replace("_", "")))
-            if isinstance(value, int | float) and not least <= value < float("inf"):
-                raise InputError(f"The option `{name}` must be at least {least}, not {value:g}.")
         for first, second in _EXCLUSIVE:
             if self.given(first) and self.given(second):
                 raise InputError(f"Give the option `{first}` or `{second}`, not both.")

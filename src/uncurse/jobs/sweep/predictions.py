@@ -12,7 +12,8 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.search import metrics
 from uncurse.tables import Table
 
-LOSSES = ("log_loss", "squared_error")
+_OF_AMOUNTS = ("squared_error", "absolute_error")
+LOSSES = ("log_loss", *_OF_AMOUNTS)
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Scorer:
 
     def __post_init__(self) -> None:
         self._numeric = self.table.kind(self.truth) == "number"
-        if self.options.metric == "squared_error":
+        if self.options.metric in _OF_AMOUNTS:
             self._target = self.table.numbers(self.truth)
             self.codes = np.zeros(len(self.table), dtype=np.int64)
             return
@@ -49,6 +50,8 @@ class Scorer:
         match self.options.metric:
             case "squared_error":
                 return (self.table.numbers(column, missing="keep") - self._target) ** 2
+            case "absolute_error":
+                return np.abs(self.table.numbers(column, missing="keep") - self._target)
             case "auc":
                 return self.table.numbers(column, missing="keep")
             case "log_loss":

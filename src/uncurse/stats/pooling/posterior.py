@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.intervals import tails
 from uncurse.stats.pooling.centre import Sample, blocks
 from uncurse.stats.pooling.likelihoods import Likelihood, NormalUpdate
 from uncurse.stats.pooling.populations import Populations
@@ -104,7 +105,7 @@ class Posterior(ABC):
         )
         low, high = (
             self.likelihood.natural(_quantile(weight, update, chance, middle, reach))
-            for chance in ((1 - level) / 2, (1 + level) / 2)
+            for chance in tails(level)
         )
         side = np.where(estimate < reference, -1.0, 1.0)
         # The nudge makes a point mass at the reference count as the wrong sign.

@@ -5,11 +5,10 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from uncurse.errors import InputError, listing, suggestion
+from uncurse.errors import InputError, listing, require, suggestion
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.options import Options
 from uncurse.tables import read_table
@@ -38,8 +37,7 @@ def open_study(source: Any, options: Options) -> Log | None:
         return None
     if not _URL.match(str(source)) and not _start(Path(source)).startswith((_SQLITE, _JOURNAL)):
         return None
-    if find_spec("optuna") is None:
-        raise InputError("Reading an Optuna storage needs Optuna: pip install optuna")
+    require("optuna", "Reading an Optuna storage")
     import optuna
 
     with _storage(os.fspath(source)) as storage:
