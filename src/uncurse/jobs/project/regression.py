@@ -7,6 +7,7 @@ import numpy as np
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.project.options import Options
+from uncurse.jobs.row_numbers import counts_rows
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.duplicates import distinct_columns
 from uncurse.stats.projection.problem import Problem
@@ -117,7 +118,8 @@ def _roles(
         if name in controls or name.casefold() in named:
             raise InputError(f"{table.place(name)} {why}, so it cannot be a predictor.")
     if not options.candidates:
-        unfit |= {name: "counts the rows" for name in candidates if _counts_rows(table, name)}
+        # In a table that is sorted by the outcome, row numbers would predict it all too well.
+        unfit |= {name: "counts the rows" for name in candidates if counts_rows(table, name)}
     if unfit:
         left_out = listing(f"{name} ({why})" for name, why in unfit.items())
         caveats.append(Caveat("unused_columns", f"These were not candidates: {left_out}."))
@@ -129,13 +131,6 @@ def _unfit(table: Table, column: str) -> str:
     if kind == "text" and len(table.categories(column)[0]) > max(len(table) / 2, 5):
         return "has a different label in most rows"
     return {"date": "holds dates", "empty": "is empty"}.get(kind, "")
-
-
-def _counts_rows(table: Table, column: str) -> bool:
-    """In a table that is sorted by the outcome, row numbers would predict it all too well."""
-    if table.kind(column) != "number":
-        return False
-    return bool((np.diff(table.numbers(column, missing="keep")) == 1).all())
 
 
 def _complete_rows(table: Table, columns: list[str], caveats: list[Caveat]) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
+from uncurse.jobs.row_numbers import counts_rows
 from uncurse.jobs.sweep.evidence import check_trials
 from uncurse.jobs.sweep.options import Options
 from uncurse.stats.arrays import Floats, Ints
@@ -97,7 +98,7 @@ def wide(table: Table, options: Options) -> Layout:
     else:
         _refuse_trials_as_rows(table, options, free, has_roles=bool(taken))
         wanted = {"number", "empty", table.kind(options.truth) if options.truth else ""}
-        counting = {name for name in free[:1] if _counts_rows(table, name)}
+        counting = {name for name in free[:1] if counts_rows(table, name)}
         counting.update(filter(_UNIT.fullmatch, free))
         names = [name for name in free if name not in counting and table.kind(name) in wanted]
         expected = {*names, *filter(_UNIT.fullmatch, free)}
@@ -159,9 +160,3 @@ def _refuse_repeats(table: Table, column: str, codes: Ints) -> None:
             f"{table.place(column, row)}: this repeats row {table.row_name(first[codes[row]])} "
             "for the same trial. If they are separate runs, name their column with `repeat`."
         )
-
-
-def _counts_rows(table: Table, column: str) -> bool:
-    if table.kind(column) != "number" or len(table) < 4:
-        return False
-    return bool((np.diff(table.numbers(column, missing="keep", infinite=True)) == 1).all())
