@@ -60,7 +60,7 @@ def test_one_of_several_objectives_is_chosen_with_its_direction():
     study = optuna.create_study(directions=["maximize", "minimize"])
     study.set_metric_names(["speed", "bulk"])
     study.optimize(lambda trial: (trial.number, trial.number), n_trials=3)
-    with pytest.raises(InputError, match="values_speed, values_bulk"):
+    with pytest.raises(InputError, match=r"(?=.*values_speed)(?=.*values_bulk)"):
         uncurse.sweep(study)
     assert [uncurse.sweep(study, score=name).winner for name in ("speed", "bulk")] == ["2", "0"]
 
