@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from mmm_honesty import SMALL_GRID, analyse
+from mmm_honesty import analyse
 from mmm_speed import panel_table
 
 import uncurse
@@ -77,36 +77,38 @@ def lift(count=60):
         print(f"{title}: bias in ROI {bias:+.2f}, coverage {coverage:.0%}")
 
 
-def budget(count=200):
-    """Gains as parts of the budget, with default bounds, over every regime in turn."""
-    rows = []
+def gains(business, advice):
+    table, today = advice.table, business.contribution().sum()
+    true, winner_true = (
+        business.contribution(business.spend * (table[plan] / table["spend"]).to_numpy()).sum()
+        - today
+        for plan in ("plan", "winner_plan")
+    )
+    amounts = {
+        "promised": advice.gain["estimate"],
+        "true": true,
+        "winner promised": advice.winner["promised"],
+        "winner true": winner_true,
+        "true less the winner's": true - winner_true,
+    }
+    return {name: gain / advice.budget for name, gain in amounts.items()} | {
+        "covered": advice.gain["low"] <= true <= advice.gain["high"],
+        "stated chance of loss": advice.p_loss,
+        "losses": true < 0,
+    }
+
+
+def budget(count=240):
+    """Gains as parts of the budget, over every regime in turn, with the whole default grid."""
+    rows = {0.3: [], 1.0: []}
     for seed in range(int(count)):
         business = simulate_business(1000 + seed, list(REGIMES)[seed % len(REGIMES)])
-        advice = uncurse.allocate(analyse(business, grid=SMALL_GRID))
-        table, today = advice.table, business.contribution().sum()
-        true, winner_true = (
-            business.contribution(business.spend * (table[plan] / table["spend"]).to_numpy()).sum()
-            - today
-            for plan in ("plan", "winner_plan")
-        )
-        gains = {
-            "promised": advice.gain["estimate"],
-            "true": true,
-            "winner promised": advice.winner["promised"],
-            "winner true": winner_true,
-            "true less the winner's": true - winner_true,
-        }
-        rows.append(
-            {name: gain / advice.budget for name, gain in gains.items()}
-            | {"covered": advice.gain["low"] <= true <= advice.gain["high"]}
-            | {"stated chance of loss": advice.p_loss, "losses": true < 0}
-        )
-    print(
-        pd.DataFrame(rows)
-        .astype(float)
-        .agg(["mean", "sem"])
-        .T.to_string(float_format="{:.4f}".format)
-    )
+        result = analyse(business, grid={"ess": 100}, workers=None)
+        for max_change, found in rows.items():
+            found.append(gains(business, uncurse.allocate(result, max_change=max_change)))
+    for max_change, found in rows.items():
+        summary = pd.DataFrame(found).astype(float).agg(["mean", "sem"]).T
+        print(f"max_change {max_change}", summary.to_string(float_format="{:.4f}".format), sep="\n")
 
 
 if __name__ == "__main__":

@@ -25,11 +25,11 @@ COLUMNS = {
     "controls": CONTROL_NAMES,
     "candidates": CANDIDATE_NAMES,
 }
-SMALL_GRID = {"most": 60, "ess": 100}
+SMALL_GRID = {"max_specs": 60, "ess": 100}
 
 
 def analyse(business, **options):
-    return uncurse.mmm(business_table(business), **COLUMNS, workers=1, **options)
+    return uncurse.mmm(business_table(business), **COLUMNS, **{"workers": 1} | options)
 
 
 def businesses(count):

@@ -88,7 +88,7 @@ def test_a_holiday_falls_in_its_week():
 
 
 def test_one_channel():
-    result = fit(national(), spend="social", controls=[], grid=EIGHT | {"most": 2})
+    result = fit(national(), spend="social", controls=[], grid=EIGHT | {"max_specs": 2})
     assert "The return on social is" in repr(result)
     assert "beats" not in result.charts
 
@@ -118,7 +118,7 @@ def test_exposure_drives_the_response_and_spend_the_roi(exposure):
 @pytest.mark.parametrize("paid", [[], ["tv", "search"]])
 def test_channels_without_spend_get_contributions(paid):
     organic = [name for name in CHANNELS if name not in paid]
-    result = fit(national(), spend=paid, organic=organic, grid=EIGHT | {"most": 2})
+    result = fit(national(), spend=paid, organic=organic, grid=EIGHT | {"max_specs": 2})
     social = result.table.loc["social"]
     assert social[[*ROI, "raw"]].isna().all()
     truth = simulate_business(1, periods=104, channels=3).contribution()[:, 2].sum()
@@ -253,7 +253,7 @@ def test_a_plan_sets_the_grid_and_the_priors_in_the_shell(tmp_path, capsys):
 def test_hostile_names_stay_text(tmp_path, browse):
     names = ["<img src=x onerror=alert(1)>", "=1+1", "prior"]
     table = national().rename(columns=dict(zip(CHANNELS, names, strict=True)))
-    result = fit(table, spend=names, grid=EIGHT | {"most": 2}, out=tmp_path / "out")
+    result = fit(table, spend=names, grid=EIGHT | {"max_specs": 2}, out=tmp_path / "out")
     assert set(result.specs["roi_prior"]) == {"pooled"}
     assert '"\'=1+1"' in (tmp_path / "out/table.csv").read_text()
     visit = browse(tmp_path / "out/report.html")

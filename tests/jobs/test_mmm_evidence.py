@@ -76,7 +76,7 @@ def test_bad_lift_tests(change, message):
 
 
 def test_the_check_tells_a_measurable_channel_from_a_faint_one():
-    result = fit(national(), check=True, refits=24, grid=EIGHT | {"most": 3})
+    result = fit(national(), check=True, refits=24, grid=EIGHT | {"max_specs": 3})
     check, summary = result.check, result.check_summary
     assert check.loc["social", "power"] > 0.7 > check.loc["search", "power"]
     assert check.loc["search", "exaggeration"] > check.loc["social", "exaggeration"]

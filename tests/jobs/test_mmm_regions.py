@@ -37,7 +37,7 @@ def test_one_region_is_the_national_model():
 def test_an_unbalanced_panel():
     table = regional().drop(index=[*range(20), *range(80, 85), *range(230, 240)])
     table.loc[table["region"] == "R2", "tv"] = 0
-    result = fit(table, geo="region", ess=50, grid=EIGHT | {"most": 2})
+    result = fit(table, geo="region", ess=50, grid=EIGHT | {"max_specs": 2})
     regions = result.regions.set_index(["channel", "region"])
     np.testing.assert_allclose(result.table["spend"], table[CHANNELS].sum())
     assert regions.index[regions["estimate"].isna()].tolist() == [("tv", "R2")]
@@ -95,7 +95,7 @@ def test_a_regional_test_check_and_forecast():
     lift = (truth.contribution() - truth.contribution(without))[:, 5:25].sum()
     test = {"channel": "tv", "start": table["week"][5], "end": table["week"][24], "lift": lift}
     test |= {"spend_change": (truth.spend - without).sum(), "se": lift / 20, "regions": "R0; r1"}
-    options = GEO | {"ess": 50, "max_lag": 8, "harmonics": 1, "grid": EIGHT | {"most": 1}}
+    options = GEO | {"ess": 50, "max_lag": 8, "harmonics": 1, "grid": EIGHT | {"max_specs": 1}}
     extras = {"check": True, "refits": 10, "validate": True, "origins": 1, "horizon": 4}
     result = fit(table, lift_tests=pd.DataFrame([test]), **options, **extras)
     assert result.lift_tests["estimate"].item() == pytest.approx(lift, rel=0.15)

@@ -10,8 +10,6 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 PERIODS_PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0}
 DEFAULT_MAX_LAG = {"day": 96, "week": 24, "month": 8}
 DEFAULT_HARMONICS = {"day": 6, "week": 4, "month": 4}
-TRENDS = ("linear", "flexible")
-ROI_PRIORS = ("pooled", "wide", "equal_shares")
 
 
 @dataclass(frozen=True)

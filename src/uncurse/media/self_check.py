@@ -15,6 +15,7 @@ from uncurse.media.multiverse import GridFitter
 from uncurse.media.posterior import Curves, contribution_paths, lifts
 from uncurse.media.priors import share_prior, with_deaths
 from uncurse.stats.arrays import Floats
+from uncurse.stats.intervals import tails
 
 PLANTED_SPREAD = 0.5
 # The quantile that must clear zero for an effect to count as found. The prior alone never does.
@@ -84,11 +85,11 @@ class Rehearsal:
     def _verdicts(self, name: str, draws: Floats) -> dict[str, NDArray[Any]]:
         spend = self.market.reported_spend.sum(axis=0)
         roi = draws / np.where(spend > 0, spend, np.nan)
-        tails = [(1 - self.level) / 2, (1 + self.level) / 2]
+        ends = tails(self.level)
         return {
             f"{name}_mean": draws.mean(axis=0),
-            f"{name}_interval": np.quantile(draws, [*tails, _SURE], axis=0),
-            f"{name}_beats": (roi[:, :, None] > roi[:, None, :]).mean(axis=0) > tails[1],
+            f"{name}_interval": np.quantile(draws, [*ends, _SURE], axis=0),
+            f"{name}_beats": (roi[:, :, None] > roi[:, None, :]).mean(axis=0) > ends[1],
         }
 
     def _simulate(self, rng: np.random.Generator) -> tuple[Market, Floats]:

@@ -58,7 +58,7 @@ def plan_multiverse(table: Table, study: Study, options: Options) -> Multiverse:
     for name, axis in zip(AXES, axes, strict=True):
         if not axis:
             raise InputError(f"The grid has no {name}. Give it at least one.")
-    most = grid.most or _affordable(study.market)
+    most = grid.max_specs or _affordable(study.market)
     return Multiverse(tuple(list(dict.fromkeys(axis)) for axis in axes), most, grid.ess)
 
 
@@ -220,7 +220,7 @@ def _doubts(
         yield Caveat(
             "sampled_grid",
             f"The grid is a balanced sample of {len(specs)} of its {plan.size:,} specifications. "
-            "Set `most` under [grid] in a plan to fit more.",
+            "Set `max_specs` under [grid] in a plan to fit more.",
         )
     if len(short := fitted[~fitted["converged"]]):
         yield Caveat(

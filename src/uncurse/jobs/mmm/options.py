@@ -36,7 +36,7 @@ class Grid:
     """Sets of candidates to switch on. By default: none, all, and up to three parts."""
     trend: Sequence[Trend] = ("linear", "flexible")
     roi_prior: Sequence[RoiPrior] = ("pooled", "wide")
-    most: Annotated[int, Ge(1), Le(5000)] | None = None
+    max_specs: Annotated[int, Ge(1), Le(5000)] | None = None
     """Fit a balanced sample of at most this many. By default it depends on the data's size."""
     ess: Ess = 400
     """The effective sample size that every channel must reach in every specification."""
