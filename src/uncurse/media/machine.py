@@ -16,6 +16,7 @@ from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 from uncurse.stats.arrays import Floats
+from uncurse.stats.compiled import compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,8 +53,7 @@ def entry(function: Function) -> Function:
     """A function that Python calls: compiled once, kept on disk, run without the GIL."""
     # numba notices edits to the function's own file only; the name tells it of the others.
     function.__qualname__ += f"_{source_stamp(*_COMPILED_FILES)}"
-    options = {"nogil": True, "no_cfunc_wrapper": True, "pipeline_class": _SelfContained, **_FLAGS}
-    return cast(Function, numba.njit(cache=True, **options)(function))
+    return compiled(function, no_cfunc_wrapper=True, pipeline_class=_SelfContained, **_FLAGS)
 
 
 class _PrivateSteps(JITCodeLibrary):  # type: ignore[misc]
