@@ -90,7 +90,8 @@ def peer(python, count=3):
         command = [python, Path(__file__).with_name("mmm_pymc_marketing.py"), "simulated", *paths]
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [row for _, business in cases for row in scores("mixed", business)]
-    for (_, business), line in zip(cases, lines.splitlines(), strict=True):
+    answers = [line[line.index('{"') :] for line in lines.splitlines() if '{"estimate"' in line]
+    for (_, business), line in zip(cases, answers, strict=True):
         rows.append(score("mixed", "PyMC-Marketing", business.roi, **json.loads(line)))
     publish(rows)
 
