@@ -11,10 +11,11 @@ from uncurse.media.posterior import contributions
 
 
 def expected_outcome(result, multiples):
-    """Straight from the posterior, with no interpolation: (channels, multiples)."""
-    found = result.findings
-    caused = contributions(saved_study(found).market, saved_curves(found), np.asarray(multiples))
-    return caused.sum(axis=2).mean(axis=0)
+    """From the posterior, at most cubic and with no interpolation: (channels, multiples)."""
+    found, multiples = result.findings, np.append(multiples, 1.0)
+    caused = contributions(saved_study(found).market, saved_curves(found), multiples)
+    caused = np.minimum(caused, caused[..., -1:] * multiples.clip(min=1) ** 3)
+    return caused[..., :-1].sum(axis=2).mean(axis=0)
 
 
 @pytest.mark.parametrize("fitted", [plain_fit, regional_fit])

@@ -7,7 +7,9 @@ from uncurse.media.posterior import Curves, contributions
 from uncurse.stats.arrays import Floats
 
 _CURVE_CELLS = 60_000_000
-_NUDGE = 0.01
+_NUDGE = 1e-4
+# A very steep curve can fit one noisy peak, and beyond the spend that was tried it explodes.
+_STEEPEST_POWER = 3
 
 
 def response_draws(
@@ -16,10 +18,12 @@ def response_draws(
     """Contributions (draws, channels, regions, multiples) from as many draws as are affordable.
 
     They are scaled to average `at_observed` (channels, regions) at the recorded spend, so that
-    curves and budgets agree with the ROI table exactly.
+    curves and budgets agree with the ROI table exactly. Above it, none grows faster than a cube.
     """
     affordable = max(_CURVE_CELLS // (market.spend.size * (len(multiples) + 3)), 100)
     found = contributions(market, curves.thinned(min(most, affordable)), np.append(multiples, 1.0))
+    ceiling = found[..., -1:] * np.maximum(multiples, 1.0) ** _STEEPEST_POWER
+    found[..., :-1] = np.minimum(found[..., :-1], ceiling)
     mean = found[..., -1].mean(axis=0)
     scale = np.divide(at_observed, mean, out=np.zeros_like(mean), where=mean > 0)
     return np.asarray(found[..., :-1] * scale[..., None])
@@ -27,5 +31,5 @@ def response_draws(
 
 def marginal_draws(market: Market, curves: Curves, at_observed: Floats) -> Floats:
     """(draws, channels, regions): the slope of each contribution in the multiple of its spend."""
-    around = response_draws(market, curves, np.array([1 - _NUDGE, 1 + _NUDGE]), at_observed)
-    return np.asarray((around[..., 1] - around[..., 0]) / (2 * _NUDGE))
+    around = response_draws(market, curves, np.array([1, 1 + _NUDGE]), at_observed)
+    return np.asarray((around[..., 1] - around[..., 0]) / _NUDGE)
