@@ -65,3 +65,8 @@ def browse(tmp_path):
         return Visit(done.stdout, [line for line in done.stderr.splitlines() if ":CONSOLE" in line])
 
     return visit
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time of day, and every worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None
