@@ -50,8 +50,9 @@ def run(source: Any, options: Options) -> Findings:
         def run_all(
             label: str, function: Callable[[Any], Arrays], tasks: Sequence[Any]
         ) -> list[Arrays | Failure]:
-            key = f"{label}-{_fingerprint(study, options)}"
-            kept = None if options.workspace is None else Checkpoints(options.workspace, key)
+            kept = None
+            if options.workspace is not None:
+                kept = Checkpoints(options.workspace, f"{label}-{_fingerprint(study, options)}")
             return run_tasks(
                 function,
                 tasks,
