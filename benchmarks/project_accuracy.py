@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/project_accuracy.py DATA CASE RUNS
 
-DATA holds select_bodyfat.csv. docs/accuracy.md lists the cases.
+DATA holds select_bodyfat.csv. docs/accuracy/project.md lists the cases.
 """
 
 import sys
