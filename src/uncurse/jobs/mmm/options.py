@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
 from annotated_types import Ge, Gt, Le, Lt
@@ -96,7 +96,7 @@ class Options(Reading, Intervals, Seeded, Distributed):
     """Pin the headline's saturation curve. By default each channel's is learnt."""
     trend: Trend = "flexible"
     """The headline's trend."""
-    growth: bool = field(default=True, metadata={"before": False})
+    growth: bool = True
     """Let the season, the other drivers' effects and the noise grow with the business."""
     roi_prior: RoiPrior = "pooled"
     """The headline's prior on ROI."""

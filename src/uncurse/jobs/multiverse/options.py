@@ -56,7 +56,7 @@ class Options(Reading, Intervals, Seeded, Distributed):
     errors: Sequence[Literal["classical", "robust", "clustered"]] = ()
     """The kinds of standard error. By default clustered with `cluster`, robust if a regression is
     poisson, and else classical unless `check_noise` objects."""
-    check_noise: bool = field(default=True, metadata={"before": False})
+    check_noise: bool = True
     """Without `errors`, give robust errors to a linear regression whose noise is found uneven."""
     cluster: Sequence[str] = ()
     """The column whose rows belong together. Several are alternatives."""
