@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.jobs.demo.run import business_table
 from uncurse.jobs.mmm.options import Options
-from uncurse.jobs.mmm.study import read_study
+from uncurse.jobs.mmm.reading import read_study
 from uncurse.media.build import build_model
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.market import Specification

@@ -7,7 +7,7 @@ from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_
 
 import uncurse
 from uncurse.cli import main
-from uncurse.jobs.mmm.calendar import holiday_counts
+from uncurse.jobs.mmm.calendar import holiday_columns
 from uncurse.media.simulate import simulate_business
 
 ROI = ["estimate", "low", "high"]
@@ -84,7 +84,7 @@ def test_daily_data_learns_weekdays_and_holidays():
 
 def test_a_holiday_falls_in_its_week():
     weeks = np.array(["2023-06-26", "2023-07-03", "2023-07-10"], "datetime64[D]")
-    assert holiday_counts("us", weeks, "week").tolist() == [[0], [1], [0]]
+    assert holiday_columns("us", ["Independence Day"], weeks, "week").tolist() == [[0], [1], [0]]
 
 
 def test_one_channel():

@@ -11,7 +11,7 @@ from interrupting import Interrupting
 from uncurse.jobs.grid import Checkpoints
 from uncurse.jobs.mmm.multiverse import plan_multiverse
 from uncurse.jobs.mmm.options import Options
-from uncurse.jobs.mmm.study import read_study
+from uncurse.jobs.mmm.reading import read_study
 from uncurse.media.multiverse import GridFitter
 from uncurse.tables import read_table
 

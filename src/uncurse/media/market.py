@@ -7,9 +7,36 @@ import numpy as np
 
 from uncurse.stats.arrays import Bools, Floats, Ints
 
-PERIODS_PER_YEAR = {"day": 365.25, "week": 365.25 / 7, "month": 12.0}
-DEFAULT_MAX_LAG = {"day": 96, "week": 24, "month": 8}
+PERIODS_PER_YEAR = {
+    "day": 365.25,
+    "trading day": 365.25 * 6 / 7,
+    "business day": 365.25 * 5 / 7,
+    "week": 365.25 / 7,
+    "fortnight": 365.25 / 14,
+    "half-month": 24.0,
+    "month": 12.0,
+    "quarter": 4.0,
+}
+DAILY_STEPS = ("day", "trading day", "business day")
+"""Steps whose periods are single days of the week: seven, six or five of them."""
 DEFAULT_HARMONICS = {"day": 6, "week": 4, "month": 4}
+
+
+def periods_per_year(step: str) -> float:
+    """Of a named step, or of any other, written like `4-week period` or `10-day period`."""
+    if step in PERIODS_PER_YEAR:
+        return PERIODS_PER_YEAR[step]
+    count, unit = step.removesuffix(" period").split("-")
+    return PERIODS_PER_YEAR[unit] / int(count)
+
+
+def default_max_lag(step: str) -> int:
+    """96 days, 24 weeks or 8 months, and in between for the other steps."""
+    per_year = periods_per_year(step)
+    days = np.interp(per_year, [12, 365.25 / 7, 365.25 * 5 / 7], [243.5, 168, 96])
+        per_year, [12, 365.25 / 7, 365.25 * 5 / 7], np.array([243.5, 168, 96]) / 365.25
+    )
+    return max(round(float(years * per_year)), 1)
 
 
 @dataclass(frozen=True)
@@ -57,6 +84,10 @@ class Market:
     tests: tuple[LiftTest, ...] = ()
     ahead: Bools | None = None
     """Which of the unobserved outcomes are to be forecast."""
+    starts: Ints | None = None
+    """(periods,): each period's first day, as days since 1970."""
+    lengths: Floats | None = None
+    """(periods,): each period's length over the mean, for fiscal periods. None if alike."""
 
     @property
     def max_lag(self) -> int:

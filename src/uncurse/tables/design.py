@@ -21,15 +21,15 @@ class Design:
     """A number column's own name, or `column=level` for an indicator."""
     sources: tuple[str, ...]
     """The table's column behind each term."""
+    levels: dict[str, list[str]]
+    """The labels of each column of categories. The first is the reference, and has no term."""
 
 
-def _indicators(column: str, names: Sequence[str], codes: Ints) -> tuple[Floats, list[str]]:
+def _commonest_first(names: Sequence[str], codes: Ints) -> list[int]:
     counts = np.bincount(codes, minlength=len(names))
-    levels = sorted(range(len(names)), key=lambda level: names[level].casefold())
-    if levels:
-        levels.remove(max(levels, key=counts.__getitem__))
-    terms = [f"{column}={names[level] or '(empty)'}" for level in levels]
-    return (codes[:, None] == np.array(levels)).astype(np.float64), terms
+    order = sorted(range(len(names)), key=lambda level: names[level].casefold())
+    commonest = max(order, key=counts.__getitem__, default=None)
+    return sorted(order, key=lambda level: level != commonest)
 
 
 def design_of(
@@ -50,15 +50,20 @@ def design_of(
     blocks = [np.empty((len(table), 0))]
     names: list[str] = []
     sources: list[str] = []
+    levels: dict[str, list[str]] = {}
     for column in columns:
         if column in texts:
-            block, terms = _indicators(column, *texts[column])
+            labels, codes = texts[column]
+            order = _commonest_first(labels, codes)
+            levels[column] = [labels[level] for level in order]
+            block = (codes[:, None] == np.array(order[1:])).astype(np.float64)
+            terms = [f"{column}={label or '(empty)'}" for label in levels[column][1:]]
         else:
             block, terms = table.numbers(column)[:, None], [column]
         blocks.append(block)
         names += terms
         sources += [column] * len(terms)
-    return Design(np.hstack(blocks), tuple(names), tuple(sources))
+    return Design(np.hstack(blocks), tuple(names), tuple(sources), levels)
 
 
 def _is_categorical(table: Table, column: str) -> bool:

@@ -1,5 +1,7 @@
 """Public holidays, by the period that they fall in."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,10 +17,24 @@ def period_bounds(dates: NDArray[np.datetime64], step: str) -> NDArray[np.dateti
     return np.append(dates, dates[-1] + np.timedelta64(7 if step == "week" else 1, "D"))
 
 
-def holiday_counts(country: str | None, dates: NDArray[np.datetime64], step: str) -> Floats:
-    """(periods, holidays), 0 or 1. Holidays that always share a period count once."""
+def holidays_within(country: str | None, dates: NDArray[np.datetime64], step: str) -> list[str]:
+    """The holidays' names. Those that always share a period count once."""
+    marks = _marks(country, dates, step)
+    names, columns = list(marks), np.array([*marks.values()]).reshape(-1, len(dates))
+    return [names[first] for first in np.unique(columns, axis=0, return_index=True)[1]]
+
+
+def holiday_columns(
+    country: str | None, names: Sequence[str], dates: NDArray[np.datetime64], step: str
+) -> Floats:
+    """(periods, names): where each fitted holiday falls in any run of periods, future ones too."""
+    marks, never = _marks(country, dates, step), np.zeros(len(dates))
+    return np.array([marks.get(name, never) for name in names]).reshape(-1, len(dates)).T
+
+
+def _marks(country: str | None, dates: NDArray[np.datetime64], step: str) -> dict[str, Floats]:
     if country is None:
-        return np.zeros((len(dates), 0))
+        return {}
     import holidays
 
     bounds = period_bounds(dates, step)
@@ -35,4 +51,4 @@ def holiday_counts(country: str | None, dates: NDArray[np.datetime64], step: str
         period = int(np.searchsorted(bounds, np.datetime64(day), side="right")) - 1
         for name in calendar.get_list(day) if 0 <= period < len(dates) else ():
             marks.setdefault(name, np.zeros(len(dates)))[period] = 1.0
-    return np.unique(np.array([*marks.values()]).reshape(-1, len(dates)), axis=0).T
+    return marks

@@ -1,20 +1,19 @@
 """The options of `mmm`."""
 
 import datetime
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias
 
-from annotated_types import Ge, Gt, Le, Lt
+from annotated_types import Ge, Gt, Le
 
+from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.jobs.shared import (
     Distributed,
     Intervals,
     Positive,
     PositiveCount,
     Probability,
-    Reading,
     Seeded,
     TableSource,
 )
@@ -43,36 +42,10 @@ class Grid:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Intervals, Seeded, Distributed):
+class Options(DataOptions, Intervals, Seeded, Distributed):
     """Estimate each channel's ROI from one model that holds every choice open, then show how the
     answer moves over a grid of specifications and what their winner would have claimed."""
 
-    date: str | None = None
-    """The column of dates: days, weeks or months. Needed if there are several."""
-    outcome: str | None = None
-    """The column of sales, conversions or whatever media should move."""
-    spend: Sequence[str] = ()
-    """A column of spend for each paid channel."""
-    controls: Sequence[str] = ()
-    """Known drivers of the outcome, such as price. Always in, and never shrunk."""
-    candidates: Sequence[str] = ()
-    """Doubtful drivers. Shrunk in the headline, and switched on and off in the grid."""
-    geo: str | None = None
-    """The column of regions, or of any grouping such as product."""
-    population: str | None = None
-    """The column of each region's size. Without it, a region's mean outcome stands in."""
-    national: Sequence[str] = ()
-    """Channels bought nationally, whose column repeats each period's total in every region or
-    holds it in one. It is shared out by `population`."""
-    exposure: Sequence[str] | Mapping[str, str] = ()
-    """Impressions, clicks or GRPs that drive the response: SPEND=EXPOSURE pairs, or columns
-    whose names match the spend columns'."""
-    organic: Sequence[str] = ()
-    """Exposure of channels that have no spend. They get a contribution but no ROI."""
-    value: Annotated[float, Gt(0), Lt(math.inf)] | str | None = None
-    """The money that one unit of the outcome is worth: a number or a column."""
-    money: bool | None = None
-    """Whether the outcome is in the spend's currency. By default its name and cells decide."""
     margin: Annotated[float, Gt(0), Le(1)] = 1.0
     """The part of the outcome that is profit. A channel pays back if ROI x margin exceeds 1."""
     start: datetime.date | None = None
@@ -82,8 +55,6 @@ class Options(Reading, Intervals, Seeded, Distributed):
     lift_tests: TableSource | None = None
     """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions.
     The lift is in the units of the outcome's column, and negative where spend was cut."""
-    country: str | None = None
-    """Add this country's public holidays, such as US, DE or CA-QC."""
     priors: Mapping[str, Sequence[Positive]] | None = None
     """For any spend column, the range [low, high] that holds its ROI with 90% probability."""
     media_share: Probability = 0.15

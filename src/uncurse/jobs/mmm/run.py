@@ -19,22 +19,22 @@ from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
 from uncurse.jobs.mmm.headline import headline
 from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
 from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep
-from uncurse.jobs.mmm.study import Study, read_study
+from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.validation import forecast_origins, validate
 from uncurse.jobs.runner import recorded_options
 from uncurse.media.fit import Sampler, headline_effort
 from uncurse.media.machine import announcing_compilation
 from uncurse.media.posterior import Curves
 from uncurse.stats.compiled import source_stamp
-from uncurse.tables import read_table
 
 _COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
 
 
 def run(source: Any, options: Options) -> Findings:
-    table = read_table(source, **options.reading)
-    study, left_out = read_study(table, options, source)
+    table, study, read = read_data(source, options)
+    left_out = list(read.caveats)
     if options.lift_tests is not None:
         study, notes = with_lift_tests(study, options)
         left_out += notes
@@ -69,7 +69,7 @@ def run(source: Any, options: Options) -> Findings:
             fit = sampler.fit(advance)
         head = headline(study, fit, options)
         head = replace(head, caveats=tuple(doubts(study, head, Curves.of(fit), effort)))
-        parts = [head, keep(study, fit)]
+        parts = [head, keep(study, fit), replace(read, caveats=())]
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:
