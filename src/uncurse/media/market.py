@@ -34,9 +34,7 @@ def default_max_lag(step: str) -> int:
     """96 days, 24 weeks or 8 months, and in between for the other steps."""
     per_year = periods_per_year(step)
     days = np.interp(per_year, [12, 365.25 / 7, 365.25 * 5 / 7], [243.5, 168, 96])
-        per_year, [12, 365.25 / 7, 365.25 * 5 / 7], np.array([243.5, 168, 96]) / 365.25
-    )
-    return max(round(float(years * per_year)), 1)
+    return max(round(float(days * per_year / 365.25)), 1)
 
 
 @dataclass(frozen=True)
