@@ -167,7 +167,6 @@ def test_short_rows_are_padded_and_mentioned(saved):
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         ("<html><table><tr><td>a,b</td></tr>\n</table>", "holds HTML"),
         ('<?xml version="1.0"?>\n<Workbook/>', "holds XML"),
-        ('{"a":1,"b":2}\n{"a":3,"b":4}\n', "holds JSON"),
         ("a,b\n1,é\n2,é".encode()[:-1], "line 3 .* cut short"),
         (b"PK\3\4 cut short", "cannot be read"),
     ],

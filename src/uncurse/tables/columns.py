@@ -13,6 +13,7 @@ from uncurse.tables.grid import Cells, Grid, is_text, trimmed
 from uncurse.tables.numerals import Numbers, Numerals, plain_numbers
 from uncurse.tables.spellings import Order, days_meant
 from uncurse.tables.steps import regularity
+from uncurse.tables.weeks import YEAR_WEEK_HEADER, YearWeeks, year_weeks
 
 Kind = Literal["number", "date", "text", "empty"]
 
@@ -34,6 +35,7 @@ class Columns:
         self.decimal = decimal
         self.dayfirst = dayfirst
         self._kinds: dict[int, Kind] = {}
+        self._weeks: dict[int, YearWeeks | None] = {}
 
     def kind(self, position: int) -> Kind:
         if position not in self._kinds:
@@ -42,6 +44,8 @@ class Columns:
 
     def _find_kind(self, position: int) -> Kind:
         held = self.grid.numeric(position)
+        if YEAR_WEEK_HEADER.fullmatch(self.grid.headers[position]) and self.weeks(position):
+            return "date"
         if held is not None and not _DATE_HEADER.fullmatch(self.grid.headers[position]):
             return "empty" if np.isnan(held[0]) and np.isnan(held).all() else "number"
         cells = self.grid.cells(position)
@@ -119,12 +123,22 @@ class Columns:
         shown = {each.dayfirst for each in columns if each.is_dates} - {None}
         return shown.pop() if len(shown) == 1 else None
 
+    def weeks(self, position: int) -> YearWeeks | None:
+        """The column as years with week numbers, if that is what it holds."""
+        if position not in self._weeks:
+            self._weeks[position] = year_weeks(
+                self.grid.cells(position), self.grid.headers[position]
+            )
+        return self._weeks[position]
+
     def days(self, position: int, series: bool) -> tuple[dict[Order, Days], Bools]:
         """The readings that remain possible, and the cells that are empty."""
         cells = self.grid.cells(position)
         if (days := plain_days(cells)) is not None:
             return {"year first": days}, np.isnat(days)
         written = WrittenDates(cells)
+        if weeks := self.weeks(position):
+            return {"year and week": weeks.first}, written.missing
         return self._settle_order(written.readings, series), written.missing
 
     def _settle_order(self, readings: dict[Order, Days], series: bool) -> dict[Order, Days]:

@@ -47,30 +47,30 @@ class WrittenDates:
     def __init__(self, cells: Cells) -> None:
         cells = trimmed(cells).dictionary_encode()
         dateless = pc.replace_substring_regex(cells.dictionary, TIME, " ").dictionary_encode()
-        self._codes = dateless.indices.to_numpy()[cells.indices.to_numpy()]
-        self._spellings: list[str] = dateless.dictionary.to_pylist()
+        self.codes = dateless.indices.to_numpy()[cells.indices.to_numpy()]
+        self.spellings: list[str] = dateless.dictionary.to_pylist()
 
     @cached_property
     def missing(self) -> Bools:
-        blank = [notation_of(text).form is Form.MISSING for text in self._spellings]
-        found: Bools = np.array(blank, bool)[self._codes]
+        blank = [notation_of(text).form is Form.MISSING for text in self.spellings]
+        found: Bools = np.array(blank, bool)[self.codes]
         return found
 
     @cached_property
     def _days(self) -> dict[Order, Days]:
-        meant = [days_meant(text) for text in self._spellings]
+        meant = [days_meant(text) for text in self.spellings]
         return {
             order: np.array(
                 [days[order].toordinal() - _EPOCH if order in days else _NO_DAY for days in meant],
                 np.int64,
-            ).view("datetime64[D]")[self._codes]
+            ).view("datetime64[D]")[self.codes]
             for order in ORDERS
         }
 
     @property
     def is_dates(self) -> bool:
         """Whether most cells that hold anything hold a date."""
-        if len(self._spellings) > _MOST_SPELLINGS:
+        if len(self.spellings) > _MOST_SPELLINGS:
             return False
         dated = max(int((~np.isnat(days)).sum()) for days in self._days.values())
         return 2 * dated > int((~self.missing).sum())

@@ -16,7 +16,6 @@ from uncurse.findings import Caveat
 from uncurse.tables import limits
 from uncurse.tables.body import grid_under
 from uncurse.tables.dialect import find_separator
-from uncurse.tables.encodings import as_utf8
 from uncurse.tables.grid import Cells, Grid, blank
 from uncurse.tables.header import HEAD_ROWS, Header, find_header, is_value
 from uncurse.tables.text import quoted
@@ -26,7 +25,7 @@ Rows = dict[int, list[str]]
 
 _DECLARED = re.compile(rb'"?sep=([^\w"\r\n\x80-\xff])"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _NO_TABLE = re.compile(
-    rb'\s*(?:(?P<HTML><(?:!doctype|html|table|meta)\s*[\s>])|(?P<XML><\?xml)|(?P<JSON>\[?\s*{\s*"))',
+    rb"\s*(?:(?P<HTML><(?:!doctype|html|table|meta)\s*[\s>])|(?P<XML><\?xml))",
     re.IGNORECASE,
 )
 _DOS_END = b"\x1a"
@@ -36,9 +35,9 @@ _PIECE = 1 << 18
 _THREADED_BYTES = 2_000_000
 
 
-def read_delimited(name: str, content: bytes, encoding: str | None) -> Grid:
-    content, caveats = as_utf8(name, content.removesuffix(_DOS_END), encoding)
-    content = _without_wrapping(content)
+def read_delimited(name: str, content: bytes) -> Grid:
+    """`content` is UTF-8."""
+    content = _without_wrapping(content.removesuffix(_DOS_END))
     if other := _NO_TABLE.match(content):
         raise InputError(f"{name} holds {other.lastgroup}, whatever its name. Save it as CSV.")
     if declared := _DECLARED.match(content):
@@ -68,7 +67,6 @@ def read_delimited(name: str, content: bytes, encoding: str | None) -> Grid:
     columns += [pa.nulls(len(columns[0]), pa.string())] * (len(header.names) - len(columns))
     if _has_row_labels(header, first_rows, separator):
         header = replace(header, names=["", *header.names])
-    header = replace(header, caveats=(*caveats, *header.caveats))
     grid = grid_under(name, header, columns, comma=separator == ",")
     return _check_widths(grid, header, columns, ragged, width)
 

@@ -19,7 +19,7 @@ def read_frame(frame: Any) -> Grid:
     if isinstance(frame, pd.Series):
         frame = frame.to_frame()
     if isinstance(frame, pd.DataFrame):
-        return _from_pandas(_FRAME, frame)
+        return from_pandas(_FRAME, frame)
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
         frame = frame.collect()
     if not hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, dict):
@@ -30,7 +30,7 @@ def read_frame(frame: Any) -> Grid:
         table = pa.table(frame)
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"This {type(frame).__name__} is not a table: {error}") from error
-    return _from_arrow(_FRAME, table, first_row=0)
+    return from_arrow(_FRAME, table, first_row=0)
 
 
 def read_parquet(name: str, path: Path) -> Grid:
@@ -38,12 +38,12 @@ def read_parquet(name: str, path: Path) -> Grid:
 
     with pyarrow.parquet.ParquetFile(path) as file:
         check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
-        return _from_arrow(name, file.read(), first_row=1)
+        return from_arrow(name, file.read(), first_row=1)
 
 
 def read_feather(name: str, path: Path) -> Grid:
     with pa.memory_map(str(path)) as file:
-        return _from_arrow(name, pa.ipc.open_file(file).read_all(), first_row=1)
+        return from_arrow(name, pa.ipc.open_file(file).read_all(), first_row=1)
 
 
 def _check_size(name: str, rows: int, columns: int) -> None:
@@ -52,7 +52,7 @@ def _check_size(name: str, rows: int, columns: int) -> None:
         raise InputError(f"{name} has no {'columns' if rows else 'rows'}.")
 
 
-def _from_arrow(name: str, table: Any, first_row: int) -> Grid:
+def from_arrow(name: str, table: Any, first_row: int) -> Grid:
     # pandas saves an index without a name under one of its own making.
     headers, columns = [], []
     for header, cells in zip(table.column_names, table.columns, strict=True):
@@ -68,7 +68,7 @@ def _from_arrow(name: str, table: Any, first_row: int) -> Grid:
     )
 
 
-def _from_pandas(name: str, frame: pd.DataFrame) -> Grid:
+def from_pandas(name: str, frame: pd.DataFrame) -> Grid:
     headers = [_header(label) for label in frame.columns]
     levels: dict[str, Any] = {}
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):

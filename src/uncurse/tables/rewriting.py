@@ -64,7 +64,7 @@ def _standard(columns: Columns, at: int) -> Cells:
         dashed = read.dashes is not None and read.dashes.any()
         if not (read.faults or dashed or (numerals and numerals.is_boolean)):
             return pa.array(read.values, from_pandas=True)
-    if kind == "date" and not _any(text, r":|^\d+\.\d+$"):
+    if kind == "date" and not columns.weeks(at) and not _any(text, r":|^\d+\.\d+$"):
         readings, empty = columns.days(at, series=False)
         days = pa.array(next(iter(readings.values())), from_pandas=True)
         if len(readings) == 1 and days.null_count == empty.sum():

@@ -6,6 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,14 @@ import pyarrow as pa
 from uncurse.errors import InputError, check_limit, suggestion
 from uncurse.tables import limits
 from uncurse.tables.columns import Columns
+from uncurse.tables.delimited import read_delimited
+from uncurse.tables.encodings import as_utf8
 from uncurse.tables.frames import read_feather, read_frame, read_parquet
 from uncurse.tables.grid import Grid
+from uncurse.tables.json_lines import STARTS_AS_JSON, read_json_lines
 from uncurse.tables.sheet_files import checked_workbook
 from uncurse.tables.table import Table
+from uncurse.tables.workbooks import read_workbook
 
 _ZIP, _OLD_EXCEL = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _PACKED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
@@ -80,14 +85,11 @@ def _read_file(path: Path, sheet: str | int | None, encoding: str | None) -> Gri
     ) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}.") from error
-    # Each of these readers brings a library that the other does not need.
     if content.startswith((_ZIP, _OLD_EXCEL)):
-        from uncurse.tables.workbooks import read_workbook
-
         return read_workbook(name, content, sheet)
-    from uncurse.tables.delimited import read_delimited
-
-    return read_delimited(name, content, encoding)
+    content, caveats = as_utf8(name, content, encoding)
+    grid = (read_json_lines if STARTS_AS_JSON.match(content) else read_delimited)(name, content)
+    return replace(grid, caveats=(*caveats, *grid.caveats))
 
 
 def _unpacked(path: Path, file: io.BufferedReader, start: bytes) -> bytes:

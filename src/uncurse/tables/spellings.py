@@ -39,9 +39,9 @@ _FILLER = re.compile(
     r"|(lun|mar|mercre|jeu|vendre|same)di|dimanche|lunes|martes|miercoles|jueves|viernes|sabado"
     r"|domingo|st|nd|rd|th|er|of|de|del|the|week|starting|ending|commencing|wc|we"
 )
-_WEEK_WORD = r"(?:week|wk|kw|cw|w)"
-_YEAR_WEEK = re.compile(rf"(\d{{4}})[-/ _]*{_WEEK_WORD}[ .]*(\d\d?)(?:-?([1-7]))?")
-_WEEK_YEAR = re.compile(rf"{_WEEK_WORD}[ .]*(\d\d?)[-/ ,_]+(\d{{4}})")
+WEEK_WORD = r"(?:week|wk|kw|cw|w)"
+_YEAR_WEEK = re.compile(rf"(\d{{4}})[-/ _]*{WEEK_WORD}[ .]*(\d\d?)(?:-?([1-7]))?")
+_WEEK_YEAR = re.compile(rf"{WEEK_WORD}[ .]*(\d\d?)[-/ ,_]+(\d{{4}})")
 _SPAN = re.compile(r"(.*\d{4}.*?)(?: [-\u2013] | to |(?<=-\d\d)/)(.*\d{4}.*)")
 _PARTS = re.compile(r"[0-9]+|[^\W\d_]+")
 _PUNCTUATION = re.compile(r"[\w\s,./'-]+")

@@ -212,7 +212,17 @@ class Table:
                     "Set the option `dayfirst` to true for the first or false for the second."
                 )
                 self._refuse(column, differs, why)
+        if (weeks := self._whole.weeks(self._position(column))) and weeks.remark:
+            self._note("year_weeks", f"{self.place(column)}: {weeks.remark}")
         return days
+
+    def week_lengths(self, column: str) -> Ints | None:
+        """The days in each row's week, if the column holds years with week numbers.
+
+        Google Analytics cuts the week of New Year in two: 202353 has one day and 202401 six.
+        """
+        weeks = self._whole.weeks(self._position(column))
+        return self._own(weeks.length) if weeks else None
 
     def categories(self, column: str, *, missing: Missing = "keep") -> tuple[tuple[str, ...], Ints]:
         """A column's sorted distinct labels, and each row's index into them."""
