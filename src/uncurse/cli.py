@@ -39,7 +39,7 @@ def _status(words: list[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            dispatch(words)
+            return dispatch(words)
         finally:
             sys.stdout.flush()
     except InputError as error:
@@ -56,7 +56,6 @@ def _status(words: list[str]) -> int:
         notice(f"uncurse: {error.strerror or error}{place}")
         _abandon_output()
         return 1
-    return 0
 
 
 def _spare_the_libraries() -> None:

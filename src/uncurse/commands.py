@@ -27,12 +27,12 @@ _LOG = "How do I record a try that I made with another tool?"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def dispatch(words: list[str]) -> None:
+def dispatch(words: list[str]) -> int:
     match words:
         case ["--version" | "-V", *_]:
             print(f"uncurse {uncurse.__version__}")
         case ["help", *rest]:
-            dispatch([*rest, "--help"])
+            return dispatch([*rest, "--help"])
         case ["show", *rest]:
             _show(rest)
         case ["log", *rest]:
@@ -41,7 +41,9 @@ def dispatch(words: list[str]) -> None:
             from uncurse.jobs import registry
 
             heading = "You tried many things and picked the best. What can you believe?"
-            _choose("uncurse", heading, registry.commands(), words, {"log": _LOG, "show": _SHOW})
+            others = {"log": _LOG, "show": _SHOW}
+            return _choose("uncurse", heading, registry.commands(), words, others)
+    return 0
 
 
 def _choose(
@@ -50,13 +52,13 @@ def _choose(
     commands: Mapping[str, "Command"],
     words: list[str],
     others: Mapping[str, str],
-) -> None:
+) -> int:
     from uncurse.jobs.job import Job, members
 
     if not words or words[0] in ("-h", "--help", "help"):
         symptoms = {name: _symptom(command) for name, command in commands.items()}
         print(_overview(prefix, heading, symptoms | dict(others)))
-        return
+        return 0
     name, *rest = words
     if name.startswith("-"):
         raise InputError(f"Name a command before {name}. `{prefix} --help` lists them.")
@@ -64,9 +66,8 @@ def _choose(
         raise InputError(f"Unknown command '{name}'. {suggestion(name, [*commands, *others])}")
     command = commands[name]
     if isinstance(command, Job):
-        _run(command, rest)
-    else:
-        _choose(f"{prefix} {name}", _symptom(command), members(command), rest, {})
+        return _run(command, rest)
+    return _choose(f"{prefix} {name}", _symptom(command), members(command), rest, {})
 
 
 def _symptom(command: "Command") -> str:
@@ -94,7 +95,7 @@ def _overview(prefix: str, heading: str, symptoms: Mapping[str, str]) -> str:
     )
 
 
-def _run(job: "Job", words: list[str]) -> None:
+def _run(job: "Job", words: list[str]) -> int:
     from uncurse.jobs import shell
     from uncurse.jobs.shared import Parallel
 
@@ -107,9 +108,11 @@ def _run(job: "Job", words: list[str]) -> None:
 
         request = prepare(job, arguments.inputs, arguments.options, shell=True)
         import_module(job.module)
-    _print(execute(request), arguments.json)
+    result = execute(request)
+    _print(result, arguments.json)
     if request.options.out is not None:
         notice(f"Report: {Path(request.options.out) / 'report.html'}")
+    return int(result.gate["exit_status"]) if request.options.gate else 0
 
 
 @contextmanager

@@ -31,3 +31,9 @@ class Findings:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Numeric bulk, such as posterior draws: saved and loaded, but not printed."""
     options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def gate_verdict(passed: bool | None, reason: str) -> dict[str, Any]:
+    """The fact `gate` of a job that decides. `passed` is None if the data cannot say."""
+    outcome = "unsettled" if passed is None else "pass" if passed else "block"
+    return {"outcome": outcome, "reason": reason}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias
 
 from uncurse.jobs.shared import Common
 
@@ -42,11 +42,6 @@ class Job:
         package = self.options.__module__.rpartition(".")[0]
         return f"{package}.{self.name.partition(' ')[2] or 'run'}"
 
-    def __call__(self, /, *inputs: Any, **options: Any) -> "Result":
-        from uncurse.jobs.runner import execute, prepare
-
-        return execute(prepare(self, inputs, options))
-
 
 class Group:
     """Subclass to gather jobs under one word. The docstring is the group's symptom."""
@@ -68,11 +63,16 @@ def job(
     name: str, options: Callable[P, Common], symptom: str, takes: Input = TABLE
 ) -> Callable[Concatenate[Any, P], "Result"]:
     """A job whose module has `run(source, options)`."""
-    return Job(name, cast(type[Common], options), symptom, takes)
+    return _declared(name, options, symptom, takes)  # type: ignore[no-any-return]
 
 
 def job_without_input(
     name: str, options: Callable[P, Common], symptom: str
 ) -> Callable[P, "Result"]:
     """A job whose module has `run(options)`."""
-    return Job(name, cast(type[Common], options), symptom, None)
+    return _declared(name, options, symptom, None)  # type: ignore[no-any-return]
+
+
+def _declared(name: str, options: Any, symptom: str, takes: Input | None) -> Any:
+    """A Job, which type checkers are to see as the function that `uncurse` makes of it."""
+    return Job(name, options, symptom, takes)

@@ -13,12 +13,18 @@ from typing import Any, cast
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
 from uncurse.jobs.fields import options_of
+from uncurse.jobs.gate import gated
 from uncurse.jobs.job import Input, Job
+from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
+from uncurse.jobs.plan.release import without_withdrawn
+from uncurse.jobs.plan.runs import record_refusal, run_under
+from uncurse.jobs.plan.standing import history_of
 from uncurse.jobs.shared import Common
 from uncurse.jobs.validation import Origin, built, checked
 from uncurse.record.folder import check_destination
 from uncurse.record.plain import plain
-from uncurse.record.plan import Plan, ledger_of, read_plan
+from uncurse.record.plan import Plan, read_plan
+from uncurse.record.terms import terms_in_force
 from uncurse.result import Result, load
 
 
@@ -43,8 +49,6 @@ def prepare(
         return _request(job, inputs, given, origin)
     except InputError as error:
         if isinstance(given.get("plan"), str | os.PathLike) and given["plan"]:
-            from uncurse.jobs.plan.runs import record_refusal
-
             record_refusal(job, origin.path(given["plan"]), error)
         raise
 
@@ -53,12 +57,9 @@ def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: 
     values, plan = checked(job.options, given, origin), None
     if values.get("plan"):
         plan = read_plan(values["plan"], job.name)
-        planned_inputs, planned = from_plan(job, plan)
-        inputs, values = inputs or planned_inputs, planned | values
-        if ledger_of(plan.path).exists():
-            from uncurse.jobs.plan.runs import locked_defaults
-
-            values |= locked_defaults(job, plan, given)
+        plan = without_withdrawn(plan, job, terms_in_force(history_of(plan.path).entries))
+        check_reach(job, plan, [*values, *([job.input.name] if job.input and inputs else [])])
+        inputs, values = inputs or planned_inputs(job, plan), planned_options(job, plan) | values
     inputs = _counted(job, inputs)
     options = built(job.options, values, origin)
     if options.out is not None:
@@ -71,12 +72,11 @@ def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: 
 def execute(request: Request) -> Result:
     """Run a request and save its result. A locked plan's ledger has the run before anyone does."""
     if request.plan is None:
-        result = Result(_findings(request))
+        findings = _findings(request)
     else:
-        from uncurse.jobs.plan.runs import run_under
-
         arguments = request.plan, request.job, request.inputs, request.options
-        result = Result(run_under(*arguments, lambda: _findings(request)))
+        findings = run_under(*arguments, lambda: _findings(request))
+    result = Result(gated(findings) if request.options.gate else findings)
     if request.options.out is not None:
         result.save(request.options.out)
     return result
@@ -97,18 +97,6 @@ def _findings(request: Request) -> Findings:
     with _blas_limit(request.options):
         findings: Findings = run(*arguments, request.options)
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
-
-
-def from_plan(job: Job, plan: Plan) -> tuple[list[Any], dict[str, Any]]:
-    """The inputs that a plan names, and its checked options."""
-    origin, written = Origin(plan=plan.path), dict(plan.options)
-    inputs: list[Any] = []
-    if job.input and job.input.name in written:
-        named = written.pop(job.input.name)
-        inputs = [str(each) for each in (named if isinstance(named, list) else [named])]
-        if job.input.kind != "word":
-            inputs = [each if "://" in each else origin.path(each) for each in inputs]
-    return inputs, checked(job.options, written, origin)
 
 
 def _counted(job: Job, inputs: Sequence[Any]) -> tuple[Any, ...]:

@@ -18,7 +18,9 @@ def documented(command: Command) -> Any:
         return group
 
     def function(*inputs: Any, **options: Any) -> Any:
-        return command(*inputs, **options)
+        from uncurse.jobs.runner import execute, prepare
+
+        return execute(prepare(command, inputs, options))
 
     function.__module__ = "uncurse"
     function.__name__ = command.name.split()[-1]

@@ -9,7 +9,7 @@ from uncurse.errors import InputError, suggestion
 from uncurse.record.disk import as_path, check_version
 
 VERSION = 1
-_DECISION = ("question", "rule", "then", "otherwise")
+_DECISION = ("question", "rule", "then", "otherwise", "varies")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Plan:
     job: str | None
     options: dict[str, Any]
     """As written, with the job's input among them."""
-    decision: dict[str, str]
+    decision: dict[str, Any]
 
 
 def read_plan(path: Path, job: str | None = None) -> Plan:
@@ -63,7 +63,7 @@ def ledger_at(source: object) -> Path:
     return ledger_of(path) if path.suffix.lower() == ".toml" else path
 
 
-def _decision(path: Path, written: Any) -> dict[str, str]:
+def _decision(path: Path, written: Any) -> dict[str, Any]:
     decision = written if isinstance(written, dict) else {"rule": written}
     for name, value in decision.items():
         if name not in _DECISION:
@@ -71,7 +71,9 @@ def _decision(path: Path, written: Any) -> dict[str, str]:
                 f"Unknown entry 'decision.{name}' in {path}. {suggestion(name, _DECISION)} "
                 "The job's options go above the line [decision]."
             )
-        if not isinstance(value, str):
+        if name == "varies":
+            decision[name] = [str(each) for each in (value if isinstance(value, list) else [value])]
+        elif not isinstance(value, str):
             raise InputError(f"'decision.{name}' in {path} should be text in quotes.")
     if "rule" not in decision and {"then", "otherwise"} & set(decision):
         raise InputError(f"[decision] in {path} says what to do, but has no 'rule'.")

@@ -22,9 +22,13 @@ class Terms:
     job: str
     options: dict[str, Any]
     """Every option that can change the numbers, defaults included: model space and priors."""
-    decision: dict[str, str]
+    decision: dict[str, Any]
     data: dict[str, Mark]
     """By the name of the input or option that gives it."""
+
+    def varies(self, what: str) -> bool:
+        """Whether the plan expects this input or option, or a part of it, to be new in each run."""
+        return what.partition(".")[0] in self.decision.get("varies", ())
 
 
 def terms_of(entry: Entry) -> Terms:
@@ -63,7 +67,7 @@ def departures(planned: Terms, actual: Terms) -> list[Change]:
         was, now = planned.data.get(role), actual.data.get(role)
         if was is None or now is None or not _accepts(was, now):
             found.append({"what": role, "was": described(was), "now": described(now)})
-    return found
+    return [each for each in found if not planned.varies(each["what"])]
 
 
 def changes(was: Mapping[str, Any], now: Mapping[str, Any], within: str = "") -> list[Change]:

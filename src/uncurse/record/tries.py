@@ -63,14 +63,20 @@ class Try:
         return [] if p is None else [(self.name, p)]
 
     @property
+    def candidate(self) -> str:
+        """Equal for runs with the same options and data, and for no other tries."""
+        if self.kind != "run" or not all(map(is_known, self.first["data"].values())):
+            return str(self.number)
+        return json.dumps([self.first["job"], self.params], sort_keys=True)
+
+    @property
     def recipe(self) -> str:
         """Equal for finished runs that repeat each other exactly, and for no other tries."""
-        known = all(map(is_known, self.first.get("data", {}).values()))
-        if self.kind != "run" or self.status != "finished" or not known:
+        if self.status != "finished":
             return str(self.number)
         # A function that draws its own random numbers gives another result from the same options.
         outcome = self.last.get("p"), self.last.get("values")
-        return json.dumps([self.first["job"], self.params, outcome], sort_keys=True)
+        return json.dumps([self.candidate, outcome], sort_keys=True)
 
     @property
     def values(self) -> dict[str, float]:
@@ -114,6 +120,11 @@ def tally(tries: Sequence[Try]) -> dict[str, int]:
 def with_results(tries: Sequence[Try]) -> int:
     """How many tries showed someone a result."""
     return sum(each.status == "finished" or bool(each.values) for each in tries)
+
+
+def candidates(tries: Sequence[Try]) -> int:
+    """How many different things were tried. Failures showed nothing, and a rerun nothing new."""
+    return len({each.candidate for each in tries if each.status != "failed"})
 
 
 def flattened(options: Mapping[str, Any], within: str = "") -> dict[str, Any]:

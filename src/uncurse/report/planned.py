@@ -28,6 +28,18 @@ def with_plan(page: Page, plan: Mapping[str, Any]) -> Page:
     return replace(page, opening=opening, summary=summary, sections=sections)
 
 
+def with_gate(page: Page, gate: Mapping[str, Any]) -> Page:
+    """The page, opening with what the gate did."""
+    did = {
+        "pass": "passes",
+        "block": "blocks",
+        "unsettled": "cannot be settled",
+        "deviated": "stops at a deviation",
+    }[gate["outcome"]]
+    sentence = f"The gate {did} (exit status {gate['exit_status']}). {gate['reason']}"
+    return replace(page, opening=[sentence, *page.opening])
+
+
 def counted(tries: int, states: Mapping[str, int]) -> str:
     """Such as "5 tries (4 finished, 1 failed)"."""
     parts = ", ".join(f"{count:,} {state}" for state, count in states.items())
@@ -80,6 +92,8 @@ def _standing(plan: Mapping[str, Any]) -> Iterator[str]:
     if plan["tries"]:
         included = "" if plan["entry"] is None else ", this one included"
         yield f"The ledger counts {counted(plan['tries'], plan['states'])}{included}."
+    if plan["entry"] is not None and "varies" in (plan["decision"] or {}):
+        yield f"It has met {formats.plural(plan['candidates'], 'different candidate')}."
 
 
 def _decided(plan: Mapping[str, Any]) -> Iterator[str]:
@@ -107,6 +121,10 @@ def _details(plan: Mapping[str, Any]) -> Iterator[Block]:
         frame = pd.DataFrame(plan["deviations"]).set_index("what")
         columns = [Column("was", "Planned"), Column("now", "This run")]
         yield Table(frame, columns, title="Deviations", index="What", rows=1000)
+    if (release := plan.get("release")) and release["changes"]:
+        frame = pd.DataFrame(release["changes"]).set_index("what")
+        columns = [Column(side, f"In {release[side]}") for side in ("was", "now")]
+        yield Table(frame, columns, title="Changed by the release", index="What", rows=1000)
     if plan["head"]:
         yield from ("The ledger's head after this run:", Code(plan["head"]), PROOF)
     else:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Findings
-from uncurse.jobs.plan.defaults import carried
 from uncurse.jobs.plan.options import Amend
 from uncurse.jobs.plan.proposal import commit, edits, files_of, job_called, proposed
+from uncurse.jobs.plan.release import in_this_release
 from uncurse.jobs.plan.standing import history_of, locked_terms
-from uncurse.record.chain import writing
+from uncurse.record.chain import Chain, writing
 from uncurse.record.disk import as_path
 from uncurse.record.plan import read_plan
 from uncurse.record.terms import Change, Terms, departures, described, is_known
@@ -27,7 +27,7 @@ def run(source: Any, options: Amend) -> Findings:
         history = writer.read()
         before = locked_terms(plan, history)
         terms = _with_absent_data(terms, before)
-        changes = _changes(before, terms) or edits(plan, history)
+        changes = _changes(before, terms, history) or edits(plan, history)
         if not changes:
             raise InputError(f"Nothing differs from the lock. Edit {plan.path}, then amend it.")
         results = with_results(tries_in(history.entries))
@@ -38,7 +38,7 @@ def run(source: Any, options: Amend) -> Findings:
             )
         seen = bool(results or options.seen) or any(e["seen"] for e in history.of_kind("amend"))
         about = {"why": options.why, "seen": seen, "results": results}
-        entry = commit(writer, "amend", plan, terms, about | {"changes": changes})
+        entry = commit(writer, "amend", plan, terms, options.options, about | {"changes": changes})
     facts = about | {"time": entry["time"], "head": entry["hash"], "files": files_of(plan)}
     return Findings(
         "plan amend", {"table": pd.DataFrame(changes).set_index("what")}, facts, tuple(faults)
@@ -57,9 +57,10 @@ def _with_absent_data(terms: Terms, before: Terms) -> Terms:
     return replace(terms, data=terms.data | kept)
 
 
-def _changes(before: Terms, after: Terms) -> list[Change]:
-    same_job = before.job == after.job
-    found = departures(carried(before, job_called(after.job)) if same_job else before, after)
+def _changes(before: Terms, after: Terms, history: Chain) -> list[Change]:
+    if before.job == after.job:
+        before = in_this_release(before, job_called(after.job), history)
+    found = departures(before, after)
     listed = {change["what"] for change in found}
     for role, now in after.data.items():
         was = before.data.get(role)

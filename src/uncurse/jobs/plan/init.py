@@ -51,6 +51,8 @@ _DECISION = """\
 # rule = "{rule}"
 # then = "What you will do if it holds"
 # otherwise = "What you will do if it does not"
+## For a gate that meets a new candidate in each run: what may differ. Each counts as a try.
+# varies = ["{varies}"]
 """
 
 
@@ -110,7 +112,8 @@ def _sections(job: Job, entries: list[dict[str, Any]], options: Init) -> Iterato
         raise InputError(f"{job.name} reads no data, so leave `data` out.")
     for entry in entries:
         yield _comment(entry["about"]) + f"# {entry['option']} = {entry['value']}\n"
-    yield _DECISION.format(rule=_RULES.get(job.name, "count(table) > 0"))
+    varies = job.input.name if job.input else "OPTION"
+    yield _DECISION.format(rule=_RULES.get(job.name, "count(table) > 0"), varies=varies)
 
 
 def _comment(text: str) -> str:

@@ -27,7 +27,7 @@ def run(source: Any, options: Lock) -> Findings:
                 f"{plan.path} was locked on {lock['time'][:10]}. To change it, edit it and run "
                 "`uncurse plan amend` with --why."
             )
-        entry = commit(writer, "lock", plan, terms, {})
+        entry = commit(writer, "lock", plan, terms, options.options, {})
     facts = {"planned": terms.job, "time": entry["time"], "head": entry["hash"]}
     caveats = [*faults, *_gaps(terms)]
     caveats += late_changes([], with_results(tries_in(history.entries)))
@@ -43,7 +43,7 @@ def _gaps(terms: Terms) -> list[Caveat]:
             (role,),
         )
         for role, mark in terms.data.items()
-        if not is_known(mark)
+        if not is_known(mark) and not terms.varies(role)
     ]
     if "rule" not in terms.decision:
         message = "The plan has no decision rule, so what counts as success is still open."

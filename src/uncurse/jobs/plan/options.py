@@ -14,7 +14,14 @@ PLAN = Input("plan", "The plan's TOML file.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Init(Common):
+class Planning(Common):
+    """Options of the commands that work on plans, and so decide nothing themselves."""
+
+    gate: bool = field(default=False, init=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Init(Planning):
     """Write a plan that lists every option of a job, with its meaning and its default."""
 
     file: Path = Path("plan.toml")
@@ -28,7 +35,7 @@ class Init(Common):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OnPlan(Common):
+class OnPlan(Planning):
     """Options of the commands that take a plan."""
 
     plan: str | Path | None = field(default=None, metadata=UNRECORDED)

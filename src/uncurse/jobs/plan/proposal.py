@@ -13,9 +13,9 @@ from uncurse.findings import Caveat
 from uncurse.jobs import registry
 from uncurse.jobs.fields import options_of
 from uncurse.jobs.job import Job, members
-from uncurse.jobs.plan.defaults import carried, inherited
-from uncurse.jobs.plan.snapshot import defaults_of, snapshot
-from uncurse.jobs.runner import from_plan
+from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
+from uncurse.jobs.plan.release import without_withdrawn
+from uncurse.jobs.plan.snapshot import defaults_of, snapshot, stored
 from uncurse.jobs.shared import Common
 from uncurse.jobs.validation import Origin, built, checked
 from uncurse.record.chain import Chain, Entry, Writer
@@ -59,13 +59,14 @@ def proposed(
     if plan.job is None:
         raise InputError(f'The plan {plan.path} must name its job, in a line such as job = "mmm".')
     job = job_called(plan.job)
-    inputs, values = from_plan(job, plan)
-    values |= checked(job.options, further, Origin()) | inherited(job, plan, history, further)
+    locked = terms_in_force(history.entries)
+    plan = without_withdrawn(plan, job, locked)
+    check_reach(job, plan)
+    values = planned_options(job, plan) | checked(job.options, further, Origin())
     options = built(job.options, values, Origin(plan=plan.path))
     if "rule" in plan.decision:
         parse_rule(plan.decision["rule"])
-    locked = terms_in_force(history.entries)
-    inputs = inputs_of(plan, job, data, inputs, locked)
+    inputs = inputs_of(plan, job, data, locked)
     terms = snapshot(plan, job, inputs, options, locked)
     at_hand = job.input and len(inputs) == 1 and is_known(terms.data.get(job.input.name, {}))
     return terms, _faults(job, inputs[0], options) if at_hand else []
@@ -86,7 +87,7 @@ def _faults(job: Job, source: Any, options: Common) -> list[Caveat]:
     return []
 
 
-def inputs_of(plan: Plan, job: Job, data: Any, named: list[Any], locked: Terms | None) -> list[Any]:
+def inputs_of(plan: Plan, job: Job, data: Any, locked: Terms | None) -> list[Any]:
     """The data given directly, or else the plan's, or else the files that were locked."""
     if job.input is None:
         if data is not None:
@@ -96,7 +97,7 @@ def inputs_of(plan: Plan, job: Job, data: Any, named: list[Any], locked: Terms |
         several = job.input.kind == "several" and isinstance(data, list | tuple)
         return list(data) if several else [data]
     paths = locked.data.get(job.input.name, {}).get("path", "") if locked else ""
-    return named or [plan.path.parent / path for path in paths.splitlines()]
+    return planned_inputs(job, plan) or [plan.path.parent / path for path in paths.splitlines()]
 
 
 def edits(plan: Plan, history: Chain) -> list[Change]:
@@ -104,9 +105,8 @@ def edits(plan: Plan, history: Chain) -> list[Change]:
     entry = history.of_kind("lock", "amend")[-1]
     job = job_called(entry["job"])
     free = [name for name, option in options_of(job.options).items() if not option.recorded]
-    then, locked = parse_plan(plan.path, entry["text"]), carried(terms_of(entry), job).options
-    defaults = defaults_of(job.options)
-    defaults |= {name: value for name, value in locked.items() if name not in then.options}
+    free += terms_of(entry).decision.get("varies", [])
+    then, defaults = parse_plan(plan.path, entry["text"]), defaults_of(job.options)
 
     def content(each: Plan) -> Any:
         written = {"job": each.job, **defaults, **each.options, "decision": each.decision}
@@ -115,9 +115,18 @@ def edits(plan: Plan, history: Chain) -> list[Change]:
     return changes(content(then), content(plan))
 
 
-def commit(writer: Writer, kind: str, plan: Plan, terms: Terms, more: Mapping[str, Any]) -> Entry:
-    """Append a lock or an amendment, with the plan's whole text."""
-    body = {**more, **asdict(terms), "text": plan.text, "uncurse": version("uncurse")}
+def commit(
+    writer: Writer,
+    kind: str,
+    plan: Plan,
+    terms: Terms,
+    further: Mapping[str, Any],
+    about: Mapping[str, Any],
+) -> Entry:
+    """Append a lock or an amendment, with the plan's whole text and the options given beside it."""
+    body = {**about, **asdict(terms), "text": plan.text, "uncurse": version("uncurse")}
+    if further:
+        body["given"] = stored(further, plan.path.parent)
     entry = writer.append(kind, body)
     writer.sync()
     witness = lock_of(ledger_of(plan.path))

@@ -1,7 +1,7 @@
 """A run under a plan: recorded before it starts and as it ends, then held against the lock."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.job import Job
-from uncurse.jobs.plan.defaults import carried, inherited, release_changes
+from uncurse.jobs.plan.release import in_this_release, since_the_lock
 from uncurse.jobs.plan.snapshot import snapshot
 from uncurse.jobs.plan.standing import doubts, history_of, standing
 from uncurse.jobs.shared import Common
@@ -21,7 +21,7 @@ from uncurse.record.plain import plain, strict
 from uncurse.record.plan import Plan
 from uncurse.record.rules import decide, parse_rule
 from uncurse.record.terms import Change, Terms, departures, is_known, terms_in_force
-from uncurse.record.tries import flattened
+from uncurse.record.tries import candidates, flattened, tries_in
 
 _MOST_P_VALUES = 1000
 _LONGEST_ERROR = 500
@@ -38,11 +38,6 @@ def record_refusal(job: Job, plan: Path, error: InputError) -> None:
         append(history.path, "run", body | {"error": str(error)[:_LONGEST_ERROR]})
 
 
-def locked_defaults(job: Job, plan: Plan, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that a run takes from the lock, because their defaults have moved since."""
-    return inherited(job, plan, history_of(plan.path), given)
-
-
 def run_under(
     plan: Plan, job: Job, inputs: Sequence[Any], options: Common, work: Callable[[], Findings]
 ) -> Findings:
@@ -52,14 +47,14 @@ def run_under(
     if locked is None:
         return _run_unlocked(plan, history, work)
     actual = snapshot(plan, job, inputs, options, locked)
-    deviations, since = departures(carried(locked, job), actual), release_changes(locked, job)
+    deviations = departures(in_this_release(locked, job, history), actual)
     begun = asdict(actual) | {"deviations": deviations, "uncurse": version("uncurse")}
     if added := _added(locked, actual, deviations):
         begun["added"] = added
     number = append(history.path, "run", begun)["n"]
     try:
         findings = work()
-        decision = _decision(locked.decision, findings)
+        decision = _decision(locked.decision, findings, caught_up(history))
     except BaseException as error:  # Recorded, whatever it is, and raised again.
         status = "failed" if isinstance(error, Exception) else "abandoned"
         reason = str(error) if isinstance(error, InputError) else repr(error)
@@ -69,7 +64,8 @@ def run_under(
     ending = {"run": number, "status": "finished", "decision": decision}
     append(history.path, "end", ending | _outcome(findings, decision))
     fact = standing(plan.path, caught_up(history), deviations, number)
-    return _stamped(findings, fact | {"decision": decision}, [*_unmarked(actual), *_later(since)])
+    fact |= {"decision": decision, "release": since_the_lock(locked, job, history)}
+    return _stamped(findings, fact, [*_unmarked(actual), *_later(fact["release"])])
 
 
 def _run_unlocked(plan: Plan, history: Chain, work: Callable[[], Findings]) -> Findings:
@@ -79,7 +75,8 @@ def _run_unlocked(plan: Plan, history: Chain, work: Callable[[], Findings]) -> F
     if not plan.decision and not history.entries:
         return findings
     fact = standing(plan.path, history, [], None)
-    return _stamped(findings, fact | {"decision": _decision(plan.decision, findings)}, [])
+    fact |= {"decision": _decision(plan.decision, findings, history), "release": None}
+    return _stamped(findings, fact, [])
 
 
 def _stamped(findings: Findings, fact: dict[str, Any], more: list[Caveat]) -> Findings:
@@ -97,10 +94,16 @@ def _added(locked: Terms, actual: Terms, deviations: list[Change]) -> list[str]:
     ]
 
 
-def _later(since: list[Change]) -> list[Caveat]:
-    listed = listing(f"{each['what']} is {each['now']}" for each in since)
-    message = f"Options that uncurse has gained or lost since the lock are no deviation: {listed}."
-    return [Caveat("later_release", message)] if since else []
+def _later(release: dict[str, Any] | None) -> list[Caveat]:
+    if release is None:
+        return []
+    message = (
+        f"The plan was locked with uncurse {release['was']}, and ran with the methods and defaults "
+        f"of {release['now']}, which is no deviation. The changelog says what was corrected."
+    )
+    if changed := [f"{c['what']} is {c['now']} (was {c['was']})" for c in release["changes"]]:
+        message += f" Changed by the release: {listing(changed)}."
+    return [Caveat("later_release", message)]
 
 
 def _unmarked(actual: Terms) -> list[Caveat]:
@@ -112,10 +115,11 @@ def _unmarked(actual: Terms) -> list[Caveat]:
     ]
 
 
-def _decision(planned: dict[str, str], findings: Findings) -> dict[str, Any] | None:
+def _decision(planned: dict[str, Any], findings: Findings, history: Chain) -> dict[str, Any] | None:
     if "rule" not in planned:
         return planned or None
-    verdict = decide(planned["rule"], findings)
+    counts = {"plan": {"candidates": max(candidates(tries_in(history.entries)), 1)}}
+    verdict = decide(planned["rule"], replace(findings, facts={**findings.facts, **counts}))
     action = None if verdict.met is None else planned.get("then" if verdict.met else "otherwise")
     return dict(strict(plain(planned | asdict(verdict) | {"action": action})))
 

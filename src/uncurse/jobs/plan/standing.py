@@ -8,7 +8,7 @@ from uncurse.findings import Caveat
 from uncurse.record.chain import Chain
 from uncurse.record.plan import Plan, ledger_of, lock_of
 from uncurse.record.terms import Change, Terms, terms_in_force
-from uncurse.record.tries import Try, open_ledger, tally, tries_in, with_results
+from uncurse.record.tries import Try, candidates, open_ledger, tally, tries_in, with_results
 
 
 def history_of(plan: Path) -> Chain:
@@ -48,6 +48,7 @@ def standing(
         "deviations": deviations,
         "amendments": amendments,
         "tries": len(tries),
+        "candidates": candidates(tries),
         "states": tally(tries),
         "other_tries": len(tries) - _copies(tries, run),
         "results_before_lock": with_results(earlier),

@@ -9,7 +9,6 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.plan.options import Verify
 from uncurse.jobs.plan.proposal import edits, inputs_of, job_called
 from uncurse.jobs.plan.standing import history_of, late_changes, locked_terms, standing
-from uncurse.jobs.runner import from_plan
 from uncurse.jobs.shared import Reading
 from uncurse.record.disk import as_path
 from uncurse.record.fingerprints import fingerprint, joined
@@ -58,9 +57,11 @@ def run(source: Any, options: Verify) -> Findings:
 def _data_now(plan: Plan, terms: Terms, data: Any) -> dict[str, Mark]:
     job, folder = job_called(terms.job), plan.path.parent
     reading = {name: terms.options.get(name) for name in Reading().reading}
-    inputs = inputs_of(plan, job, data, from_plan(job, plan)[0], terms)
+    inputs = inputs_of(plan, job, data, terms)
     found = {}
     for role, was in terms.data.items():
+        if terms.varies(role):
+            continue
         if job.input and role == job.input.name:
             marks = [fingerprint(each, folder, reading, was) for each in inputs]
         else:

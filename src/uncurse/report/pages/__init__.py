@@ -5,13 +5,16 @@ from importlib.util import find_spec
 
 from uncurse.findings import Findings
 from uncurse.report.page import Page, Section, Table
-from uncurse.report.planned import with_plan
+from uncurse.report.planned import with_gate, with_plan
 
 
 def page_for(findings: Findings) -> Page:
-    """The job's page, with how the run stands to its plan if it had one."""
+    """The job's page, with how the run stands to its plan and its gate."""
     page = _own_page(findings)
-    return with_plan(page, findings.facts["plan"]) if "plan" in findings.facts else page
+    if "plan" in findings.facts:
+        page = with_plan(page, findings.facts["plan"])
+    gate = findings.facts.get("gate") or {}
+    return with_gate(page, gate) if "exit_status" in gate else page
 
 
 def _own_page(findings: Findings) -> Page:
