@@ -12,8 +12,9 @@ from mmm_speed import panel_table
 
 import uncurse
 from uncurse.jobs.demo.run import business_table
-from uncurse.media.simulate import REGIMES, simulate_business
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.panel import simulate_panel
+from uncurse.media.synthetic.regimes import REGIMES
 
 
 def regions(count=24):

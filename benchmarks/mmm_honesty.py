@@ -17,7 +17,8 @@ from mmm_least_squares import best_of_least_squares
 
 import uncurse
 from uncurse.jobs.demo.run import business_table
-from uncurse.media.simulate import CANDIDATE_NAMES, CONTROL_NAMES, REGIMES, simulate_business
+from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
+from uncurse.media.synthetic.regimes import REGIMES
 
 COLUMNS = {
     "outcome": "revenue",

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from uncurse.media.simulate import REGIMES, simulate_business
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.regimes import REGIMES
 
 CURVES_PER_CHANNEL = 100
 

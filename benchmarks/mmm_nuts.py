@@ -23,7 +23,7 @@ from uncurse.media.build import build_model
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.market import Specification
 from uncurse.media.model import ERROR_VARIANCES
-from uncurse.media.simulate import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
+from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
 from uncurse.stats.convergence import convergence
 from uncurse.tables import read_table
 

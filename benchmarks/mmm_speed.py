@@ -15,7 +15,7 @@ import pandas as pd
 from timing import side_by_side, time_call, time_command
 
 import uncurse
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.panel import simulate_panel
 
 UNCURSE = [sys.executable, "-m", "uncurse"]
 ROBYN = {

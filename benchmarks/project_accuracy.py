@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import uncurse
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 EFFECTS = np.array([1.0, -0.6, 0.5, 0.4])
 

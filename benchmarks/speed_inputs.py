@@ -14,7 +14,7 @@ import xarray as xr
 
 import uncurse
 from uncurse.jobs.demo.run import business_table
-from uncurse.media.simulate import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
+from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
 from uncurse.record.chain import writing
 
 

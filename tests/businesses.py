@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import uncurse
-from uncurse.media.simulate import simulate_business
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.panel import simulate_panel
 
 CHANNELS = ["tv", "search", "social"]
 QUICK = {"outcome": "sales", "spend": CHANNELS, "grid": False, "ess": 100, "workers": 1}

@@ -11,8 +11,8 @@ import pandas as pd
 import xarray as xr
 
 import uncurse
-from uncurse.media.simulate import simulate_business
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.panel import simulate_panel
 
 FITS = Path(__file__).parent / "tables" / "fits"
 

@@ -2,7 +2,7 @@ import numpy as np
 
 import uncurse
 from uncurse.cli import main
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 
 def test_the_demo_shows_the_truth_and_leaves_a_table_that_gives_its_answer(tmp_path, capsys):

@@ -8,7 +8,7 @@ from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_
 import uncurse
 from uncurse.cli import main
 from uncurse.jobs.mmm.calendar import holiday_columns
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 ROI = ["estimate", "low", "high"]
 

@@ -4,7 +4,7 @@ import pytest
 from businesses import CHANNELS, EIGHT, caveats, fit, national, plain_fit
 
 import uncurse
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 TRUTH = simulate_business(1, periods=104, channels=3)
 

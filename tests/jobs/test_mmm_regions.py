@@ -6,7 +6,7 @@ from businesses import CHANNELS, EIGHT, caveats, fit, national, plain_fit, regio
 import uncurse
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading import read_study
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.panel import simulate_panel
 from uncurse.tables import read_table
 
 GEO = {"geo": "region", "population": "people"}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from uncurse.media.market import Market, with_history
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 
 def market_of(business, max_lag=24):

@@ -9,7 +9,7 @@ from media.markets import market_of
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.growth import log_size, swing_heights
 from uncurse.media.market import Assumptions, Specification
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 FLAT = market_of(simulate_business(0))
 TIME = np.arange(156)

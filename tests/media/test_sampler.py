@@ -12,7 +12,7 @@ from uncurse.media.market import Assumptions, Specification, with_history
 from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
 from uncurse.media.posterior import Curves, contributions, lifts
 from uncurse.media.priors import draw_worths, prior_weight, share_prior, with_deaths
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 PINNED = Specification("geometric", "hill", (0, 1), "linear")
 QUICK = Effort(chains=2, ess=100, rhat=1.05, first_sweeps=150)

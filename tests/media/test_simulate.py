@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uncurse.errors import InputError
-from uncurse.media.simulate import REGIMES, simulate_business
-from uncurse.media.simulate_curves import FOREIGN_CARRYOVERS, FOREIGN_SATURATIONS
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.curves import FOREIGN_CARRYOVERS, FOREIGN_SATURATIONS
+from uncurse.media.synthetic.panel import simulate_panel
+from uncurse.media.synthetic.regimes import REGIMES
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -17,7 +18,7 @@ def test_roi_is_caused_outcome_over_spend(seed, regime):
     np.testing.assert_allclose(caused / business.spend.sum(axis=0), business.roi)
     assert business.spend.shape == (REGIMES[regime].periods, REGIMES[regime].channels)
     assert business.spend.min() >= 0
-    assert business.baseline.min() > 0
+    assert business.baseline.min() > 0 or regime in ("all_paid", "profit")
     assert (business.contribution(1.2 * business.spend) >= business.contribution()).all()
 
 
@@ -48,6 +49,31 @@ def test_regimes_hold_what_they_name():
         return np.mean([np.corrcoef(b.spend.sum(axis=1), b.baseline)[0, 1] for b in cases])
 
     assert link("follows_demand") > link("typical") + 0.3
+
+
+def test_regimes_break_the_assumption_that_they_name():
+    def first(regime, measure):
+        return np.mean([measure(simulate_business(seed, regime)) for seed in range(10)])
+
+    def surprise(business):
+        return np.diff(business.baseline), np.diff(business.spend[:, 0])
+
+    def leads(business):
+        sales, spend = surprise(business)
+        return np.corrcoef(sales[:-1], spend[1:])[0, 1]
+
+    def weights(business):
+        return business.media.curves[0].lag_weights
+
+    assert first("hidden_promotions", lambda b: np.corrcoef(*surprise(b))[0, 1]) > 0.15
+    assert first("chases_sales", leads) > first("typical", leads) + 0.15
+    assert first("launch_with_step", lambda b: b.spend[:40, 0].max()) == 0
+    assert first("decay", lambda b: b.roi_from(104)[0] / b.roi[0]) < 0.7
+    assert 6 <= first("late_peak", lambda b: weights(b).argmax()) <= 8
+    assert first("brand", lambda b: weights(b)[13:].sum()) > 0.15
+    assert first("few_bursts", lambda b: (b.spend[:, 0] > 0).sum()) == 5
+    assert first("all_paid", lambda b: b.contribution().sum() / b.outcome.sum()) > 0.97
+    assert first("profit", lambda b: (b.outcome < 0).mean()) > 0.25
 
 
 def test_hidden_demand_ties_the_first_channel_to_the_baseline():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import uncurse
-from uncurse.media.simulate import simulate_business
+from uncurse.media.synthetic.business import simulate_business
 
 CHANNELS = ["tv_S", "facebook_S", "radio_S"]
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import uncurse
-from uncurse.media.simulate import simulate_business
-from uncurse.media.simulate_panel import simulate_panel
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.panel import simulate_panel
 
 MODEL = {"date": "week", "outcome": "sales", "spend": ["tv*"], "grid": False}
 

@@ -10,7 +10,12 @@ from uncurse.jobs.demo.options import Options
 from uncurse.jobs.mmm import options as mmm_options
 from uncurse.jobs.mmm import run as mmm
 from uncurse.jobs.runner import recorded_options
-from uncurse.media.simulate import CANDIDATE_NAMES, CONTROL_NAMES, Business, simulate_business
+from uncurse.media.synthetic.business import (
+    CANDIDATE_NAMES,
+    CONTROL_NAMES,
+    Business,
+    simulate_business,
+)
 
 _STEADY = ("search", "social", "display", "affiliates", "email")
 _FLIGHTED = ("tv", "radio", "outdoor", "print", "video")

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError
-from uncurse.media import simulate_series as series
-from uncurse.media.simulate import REGIMES, check_size, draw_candidates, draw_roi
-from uncurse.media.simulate_curves import LEAD_IN, TrueMedia, draw_curve, plant_roi
+from uncurse.media.synthetic import series
+from uncurse.media.synthetic.business import check_size, draw_candidates, draw_roi
+from uncurse.media.synthetic.curves import LEAD_IN, TrueMedia, draw_curve, plant_roi
+from uncurse.media.synthetic.regimes import REGIMES
 from uncurse.stats.arrays import Bools, Floats
 
 

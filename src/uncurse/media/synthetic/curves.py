@@ -3,7 +3,7 @@
 They share no code with the fitted model, so that a fault in one cannot hide in the other.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,10 +27,16 @@ class TrueCurve:
     saturation: str
     bend: float
     shape: float
+    saturation_first: bool = False
 
     def response(self, relative_spend: Floats) -> Floats:
         """Unscaled response in the window, from spend that starts `LEAD_IN` weeks before it."""
-        stock: Floats = np.convolve(relative_spend, self.lag_weights, mode="valid") / self.bend
+        if self.saturation_first:
+            return np.convolve(self._saturated(relative_spend), self.lag_weights, mode="valid")
+        return self._saturated(np.convolve(relative_spend, self.lag_weights, mode="valid"))
+
+    def _saturated(self, pressure: Floats) -> Floats:
+        stock = pressure / self.bend
         match self.saturation:
             case "hill":
                 return np.asarray(stock**self.shape / (1 + stock**self.shape))
@@ -54,6 +60,18 @@ def draw_curve(rng: np.random.Generator, *, foreign: bool, slow: bool) -> TrueCu
     low, high = {"power": (0.4, 0.9), "threshold": (0.05, 0.25)}.get(saturation, (0.8, 2.5))
     bend = float(np.exp(rng.uniform(np.log(0.5), np.log(2.5))))
     return TrueCurve(carryover, weights / weights.sum(), saturation, bend, rng.uniform(low, high))
+
+
+def with_carryover(curve: TrueCurve, rng: np.random.Generator, kind: str) -> TrueCurve:
+    """`late` is a gamma hump; `brand` adds a tail with a half-life of 8 to 18 weeks."""
+    lag = np.arange(LEAD_IN + 1, dtype=np.float64)
+    if kind == "late":
+        sharpness = rng.uniform(2.5, 6)
+        weights = (lag * np.exp(-lag / rng.uniform(6, 8))) ** sharpness
+    else:
+        slow, part = 0.5 ** (lag / rng.uniform(8, 18)), rng.uniform(0.4, 0.7)
+        weights = (1 - part) * curve.lag_weights + part * slow / slow.sum()
+    return replace(curve, carryover=kind, lag_weights=weights / weights.sum())
 
 
 def _lag_weights(rng: np.random.Generator, form: str, slow: bool) -> Floats:
@@ -89,6 +107,7 @@ class TrueMedia:
     earlier_spend: Floats
     typical_spend: Floats
     scale: Floats
+    """(channels,), or (periods, channels) if effectiveness changes."""
 
     def contribution(self, spend: Floats) -> Floats:
         """Outcome caused per period and channel. Spend before the window stays as it was."""
@@ -97,9 +116,21 @@ class TrueMedia:
         return np.column_stack(responses) * self.scale
 
 
-def plant_roi(curves: tuple[TrueCurve, ...], history: Floats, roi: Floats) -> TrueMedia:
-    """Scale the curves so that the window's caused outcome is `roi` times the window's spend."""
+def plant_roi(
+    curves: tuple[TrueCurve, ...],
+    history: Floats,
+    roi: Floats,
+    effectiveness: Floats | float = 1.0,
+    market_size: Floats | None = None,
+) -> TrueMedia:
+    """Scale the curves so that the window's caused outcome is `roi` times the window's spend.
+
+    With `market_size`, by week of the history, each curve stretches along both of its axes.
+    """
     earlier, spend = history[:LEAD_IN], history[LEAD_IN:]
     typical = history.sum(axis=0) / (history > 0).sum(axis=0)
-    unscaled = TrueMedia(curves, earlier, typical, np.ones(len(curves))).contribution(spend)
-    return TrueMedia(curves, earlier, typical, roi * spend.sum(axis=0) / unscaled.sum(axis=0))
+    heights = np.ones(len(curves)) * effectiveness
+    if market_size is not None:
+        typical, heights = typical * market_size[:, None], heights * market_size[LEAD_IN:, None]
+    unscaled = TrueMedia(curves, earlier, typical, heights).contribution(spend)
+    return TrueMedia(curves, earlier, typical, heights * roi * spend.sum(0) / unscaled.sum(0))

@@ -95,6 +95,19 @@ def spikes(rng: np.random.Generator, weeks: int) -> Floats:
     return np.where(rng.random(weeks) < 0.04, size, 0.0)
 
 
+def drops(rng: np.random.Generator, earlier: int, weeks: int, count: int) -> Floats:
+    """Spend with mean 1 over the last `weeks`, all of it in `count` of them."""
+    spend = np.zeros(earlier + weeks)
+    spend[earlier + rng.choice(weeks, count, replace=False)] = rng.lognormal(0, 0.25, count)
+    return spend * weeks / spend.sum()
+
+
+def decline(rng: np.random.Generator, weeks: int) -> Floats:
+    """From 1 to between 0.2 and 0.5, within anything from a quarter to the whole time."""
+    progress = (np.arange(weeks) / weeks - rng.uniform(0.35, 0.65)) / rng.uniform(0.02, 0.2)
+    return np.asarray(rng.uniform(0.2, 0.5) ** (1 / (1 + np.exp(-progress))))
+
+
 def week_starts(weeks: int) -> np.typing.NDArray[np.datetime64]:
     """Mondays, from the first of 2022."""
     return np.datetime64("2022-01-03") + np.arange(weeks) * np.timedelta64(7, "D")

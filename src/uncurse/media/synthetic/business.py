@@ -4,51 +4,20 @@ A channel's true ROI is the outcome inside the window that it caused, earlier sp
 included, over its spend inside the window.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError, suggestion
-from uncurse.media import simulate_series as series
-from uncurse.media.simulate_curves import LEAD_IN, TrueMedia, draw_curve, plant_roi
+from uncurse.media.synthetic import series
+from uncurse.media.synthetic.curves import LEAD_IN, TrueMedia, draw_curve, plant_roi, with_carryover
+from uncurse.media.synthetic.regimes import REGIMES, Regime
 from uncurse.stats.arrays import Bools, Floats
 
 CONTROL_NAMES = ("market_demand", "price")
 CANDIDATE_NAMES = ("competitor_spend", "promotion", "temperature", "consumer_confidence")
 FEWEST_PERIODS = 26
-
-
-@dataclass(frozen=True)
-class Regime:
-    """A kind of business. Each regime changes one thing about the typical one."""
-
-    periods: int = 156
-    channels: int = 5
-    roi_level: float = 1.8
-    """The median, over businesses, of the level around which a business's ROIs vary."""
-    spend_share: float = 0.12
-    """The median, over businesses, of total spend over baseline outcome."""
-    demand_following: float = 0.05
-    """The rise in log spend per deviation of season, trend and market demand."""
-    foreign_curves: bool = False
-    dead_channels: int = 0
-    spikes: bool = False
-    growth: bool = False
-    """Baseline, season, noise and budgets all grow, 2- to 15-fold."""
-
-
-REGIMES = {
-    "typical": Regime(),
-    "foreign_curves": Regime(foreign_curves=True),
-    "follows_demand": Regime(demand_following=0.25),
-    "weak_media": Regime(roi_level=0.6),
-    "strong_media": Regime(roi_level=4.0, spend_share=0.13),
-    "dead_channel": Regime(dead_channels=1),
-    "spikes": Regime(spikes=True),
-    "many_channels": Regime(periods=104, channels=10),
-    "growth": Regime(growth=True),
-}
 
 
 @dataclass(frozen=True)
@@ -72,6 +41,10 @@ class Business:
         """True outcome caused per period and channel, under the actual or any other spend."""
         return self.media.contribution(self.spend if spend is None else spend)
 
+    def roi_from(self, period: int) -> Floats:
+        """The true ROIs from that period on."""
+        return np.asarray(self.contribution()[period:].sum(0) / self.spend[period:].sum(0))
+
 
 def simulate_business(
     seed: int,
@@ -92,6 +65,7 @@ def simulate_business(
     periods = kind.periods if periods is None else periods
     channels = kind.channels if channels is None else channels
     check_size(periods, channels)
+    kind = replace(kind, hidden_demand=hidden_demand or kind.hidden_demand)
     rng = np.random.default_rng([seed, list(REGIMES).index(regime)])
     weeks = LEAD_IN + periods
 
@@ -100,35 +74,49 @@ def simulate_business(
     drivers = np.column_stack([trend, season, demand, -price])
     keenness = rng.uniform(0.3, 1.7, (4, channels)) * np.array([[0.7], [1.0], [1.0], [0.3]])
     log_pull = kind.demand_following * drivers @ keenness
-    log_pull[:, 0] += hidden_demand * hidden
     flighted = series.flighted_channels(rng, channels)
-    if hidden_demand:
-        flighted[0] = False
+    if kind.affects_first_channel:
+        flighted[0] = bool(kind.carryover or kind.few_bursts)
+    unrecorded, pull, running = _confounding(kind, rng, hidden)
+    log_pull[:, 0] += pull
 
     level = float(10 ** rng.uniform(5, 6.7))
     budget = level * kind.spend_share * rng.lognormal(0, 0.3)
     history = series.media_plan(rng, flighted, log_pull)
+    history[:, 0] *= running
+    if kind.few_bursts:
+        history[:, 0] = 0.4 * series.drops(rng, LEAD_IN, periods, 5)
     history *= budget * series.budget_shares(rng, channels)
     size = series.growth(rng, LEAD_IN, periods) if kind.growth else np.ones(weeks)
     history *= size[:, None]
     roi = draw_roi(rng, channels, kind.roi_level)
     roi[rng.permutation(channels)[: kind.dead_channels]] = 0.0
     curves = tuple(draw_curve(rng, foreign=kind.foreign_curves, slow=slow) for slow in flighted)
-    media = plant_roi(curves, history, roi)
+    if kind.carryover:
+        curves = (with_carryover(curves[0], rng, kind.carryover), *curves[1:])
+    curves = tuple(replace(curve, saturation_first=kind.saturation_first) for curve in curves)
+    seasonal = np.exp(0.3 * season * kind.demand_scaled)
+    effectiveness = np.repeat(seasonal[LEAD_IN:, None], channels, axis=1)
+    if kind.decay:
+        effectiveness[:, 0] *= series.decline(rng, periods)
+    media = plant_roi(curves, history, roi, effectiveness, size if kind.market_scaled else None)
 
     candidates, candidate_effect = draw_candidates(rng, periods)
     swing = drivers @ rng.uniform([0.03, 0.04, 0.02, 0.01], [0.10, 0.12, 0.06, 0.04])
-    swing += 0.04 * hidden * bool(hidden_demand)
-    baseline = level * size[LEAD_IN:] * (1 + swing[LEAD_IN:] + candidate_effect)
+    height = level * (size * seasonal)[LEAD_IN:]
+    baseline = kind.baseline_left * height * (1 + (swing + unrecorded)[LEAD_IN:] + candidate_effect)
     noise = series.persistent(rng, periods, rng.uniform(0.1, 0.6))
     if kind.spikes:
         noise += series.spikes(rng, periods)
-    noise *= level * size[LEAD_IN:] * rng.uniform(0.015, 0.035)
+    noise *= height * rng.uniform(0.015, 0.035) * max(kind.baseline_left, 0.3)
 
     spend = history[LEAD_IN:]
+    caused = media.contribution(spend).sum(axis=1)
+    if kind.profit:
+        baseline -= (baseline + caused).mean() - level * rng.uniform(-0.02, 0.05)
     return Business(
         dates=series.week_starts(periods),
-        outcome=baseline + media.contribution(spend).sum(axis=1) + noise,
+        outcome=baseline + caused + noise,
         spend=spend,
         controls=np.column_stack([100 + 10 * demand, 25 + price])[LEAD_IN:],
         candidates=candidates,
@@ -137,6 +125,25 @@ def simulate_business(
         flighted=flighted,
         media=media,
     )
+
+
+def _confounding(
+    kind: Regime, rng: np.random.Generator, hidden: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """By week: what moves the baseline unrecorded, what it adds to the first channel's log spend,
+    and whether that channel runs."""
+    nothing, running = np.zeros_like(hidden), np.ones_like(hidden)
+    if kind.hidden_demand:
+        return 0.04 * hidden, kind.hidden_demand * hidden, running
+    if kind.hidden_promotions:
+        promoted = (rng.random(len(hidden)) < 0.1) * rng.lognormal(0, 0.3, len(hidden))
+        return 0.1 * promoted, 0.5 * promoted + 0.35 * np.r_[promoted[1:], 0], running
+    if kind.chasing:
+        return 0.04 * hidden, np.convolve(hidden, [0, 0.2, 0.1])[: len(hidden)], running
+    if kind.launch:
+        running[: LEAD_IN + int(rng.uniform(0.3, 0.65) * (len(hidden) - LEAD_IN))] = 0.0
+        return rng.uniform(0.1, 0.3) * running, nothing, running
+    return nothing, nothing, running
 
 
 def check_size(periods: int, channels: int) -> None:
