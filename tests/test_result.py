@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import uncurse
 from uncurse import Result
 from uncurse.findings import Findings
 
 
 @pytest.fixture
 def result(toys, toy_table):
-    return toys.toy(toy_table)
+    return uncurse.toy(toy_table)
 
 
 def test_frames_and_facts_are_attributes(result):

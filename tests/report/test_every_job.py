@@ -15,6 +15,8 @@ import toy
 import uncurse
 from uncurse.jobs import registry
 from uncurse.jobs.job import Job, members
+from uncurse.jobs.plan.proposal import plannable
+from uncurse.jobs.plan.spelling import vocabulary_of
 
 TAG, MARKUP, FIELD = "</script><i id=hit>", "[red]x[/] :smile: $a$", "a.b[0] \"q\" 'r' \\ {{ 7*7 }}"
 ESCAPE = "\x1b[2J\u202e" + "a_long_name_" * 5
@@ -73,7 +75,7 @@ def analyses():
     study = wide.assign(y=wide[TAG] + random.normal(size=40), arm=np.arange(40) % 2)
     fits = {name: random.normal(-1, 0.1, (200, 30)) for name in NAMES}
     return [
-        toy.toy(cells),
+        uncurse.toy(cells),
         uncurse.rank(cells, label="label", estimate="value", se="se"),
         uncurse.sweep(wide),
         uncurse.adjust(cells, label="label", p="p"),
@@ -151,6 +153,14 @@ def test_names_stay_text_in_every_notebook_and_terminal(results):
     assert all(name in repr(results["toy"]) for name in (TAG, MARKUP, FIELD))
     assert TAG not in results["toy"].charts["roi"].to_html()
     assert "\x1b" not in repr(results["toy"].charts)
+
+
+def test_a_rule_may_name_all_that_a_result_holds(results):
+    for job, result in results.items():
+        if job in plannable():
+            found, known = result.findings, vocabulary_of(plannable()[job])
+            names = [*found.frames, *found.facts, *found.frames["table"].columns]
+            assert [each for each in names if each not in known and each not in NAMES] == [], job
 
 
 def test_the_browser_would_notice_a_request(browse, tmp_path):

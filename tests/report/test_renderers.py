@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
+import uncurse
 from uncurse import Result
 from uncurse.findings import Findings
 from uncurse.report import cache, html
@@ -16,7 +17,7 @@ AWKWARD = ["<b>bold</b></script>", "[red]x[/] :smile:", "a.b[0] \"q\" 'r' \\", "
 
 @pytest.fixture
 def result(toys):
-    return toys.toy(pd.DataFrame({"label": AWKWARD, "value": [1, 2, 9, 3]}))
+    return uncurse.toy(pd.DataFrame({"label": AWKWARD, "value": [1, 2, 9, 3]}))
 
 
 def test_names_stay_text_in_the_terminal(result):

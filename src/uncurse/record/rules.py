@@ -69,6 +69,29 @@ def parse_rule(text: str) -> ast.expr:
     return tree
 
 
+@dataclass
+class Mentions:
+    """What a rule expects a result to hold."""
+
+    names: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+
+
+def mentions(rule: str) -> Mentions:
+    found, waiting = Mentions(), [parse_rule(rule)]
+    while waiting:
+        match node := waiting.pop():
+            case ast.Name(name) | ast.Attribute(_, name) if name not in _CONSTANTS:
+                found.names.append(name)
+            case ast.Constant(str(label)):
+                found.labels.append(label)
+            case ast.Call(ast.Name("caveat"), [ast.Constant(str(code))]):
+                found.caveats.append(code)
+        waiting += _parts(node, rule)
+    return found
+
+
 def _parts(node: ast.expr, text: str) -> list[ast.expr]:
     match node:
         case ast.Name() | ast.Constant(str() | float()):

@@ -72,3 +72,29 @@ def test_a_locked_gate_meets_new_candidates_and_counts_them(toy_table):
 def test_what_varies_must_exist(toy_table):
     with pytest.raises(InputError, match="Did you mean 'table'"):
         uncurse.plan.lock(planned(toy_table, 'varies = ["tabel"]'))
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("lwo[winner] > 2", "'lwo', which toy never gives. Did you mean 'low'"),
+        ("all(specs.estimat > 2)", "Did you mean 'estimate'"),
+        ("low['serach'] > 2", "neither the plan nor its data. Did you mean 'search'"),
+        ("winner != 'TV'", "Did you mean 'tv'"),
+        ("not caveat('unbonded')", "never raises. Did you mean 'unbounded'"),
+    ],
+)
+def test_a_misspelt_name_fails_at_the_lock(toy_table, monkeypatch, rule, message):
+    monkeypatch.setattr("toy.run.run", pytest.fail)
+    plan = planned(toy_table, f'rule = "{rule}"')
+    with pytest.raises(InputError, match=message):
+        uncurse.plan.lock(plan)
+    assert not plan.with_suffix(".ledger").exists()
+
+
+def test_names_are_checked_without_the_data_and_labels_only_with_it(toy_table):
+    toy_table.unlink()
+    with pytest.raises(InputError, match="Did you mean 'low'"):
+        uncurse.plan.lock(planned(toy_table, "rule = \"lwo['new'] > 2\""))
+    rule = "low['new'] > 2 and not caveat('other_tries')"
+    assert uncurse.plan.lock(planned(toy_table, f'rule = "{rule}"')).head

@@ -16,13 +16,13 @@ from uncurse.jobs.job import Job, members
 from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
 from uncurse.jobs.plan.release import without_withdrawn
 from uncurse.jobs.plan.snapshot import defaults_of, snapshot, stored
+from uncurse.jobs.plan.spelling import check_spelling
 from uncurse.jobs.shared import Common
 from uncurse.jobs.validation import Origin, built, checked
 from uncurse.record.chain import Chain, Entry, Writer
 from uncurse.record.disk import explained
 from uncurse.record.plain import plain
 from uncurse.record.plan import Plan, ledger_of, lock_of, parse_plan
-from uncurse.record.rules import parse_rule
 from uncurse.record.terms import (
     Change,
     Terms,
@@ -64,10 +64,10 @@ def proposed(
     check_reach(job, plan)
     values = planned_options(job, plan) | checked(job.options, further, Origin())
     options = built(job.options, values, Origin(plan=plan.path))
-    if "rule" in plan.decision:
-        parse_rule(plan.decision["rule"])
     inputs = inputs_of(plan, job, data, locked)
     terms = snapshot(plan, job, inputs, options, locked)
+    if "rule" in plan.decision:
+        check_spelling(job, terms, inputs, options)
     at_hand = job.input and len(inputs) == 1 and is_known(terms.data.get(job.input.name, {}))
     return terms, _faults(job, inputs[0], options) if at_hand else []
 
