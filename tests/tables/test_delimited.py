@@ -145,6 +145,19 @@ def test_a_cell_may_hold_a_whole_document(saved):
     assert saved(f"answer,score\n{'word ' * 50_000},1\nno,0\n").numbers("score").tolist() == [1, 0]
 
 
+@pytest.mark.parametrize("above", [0, 500])
+@pytest.mark.parametrize("cell", ["x" * 5_000_000, '"' + "a, b " * 1_000_000 + '"'], ids=len)
+def test_a_line_of_five_megabytes(saved, cell, above):
+    table = saved("answer,score\n" + "no,0\n" * above + f"{cell},1\nno,0\n")
+    assert table.numbers("score").tolist() == [0] * above + [1, 0]
+
+
+def test_a_late_line_over_the_limit_is_refused_as_such(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_BYTES", 3_000_000)
+    with pytest.raises(InputError, match="bytes in a line"):
+        saved("answer,score\n" + "no,0\n" * 500 + "x" * 7_000_000 + ",1\n")
+
+
 def test_short_rows_are_padded_and_mentioned(saved):
     table = saved("a,b,c\n1,2,3\n4,5\n7,8,9\n")
     np.testing.assert_array_equal(table.numbers("c", missing="keep"), [3, np.nan, 9])

@@ -49,6 +49,15 @@ def test_a_garbled_name_is_explained(saved):
         saved("a\n1\n", encoding="klingon")
 
 
+@pytest.mark.parametrize("code", ["utf-8", "cp1252", "utf-16"])
+def test_a_colour_code_is_text_and_never_reaches_the_terminal(saved, tmp_path, capsys, code):
+    labels = ["\x1b[31mrosé\x1b[0m", "blue"]
+    assert saved(text(labels).encode(code)).labels("place").tolist() == labels
+    assert main(["adjust", str(tmp_path / "data.csv")]) == 0
+    shown = capsys.readouterr().out
+    assert "rosé" in shown and "\x1b[31m" not in shown
+
+
 def test_the_shell(tmp_path, capsys):
     (path := tmp_path / "p.csv").write_bytes(text(PLACES["cp1251"]).encode("cp1251"))
     assert main(["adjust", str(path), "--encoding", "windows-1251"]) == 0

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from uncurse.errors import InputError, check_limit, listing
+from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.tables import limits
 from uncurse.tables.body import grid_under
@@ -92,9 +92,9 @@ def _first_lines(name: str, content: bytes) -> list[str]:
     lines = []
     for line in _LINE.finditer(content):
         if (size := line.end() - line.start()) > limits.MAX_COLUMNS:
-            cure = "Keep only the columns that the analysis needs."
-            check_limit(name, size, limits.MAX_LINE_BYTES, "bytes in a line", cure)
-            limits.check_shape(name, 1, max(map(line[0].count, b",;\t|")))
+            limits.check_line(name, size)
+            unquoted = b"".join(line[0].split(b'"')[::2])
+            limits.check_shape(name, 1, max(map(unquoted.count, b",;\t|")))
         lines.append(line[0].decode())
         if len(lines) >= (HEAD_ROWS if line.end() < _SAMPLE_BYTES else 12):
             break
@@ -128,6 +128,11 @@ def _read_body(
     try:
         return _parse(content, start, separator, width, None), {}
     except pa.ArrowInvalid:
+        # Some row has another width, or is longer than a block.
+        if len(content) > limits.MAX_LINE_BYTES:
+            signs = np.frombuffer(content, np.uint8)
+            ends = np.flatnonzero(signs == ord("\n" if b"\n" in content else "\r"))
+            limits.check_line(name, int(np.diff(ends, prepend=-1, append=len(content)).max()))
         columns = _parse(content, start, separator, width, set_aside)
     ragged = {
         row: next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
@@ -138,14 +143,15 @@ def _read_body(
 
 def _parse(content: bytes, start: int, separator: str, width: int, on_ragged: Any) -> list[Cells]:
     names = [str(position) for position in range(width)]
+    # A row must fit in a block, and each block costs a little for every column.
+    block = max(limits.MAX_LINE_BYTES if on_ragged else 1 << 21, width << 13)
     table = pyarrow.csv.read_csv(
         pa.py_buffer(content)[start:],
         pyarrow.csv.ReadOptions(
             column_names=names,
             # Only a single thread knows the number of a ragged row.
             use_threads=on_ragged is None and len(content) > _THREADED_BYTES,
-            # Each block costs a little for every column.
-            block_size=min(max(1 << 21, width << 13), 1 << 28),
+            block_size=min(block, 1 << 28),
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,

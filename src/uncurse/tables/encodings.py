@@ -9,6 +9,8 @@ from uncurse.findings import Caveat
 from uncurse.tables.text import quoted
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ESCAPE = b"\x1b"
+"""Opens a terminal's colour code, which is no sign of a binary file."""
 _CHOICES = "cp1250, cp1251, cp932 (Shift-JIS), gbk or mac-roman"
 
 
@@ -19,7 +21,7 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tup
     page = encoding or "cp1252"
     try:
         found = chardet.detect(
-            content,
+            content.replace(_ESCAPE, b" "),
             max_bytes=len(content) + 1,
             include_encodings=[*_UNICODE, page],
             no_match_encoding=page,

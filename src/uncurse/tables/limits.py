@@ -24,6 +24,11 @@ def check_shape(name: str, rows: int, columns: int) -> None:
     check_limit(name, rows * columns, MAX_CELLS, "cells", cure)
 
 
+def check_line(name: str, size: int) -> None:
+    cure = "Keep only the columns that the analysis needs."
+    check_limit(name, size, MAX_LINE_BYTES, "bytes in a line", cure)
+
+
 def check_sheet(name: str, cells: int) -> None:
     cure = "Delete stray cells far from the table, or save it as CSV or Parquet."
     check_limit(name, cells, MAX_WORKBOOK_CELLS, "cells in a sheet", cure)
