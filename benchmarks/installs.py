@@ -166,7 +166,7 @@ def main() -> None:
             print("The oldest versions that pyproject.toml allows")
             # A wheel's own requirements do not count as direct, so the project file names them.
             floors = ["--resolution=lowest-direct", "-r", clone / "pyproject.toml"]
-            extras = [f"--extra={extra}" for extra in ("dask", "optuna", "xarray")]
+            extras = [f"--extra={extra}" for extra in ("dask", "optuna")]
             every_job(install(scratch / "floors", options.oldest, uv, wheel, *floors, *extras))
     raise SystemExit(f"{len(failures)} checks failed." if failures else 0)
 

@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 import uncurse
 from uncurse.errors import InputError
 from uncurse.jobs.grid import workforce
-from uncurse.jobs.mmm.datatree import to_datatree
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -34,7 +33,8 @@ def imported_modules():
 
 
 def test_imports_and_declared_dependencies_are_the_same():
-    homes = packages_distributions()
+    # Several packages share the namespace `google`.
+    homes = {**packages_distributions(), "google": ["protobuf"]}
     modules = set(imported_modules()) - sys.stdlib_module_names - {"uncurse"}
     used = {canonicalize_name(homes[module][0]) for module in modules}
     assert used == {canonicalize_name(Requirement(line).name) for line in FOR_USERS}
@@ -69,7 +69,6 @@ def test_constraints_pin_everything_that_development_installs():
     [
         ("distributed", lambda: workforce(1, None, "unused").__enter__()),
         ("optuna", lambda: uncurse.sweep("sqlite:///studies.db")),
-        ("xarray", lambda: to_datatree("saved")),
     ],
 )
 def test_a_missing_extra_names_the_package_to_install(monkeypatch, package, use):

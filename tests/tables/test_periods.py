@@ -19,6 +19,7 @@ from uncurse.tables import read_periods, read_table
         *["2024-01-29T23:30:00-05:00", "2024-01-29 00:00:00.000 UTC", "1/29/2024 12:00:00 AM"],
         *["Mon Jan 29 00:00:00 CET 2024", "2024-W05", "2024W051", "KW 5/2024", "45320.75"],
         *["2024-01-29/2024-02-04", "Jan 29, 2024 - Feb 4, 2024", "1706486400"],
+        *["lunedì 29 gennaio 2024", "maandag 29 januari 2024", "Mo., 29. Jänner 2024"],
     ],
 )
 def test_spellings_of_a_day(column, text):

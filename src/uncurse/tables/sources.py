@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
@@ -80,6 +81,7 @@ def _read_file(path: Path, sheet: str | int | None, encoding: str | None) -> Gri
         NotImplementedError,  # A zip packed by a rare method.
         lzma.LZMAError,
         zlib.error,
+        ParseError,
         zipfile.BadZipFile,
         pa.ArrowException,
     ) as error:

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from datetime import date, timedelta
 from functools import cache, lru_cache
+from itertools import product
 from typing import Literal
+
+from babel.dates import get_day_names, get_month_names
 
 from uncurse.tables.text import STORED
 
@@ -18,27 +21,9 @@ TIME = (
 """A time of day and its zone, in Arrow's dialect. A date stays the one that was written."""
 _TIME = re.compile(TIME.replace(r"\pZ", ""))
 
-# English, German, French, Spanish, Italian, Portuguese, Dutch and Swedish, without accents.
-_MONTHS = (
-    "january januar janner janvier enero gennaio janeiro januari",
-    "february februar fevrier febrero febbraio fevereiro februari",
-    "march marz maerz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei maj",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august aout agosto augustus augusti",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
-)
-_FILLER = re.compile(
-    r"mon(day)?|tue(s|sday)?|wed(nesday)?|thu(r|rs|rsday)?|fri(day)?|sat(urday)?|sun(day)?"
-    r"|(mon|diens|donners|frei|sams|sonn)tag|mittwoch|mo|di|mi|do|fr|sa|so"
-    r"|(lun|mar|mercre|jeu|vendre|same)di|dimanche|lunes|martes|miercoles|jueves|viernes|sabado"
-    r"|domingo|st|nd|rd|th|er|of|de|del|the|week|starting|ending|commencing|wc|we"
-)
+_LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "pt", "nl", "sv")
+_WIDTHS: tuple[Literal["wide", "abbreviated"], ...] = ("wide", "abbreviated")
+_FILLERS = "st nd rd th er of de del the week starting ending commencing wc we tues thur thurs"
 WEEK_WORD = r"(?:week|wk|kw|cw|w)"
 _YEAR_WEEK = re.compile(rf"(\d{{4}})[-/ _]*{WEEK_WORD}[ .]*(\d\d?)(?:-?([1-7]))?")
 _WEEK_YEAR = re.compile(rf"{WEEK_WORD}[ .]*(\d\d?)[-/ ,_]+(\d{{4}})")
@@ -52,15 +37,29 @@ _SERIALS = range(20_000, 80_000)
 Fields = tuple[int, int, int]
 
 
+def _plain(text: str) -> str:
+    """In lower case and without accents."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+
+
 @cache
 def _month_numbers() -> dict[str, int]:
-    """Every name and abbreviation that means one month only."""
-    meanings: dict[str, set[int]] = {}
-    for number, names in enumerate(_MONTHS, start=1):
-        for name in names.split():
+    """Every name, and every start of one, that means one month only."""
+    meanings: dict[str, set[int]] = {"mrz": {3}, "maer": {3}, "maerz": {3}}
+    for language, width in product(_LANGUAGES, _WIDTHS):
+        for number, month in get_month_names(width, locale=language).items():
+            name = _plain(month).rstrip(".")
             for length in range(3, len(name) + 1):
                 meanings.setdefault(name[:length], set()).add(number)
     return {name: min(numbers) for name, numbers in meanings.items() if len(numbers) == 1}
+
+
+@cache
+def _fillers() -> set[str]:
+    """Words that say nothing about which day it is, such as its weekday."""
+    spelt = [*product(_LANGUAGES, _WIDTHS[:1]), *product(("en", "de"), _WIDTHS[1:])]
+    days = (day for tongue, width in spelt for day in get_day_names(width, locale=tongue).values())
+    return set(_PARTS.findall(_plain(" ".join([_FILLERS, *days]))))
 
 
 @lru_cache(maxsize=8192)
@@ -69,8 +68,7 @@ def days_meant(text: str) -> dict[Order, date]:
     if len(text) > 80:
         return {}
     text = _TIME.sub(" ", text.removesuffix(STORED)).strip()
-    text = unicodedata.normalize("NFKD", text.casefold())
-    text = re.sub("[\u0300-\u036f]|^w/[ce] ", "", re.sub("[年月日]", " ", text)).strip()
+    text = re.sub("^w/[ce] |[年月日]", " ", _plain(text)).strip()
     if span := _SPAN.fullmatch(text):
         text = span[1]
     try:
@@ -113,9 +111,10 @@ def _fields(text: str) -> dict[Order, Fields]:
         return {}
     parts = _PARTS.findall(text)
     numbers = [part for part in parts if part.isascii() and part.isdigit()]
-    words = [part for part in parts if part not in numbers and not _FILLER.fullmatch(part)]
-    if any(len(number) > 8 for number in numbers):
+    # No date lacks a year. Leaving here spares names such as `x1` the loading of the languages.
+    if not 2 <= max(map(len, numbers), default=0) <= 8:
         return {}
+    words = [part for part in parts if part not in numbers and part not in _fillers()]
     if not words or words == ["m"]:
         return _numeric_fields(numbers)
     if len(words) > 1 or words[0] not in _month_numbers():

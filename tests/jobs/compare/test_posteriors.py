@@ -187,6 +187,12 @@ def test_packed_values_and_byte_labels_read_as_xarray_reads_them(tmp_path, engin
     pd.testing.assert_frame_equal(found.table, expected.table, atol=1e-3)
 
 
+def test_a_file_that_the_notebook_still_has_open(tmp_path):
+    fit("ab").to_netcdf(path := tmp_path / "open.nc", engine="h5netcdf")
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        pd.testing.assert_frame_equal(uncurse.compare(path).table, uncurse.compare(tree).table)
+
+
 def test_bad_options_are_refused():
     for options, words in [
         ({"parameters": "gamma"}, "They hold: beta"),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uncurse.errors import InputError, require
+from uncurse.errors import InputError
 from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_study
 from uncurse.jobs.mmm.summaries import saved_curves
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
     """The headline's draws, the outcome and the spend of an `mmm` result, as an xarray DataTree."""
-    require("xarray", "A DataTree")
     import xarray
 
     if (found := earlier_mmm(result)) is None:

@@ -99,9 +99,12 @@ def as_labels(values: NDArray[Any]) -> NDArray[np.str_]:
     """Coordinates as text that is the same from a file and from memory."""
     if values.dtype.kind == "M":
         return np.asarray(np.datetime_as_string(values, unit="auto"))
-    if values.dtype.kind == "O":  # A stacked dimension's labels are tuples.
+    if values.dtype.kind in "OS":  # A stacked dimension's labels are tuples.
         return np.array(
-            [each.decode() if isinstance(each, bytes) else str(each) for each in values]
+            [
+                each.decode(errors="replace") if isinstance(each, bytes) else str(each)
+                for each in values
+            ]
         )
     return values.astype(np.str_)
 

@@ -1,7 +1,11 @@
-"""ArviZ's NetCDF files. They are HDF5, and reading them as such is far quicker than xarray."""
+"""ArviZ's NetCDF files.
+
+xarray decodes them. h5py finds the variables: a fit has dozens, of which few are needed, and xarray
+takes 4 to 16 times as long to open them all.
+"""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,10 +18,12 @@ from numpy.typing import NDArray
 
 from uncurse.errors import InputError, check_limit
 from uncurse.tables.fits.labelled import Group, Labelled, Saved, as_labels
+from uncurse.tables.fits.objects import from_object
 
 MOST_VALUES = 2**29
 """In one variable: 4 GB of doubles."""
 
+_CODING = ("units", "_FillValue", "scale_factor", "add_offset")
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
 
 
@@ -26,8 +32,8 @@ def open_netcdf(path: Path, name: str) -> Iterator[Saved]:
     if not h5py.is_hdf5(path):
         yield Saved(name, {"posterior": classic_variables(path.read_bytes(), name)})
         return
-    # Without a lock, a file that a notebook still has open can be read.
-    with h5py.File(path, "r", locking=False) as file:
+    # Given a stream, HDF5 takes no lock, so a file that a notebook still has open can be read.
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
         groups = {
             key: _variables(item, name)
             for key, item in file.items()
@@ -56,47 +62,29 @@ def _read(dataset: h5py.Dataset, place: str) -> Labelled:
 
 
 def _decoded(dataset: h5py.Dataset) -> NDArray[Any]:
-    return _conventional(np.asarray(dataset[()]), dataset.attrs)
+    """What stored values stand for under the CF conventions: dates, packed numbers and gaps."""
+    values = np.asarray(dataset[()])
+    coding = {key: np.ravel(dataset.attrs[key])[0] for key in _CODING if key in dataset.attrs}
+    coding = {key: _text(each) if key == "units" else each for key, each in coding.items()}
+    if values.dtype != "S1" and pd.isna(list(coding.values())).all():
+        return values
+    import xarray
+
+    stored = xarray.Dataset(
+        {"values": ([f"axis {at}" for at in range(values.ndim)], values, coding)}
+    )
+    return xarray.decode_cf(stored, decode_timedelta=False)["values"].to_numpy()
 
 
-def classic_variables(content: bytes | memoryview, name: str) -> Group:
+def classic_variables(content: bytes, name: str) -> Group:
     """Those of a NetCDF-3 dataset, which has no groups."""
-    from scipy.io import netcdf_file
+    import xarray
 
     try:
-        with netcdf_file(io.BytesIO(content)) as file:
-            held = dict(file.variables)
+        dataset = xarray.load_dataset(io.BytesIO(content), engine="scipy", decode_timedelta=False)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{name} is damaged, or is no NetCDF file.") from error
-
-    def read(key: str) -> Labelled:
-        dims = held[key].dimensions
-        labels = {dim: as_labels(values(dim)) for dim in dims if dim in held}
-        return Labelled(values(key), dims, labels)
-
-    def values(key: str) -> NDArray[Any]:
-        return _conventional(held[key].data, held[key]._attributes)
-
-    return {key: partial(read, key) for key, each in held.items() if key not in each.dimensions}
-
-
-def _conventional(values: NDArray[Any], attributes: Mapping[str, Any]) -> NDArray[Any]:
-    """What stored values stand for under the CF conventions, which xarray writes."""
-    if values.dtype == "S1" and values.ndim == 2:
-        values = values.view(f"S{values.shape[1]}")[:, 0]
-    if values.dtype.kind in "OS":
-        return np.array([_text(each) for each in values.flat]).reshape(values.shape)
-    unit, since, origin = _text(attributes.get("units", "")).partition(" since ")
-    if since:
-        start = pd.Timestamp(origin).tz_localize(None).to_datetime64()
-        return np.asarray(start + pd.Timedelta(f"1 {unit}").to_timedelta64() * values)
-    fill, scale, offset = (
-        np.ravel(attributes.get(key, default))[0]
-        for key, default in (("_FillValue", np.nan), ("scale_factor", 1), ("add_offset", 0))
-    )
-    if not np.isnan(fill) and (values == fill).any():
-        values = np.where(values == fill, np.nan, values)
-    return values if (scale, offset) == (1, 0) else np.asarray(values * scale + offset)
+    return from_object(dataset, name).groups["posterior"]
 
 
 def _text(value: Any) -> str:
