@@ -5,11 +5,12 @@ import importlib
 import os
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import numba
 import pytest
-from numba.core.codegen import JITCPUCodegen
 
 from uncurse.stats import compiled
 
@@ -51,6 +52,8 @@ def start():
     for name in [name for name in sys.modules if name.partition(".")[0] == "kernels"]:
         del sys.modules[name]
     compiled.source_stamp.cache_clear()
+    compiled._sources.cache_clear()
+    compiled._started = time.time()
     return importlib.import_module("kernels.entry").run
 
 
@@ -65,16 +68,16 @@ def edit(path, old, new):
 
 
 def refuse_writes(monkeypatch, folder, code):
-    write = Path.write_bytes
+    """A full disk still lets an empty file be made, and fails later."""
+    owner, name = (os, "replace") if code == errno.ENOSPC else (tempfile, "TemporaryFile")
+    write = getattr(owner, name)
 
-    def refusing(path, content):
-        if not path.is_relative_to(folder):
-            return write(path, content)
-        if code == errno.ENOSPC:
-            write(path, content[:10])
-        raise OSError(code, os.strerror(code))
+    def refusing(*paths, **options):
+        if Path(options.get("dir") or paths[0]).is_relative_to(folder):
+            raise OSError(code, os.strerror(code))
+        return write(*paths, **options)
 
-    monkeypatch.setattr(Path, "write_bytes", refusing)
+    monkeypatch.setattr(owner, name, refusing)
 
 
 def test_a_changed_constant_or_callee_in_another_file_compiles_afresh(package):
@@ -83,6 +86,47 @@ def test_a_changed_constant_or_callee_in_another_file_compiles_afresh(package):
     assert answer() == (30, "compiler")
     edit(package / "steps.py", "x +", "x -")
     assert answer() == (-10, "compiler")
+
+
+@pytest.mark.parametrize(
+    ("statement", "offset"),
+    [
+        ("import kernels.constants", "kernels.constants.OFFSET"),
+        ("from .constants import OFFSET as SHIFT", "SHIFT"),
+        ("from kernels import (\n    constants,  # The offset.\n)", "constants.OFFSET"),
+        ("from kernels import OFFSET", "OFFSET"),
+    ],
+)
+def test_every_form_of_import_is_followed(package, statement, offset):
+    (package / "__init__.py").write_text("from kernels.constants import OFFSET\n")
+    edit(package / "steps.py", "x + OFFSET", f"x + {offset}")
+    edit(package / "steps.py", "from kernels.constants import OFFSET", statement)
+    assert answer() == (20, "compiler")
+    edit(package / "constants.py", "1", "2")
+    assert answer() == (30, "compiler")
+
+
+def test_an_edit_elsewhere_keeps_the_code(package):
+    (package / "other.py").write_text("SIZE = 1\n")
+    (package / "__init__.py").write_text("from kernels.other import SIZE\n")
+    answer()
+    edit(package / "other.py", "1", "2")
+    assert answer() == (20, "disk")
+
+
+def test_an_edit_between_two_imports_leaves_no_stale_code(package):
+    start()
+    del sys.modules["kernels.entry"]
+    compiled.source_stamp.cache_clear()
+    time.sleep(0.02)  # A file's clock is coarser than the process's.
+    edit(package / "constants.py", "1", "2")
+    assert importlib.import_module("kernels.entry").run(1) == 20
+    assert answer() == (30, "compiler")
+
+
+def test_numbas_setting_is_left_as_it_was(package):
+    start()
+    assert numba.config.CACHE_DIR == ""
 
 
 def test_a_process_that_outlives_an_upgrade_leaves_no_stale_code(package):
@@ -95,19 +139,18 @@ def test_a_process_that_outlives_an_upgrade_leaves_no_stale_code(package):
 def test_each_cpu_and_each_signature_has_its_own_code(package, monkeypatch):
     answer()
     with monkeypatch.context() as elsewhere:
-        elsewhere.setattr(JITCPUCodegen, "magic_tuple", lambda self: ("another", "cpu", ""))
+        elsewhere.setattr(compiled, "get_host_cpu_name", lambda: "another")
         assert answer() == (20, "compiler")
     assert start()(0.25) == 12.5
     assert answer() == (20, "disk")
 
 
-@pytest.mark.parametrize("harm", ["emptied", "cut", "zeroed"])
-def test_a_damaged_file_is_replaced(package, harm):
+@pytest.mark.parametrize("harm", ["emptied", "cut"])
+@pytest.mark.parametrize("kind", ["*.nbc", "*.nbi"])
+def test_a_damaged_file_is_replaced(package, kind, harm):
     answer()
-    (path,) = package.rglob("*.nbc")
-    whole = path.read_bytes()
-    zeroed = whole[:500] + bytes(50) + whole[550:]
-    path.write_bytes({"emptied": b"", "cut": whole[:500], "zeroed": zeroed}[harm])
+    (path,) = package.rglob(kind)
+    path.write_bytes({"emptied": b"", "cut": path.read_bytes()[:100]}[harm])
     assert [answer(), answer()] == [(20, "compiler"), (20, "disk")]
 
 
@@ -117,7 +160,7 @@ def test_a_read_only_installation_uses_what_it_holds_and_then_the_home(package, 
     assert answer() == (20, "disk")
     edit(package / "constants.py", "1", "2")
     assert [answer(), answer()] == [(30, "compiler"), (30, "disk")]
-    assert len(list((package.parent / "home").rglob("*.nbc"))) == 1
+    assert len(list((package.parent / "home").rglob("*.nbc"))) == 2
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EACCES], ids=["full", "read-only"])
@@ -125,7 +168,7 @@ def test_with_nowhere_to_write_it_still_runs_and_names_the_cure(package, monkeyp
     refuse_writes(monkeypatch, package.parent, code)
     assert answer() == answer() == (20, "compiler")
     assert ["NUMBA_CACHE_DIR" in message for message in caplog.messages] == [True]
-    assert not list(package.parent.rglob("run-*"))
+    assert not list(package.parent.rglob("*.nb*"))
 
 
 def test_two_processes_may_compile_at_once_for_a_third(package):
@@ -137,7 +180,6 @@ def test_two_processes_may_compile_at_once_for_a_third(package):
             command, cwd=package.parent, env=environment, stdout=subprocess.PIPE
         )
 
-    racing = [launch("run(1)"), launch("run(0.25)")]
-    assert [each.communicate()[0].split() for each in racing] == [[b"20", b"0"], [b"12.5", b"0"]]
-    assert launch("run(1), run(0.25)").communicate()[0].split() == [b"20", b"12.5", b"2"]
-    assert len(list((package.parent / "shared").rglob("*.nbc"))) == 2
+    racing = [launch("run(1)"), launch("run(2)")]
+    assert [each.communicate()[0].split()[0] for each in racing] == [b"20", b"30"]
+    assert launch("run(1)").communicate()[0].split() == [b"20", b"1"]

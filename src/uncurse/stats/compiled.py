@@ -1,112 +1,142 @@
-"""The one way in which this package compiles a function, and keeps its machine code on disk."""
+"""The one way in which this package compiles a function, and keeps its machine code on disk.
 
+numba's cache notices an edit only in the function's own file. So it is given a folder that is
+named for the source of everything that the function can reach.
+"""
+
+import ast
 import hashlib
 import logging
 import pickle
 import re
+import shutil
 import sys
-import uuid
-import zlib
+import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, runtime, serialize
+from llvmlite.binding import get_host_cpu_name
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_IMPORTED_FROM = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)
+# Parsing only the import statements is many times as fast as parsing whole files.
+_IMPORT = re.compile(r"^ *((?:from [\w.]+ )?import (?:\([^)]*\)|[\w., *]+))", re.MULTILINE)
+_started = time.time()
 
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
-    dispatcher._cache = _MachineCode(function)
+    folder, usual = _cache_folder(function), numba.config.CACHE_DIR
+    options = {"nogil": True, "error_model": "numpy", "cache": folder is not None, **options}
+    # numba reads this setting only now, so the user's own functions are not affected.
+    numba.config.CACHE_DIR = str(folder or usual)
+    try:
+        dispatcher = numba.njit(**options)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+    if folder is not None and not numba.config.DISABLE_JIT:
+        dispatcher.compile = _forgiving(dispatcher.compile, folder)
     return cast(Function, dispatcher)
 
 
-class _MachineCode(caching.NullCache):  # type: ignore[misc]
-    """A file for each compilation, named for everything that shaped it.
+def _forgiving(compile_for: Callable[[Any], Any], folder: Path) -> Callable[[Any], Any]:
+    """A full disk or a damaged file costs a compilation, not the run."""
 
-    numba's own cache overlooks changes in other files and fails on a damaged file or a full disk.
-    It also writes an index before the numbered file that this points to, so that after a race or a
-    failed write it runs the code of another CPU or an older release.
-    """
+    def compile_anyway(signature: Any) -> Any:
+        try:
+            return compile_for(signature)
+        except OSError:
+            _warn_once()  # The code is compiled by now, and only saving it failed.
+        except (EOFError, pickle.UnpicklingError):
+            shutil.rmtree(folder, ignore_errors=True)
+        return compile_for(signature)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        # Read now, since an upgrade may replace the files while this process lives.
-        self._sources = source_stamp(function.__module__)
+    return compile_anyway
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        for path in self._paths(signature, context.codegen()):
-            try:
-                parts = pickle.loads(zlib.decompress(path.read_bytes()))
-            except (OSError, zlib.error):
-                continue
-            # Machine code needs only the runtime. The whole compiler takes far longer to load.
-            runtime.rtsys.initialize(context)
-            return compiler.CompileResult._rebuild(context, *parts)
-        return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:
-            return  # It holds addresses, which mean nothing to another process.
-        content = zlib.compress(serialize.dumps(result._reduce()), 1)
-        if not any(_written(path, content) for path in self._paths(signature, result.codegen)):
-            _warn_once()
+def _cache_folder(function: Callable[..., Any]) -> Path | None:
+    """A folder named for all that shapes the machine code, or None if none may be kept."""
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    package = function.__module__.partition(".")[0]
+    homes = {str(getattr(each, "__module__", "")) for each in [function, *enclosed]}
+    modules = sorted(home for home in homes if home.partition(".")[0] == package)
+    files = [path for module in modules for path in _sources(module)]
+    if not files or any(_started < path.stat().st_mtime <= time.time() for path in files):
+        return None  # Edited under this process, which may hold the older text.
+    # With the CPU in the name, machines that share a folder never race for the same index.
+    system = sys.version, numba.__version__, np.__version__, get_host_cpu_name()
+    key = hashlib.sha256(repr([*map(source_stamp, modules), system]).encode()).hexdigest()[:20]
+    return _writable(Path(function.__code__.co_filename).parent / "__pycache__" / key)
 
-    def _paths(self, signature: Any, codegen: Any) -> list[Path]:
-        function, code = self._function, self._function.__code__
-        enclosed = [serialize.dumps(cell.cell_contents) for cell in function.__closure__ or ()]
-        shaped_by = (
-            (self._sources, function.__module__, code.co_firstlineno, enclosed, signature),
-            (sys.version, numba.__version__, np.__version__, codegen.magic_tuple()),
-        )
-        digest = hashlib.sha256(repr(shaped_by).encode()).hexdigest()[:24]
-        name = f"{function.__name__.strip('<>')}-{digest}.nbc"
-        if numba.config.CACHE_DIR:
-            return [Path(numba.config.CACHE_DIR, "uncurse", name)]
-        return [
-            Path(code.co_filename).parent / "__pycache__" / name,
-            user_cache_path("uncurse") / name,
-        ]
+
+def _writable(beside: Path) -> Path | None:
+    """The folder beside the source or, failing that, its namesake in the user's cache."""
+    folders = [beside, user_cache_path("uncurse") / beside.name]
+    if numba.config.CACHE_DIR:
+        folders = [Path(numba.config.CACHE_DIR, "uncurse", beside.name)]
+    for folder in folders:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            # numba reads only where it can write, so a read-only image's code is copied out.
+            for built in beside.glob("*/*.nb[ci]") if folder in folders[1:] else ():
+                if not (copy := folder / built.relative_to(beside)).exists():
+                    copy.parent.mkdir(exist_ok=True)
+                    shutil.copyfile(built, copy)
+            return folder
+    _warn_once()
+    return None
 
 
 @cache
 def source_stamp(name: str) -> str:
     """A hash of this module's source and of all that it imports from its own package."""
-    package, sources, waiting = name.partition(".")[0], {}, [name]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in _sources(name))).hexdigest()
+
+
+@cache
+def _sources(name: str) -> list[Path]:
+    """The files of a module and of those that it imports from its package, directly or not."""
+    package = name.partition(".")[0]
+    if not hasattr(top := sys.modules[package], "__path__"):
+        return [Path(file)] if (file := getattr(top, "__file__", None)) else []
+    root = Path(next(iter(top.__path__))).parent
+
+    def file_of(module: str) -> Path | None:
+        path = root.joinpath(*module.split("."))
+        return next(filter(Path.is_file, [path / "__init__.py", path.with_suffix(".py")]), None)
+
+    found, waiting = set(), [name]
     while waiting:
-        module = sys.modules[waiting.pop()]
-        if module.__name__ in sources or module.__file__ is None:
-            continue
-        source = sources[module.__name__] = Path(module.__file__).read_bytes()
-        imported = [each.decode() for each in _IMPORTED_FROM.findall(source)]
-        # A package's attributes are whichever of its modules happen to be loaded.
-        if not hasattr(module, "__path__"):
-            imported += [m.__name__ for m in vars(module).values() if isinstance(m, ModuleType)]
-        waiting += [each for each in imported if each.partition(".")[0] == package]
-    return hashlib.sha256(b"".join(sources[each] for each in sorted(sources))).hexdigest()
+        module = waiting.pop()
+        # `from a import b` needs the module a.b if there is one, and otherwise a.
+        path = file_of(module) or file_of(module.rpartition(".")[0] or module)
+        if path is not None and path not in found:
+            found.add(path)
+            imported = _imports(path, ".".join(path.parent.relative_to(root).parts))
+            waiting += [each for each in imported if each.partition(".")[0] == package]
+    return sorted(found)
 
 
-def _written(path: Path, content: bytes) -> bool:
-    unfinished = path.with_suffix(f".{uuid.uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
-    except OSError:
-        with suppress(OSError):
-            unfinished.unlink()
-        return False
-    return True
+def _imports(path: Path, package: str) -> list[str]:
+    names = []
+    for statement in _IMPORT.findall(path.read_text(encoding="utf-8")):
+        with suppress(SyntaxError):  # A line of a docstring.
+            match ast.parse(statement).body[0]:
+                case ast.Import(aliases):
+                    names += [alias.name for alias in aliases]
+                case ast.ImportFrom(module, aliases, level):
+                    origin = resolve_name("." * level + (module or ""), package)
+                    names += [f"{origin}.{alias.name}" for alias in aliases]
+    return names
 
 
 @cache
