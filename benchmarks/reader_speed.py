@@ -1,10 +1,12 @@
 """Time the reader beside pandas, from a file to its numbers, on simulated tables.
 
-python benchmarks/reader_speed.py
+python benchmarks/reader_speed.py [--exports]
 """
 
+import sys
 import tempfile
 import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from uncurse.tables import read_table
-from uncurse.tables.encodings import as_utf8
 
 
 def tables(rng):
@@ -66,20 +67,62 @@ def compare(name, source, options, repeats, content=None):
 
     values = ours(source)
     np.testing.assert_allclose(values[::97], theirs(source, options)[::97], rtol=1e-12)
-    cells = [name, timed(ours, source), timed(theirs, source, options), "", ""]
+    cells = [name, timed(ours, source), timed(theirs, source, options), ""]
     if content is not None:
         cells[3] = timed(arrow_alone, source, options, values.shape[1])
-        cells[4] = timed(as_utf8, name, content, None)
     print("|", " | ".join(cells), "|")
 
 
-def main():
-    print(
-        "| Table | uncurse | pandas | Arrow's parser alone | chardet alone |" + "\n|" + "---|" * 5
+def compare_exports(path, rng, days=1000, campaigns=1000):
+    """A row per day and campaign, read as far as days, campaign codes and amounts."""
+    rows = days * campaigns
+    dates = pd.date_range("2022-01-01", periods=days)
+    plain = pd.DataFrame(
+        {
+            "Day": dates.strftime("%Y-%m-%d").repeat(campaigns),
+            "Campaign": np.tile([f"DE | Größe | Brand {at}" for at in range(campaigns)], days),
+            "Channel": np.resize(["Search", "Display", "Video", "Shopping"], rows),
+            "Currency": "EUR",
+            "Cost": rng.gamma(1, 800, rows).round(2),
+            "Impr.": rng.poisson(9000, rows),
+            "Clicks": rng.poisson(90, rows),
+            "Conversions": rng.gamma(1, 3, rows).round(2),
+        }
     )
+    shown = plain.assign(
+        Day=dates.strftime("%b %d, %Y").repeat(campaigns), Cost=plain["Cost"].map("{:,.2f}".format)
+    )
+    shown["Impr."] = plain["Impr."].map("{:,}".format)
+
+    def with_uncurse():
+        table = read_table(path)
+        table.dates("Day", series=True), table.categories("Campaign"), table.categories("Channel")
+        return table.matrix(["Cost", "Impr."])
+
+    def with_pandas(options):
+        frame = pd.read_csv(path, **options)
+        pd.to_datetime(frame["Day"]), frame["Campaign"].factorize(), frame["Channel"].factorize()
+        return frame[["Cost", "Impr."]].to_numpy(np.float64)
+
+    for name, title, frame, options in [
+        ("Ad export, 1,000,000 x 8", "", plain, {}),
+        ("The same, as displayed", "Campaign report\n", shown, {"skiprows": 1, "thousands": ","}),
+    ]:
+        path.write_text(title + frame.to_csv(index=False), encoding="utf-8", newline="")
+        np.testing.assert_allclose(with_uncurse(), with_pandas(options), rtol=1e-12)
+        readers = with_uncurse, partial(with_pandas, options)
+        times = (min(timeit.repeat(read, number=1, repeat=3)) for read in readers)
+        print("|", name, "|", " | ".join(f"{each * 1e3:,.0f}" for each in times), "| |")
+
+
+def main():
+    print("| Table | uncurse | pandas | Arrow's parser alone |\n|" + "---|" * 4)
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
+        compare_exports(path, rng)
+        if "--exports" in sys.argv:
+            return
         for name, content, options in tables(rng):
             path.write_bytes(content)
             compare(name, path, options, 50 if len(content) < 1e6 else 3, content)

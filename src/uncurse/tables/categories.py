@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from uncurse.stats.arrays import Ints
 from uncurse.tables.dates import plain_days
-from uncurse.tables.grid import Cells, trimmed
+from uncurse.tables.grid import Cells, distinct, trimmed
 from uncurse.tables.text import STORED
 
 
@@ -32,8 +32,9 @@ def as_labels(cells: Cells) -> Cells:
 
 def categories_of(cells: Cells) -> Categories:
     """Spellings that differ only in case, spacing or a final full stop become the commonest."""
-    encoded = as_labels(cells).dictionary_encode()
-    spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
+    written, rows = distinct(cells)
+    spellings, codes = distinct(as_labels(written))
+    codes = codes.take(rows)
     kept = np.arange(len(spellings))
     merged = []
     # Where no label repeats they are identifiers, and case may be all that tells two apart.

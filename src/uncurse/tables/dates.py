@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from uncurse.stats.arrays import Bools
-from uncurse.tables.grid import Cells, is_text, trimmed
+from uncurse.tables.grid import Cells, distinct, is_text, trimmed
 from uncurse.tables.notation import Form, notation_of
 from uncurse.tables.spellings import ORDERS, TIME, Order, days_meant
 
@@ -45,10 +45,12 @@ class WrittenDates:
     """A column of text, grouped by the distinct spellings of its dates."""
 
     def __init__(self, cells: Cells) -> None:
-        cells = trimmed(cells).dictionary_encode()
-        dateless = pc.replace_substring_regex(cells.dictionary, TIME, " ").dictionary_encode()
-        self.codes = dateless.indices.to_numpy()[cells.indices.to_numpy()]
-        self.spellings: list[str] = dateless.dictionary.to_pylist()
+        written, rows = distinct(cells)
+        dateless, codes = distinct(pc.replace_substring_regex(trimmed(written), TIME, " "))
+        self.spellings: list[str] = dateless.to_pylist()
+        self.codes = codes.take(rows)
+        """Each row's index into `spellings`."""
+        self._counts = np.bincount(self.codes, minlength=len(self.spellings))
 
     @cached_property
     def missing(self) -> Bools:
@@ -58,13 +60,20 @@ class WrittenDates:
 
     @cached_property
     def _days(self) -> dict[Order, Days]:
+        """Each spelling's day under each order."""
         meant = [days_meant(text) for text in self.spellings]
         return {
             order: np.array(
                 [days[order].toordinal() - _EPOCH if order in days else _NO_DAY for days in meant],
                 np.int64,
-            ).view("datetime64[D]")[self.codes]
+            ).view("datetime64[D]")
             for order in ORDERS
+        }
+
+    @cached_property
+    def _unread(self) -> dict[Order, int]:
+        return {
+            order: int(self._counts[np.isnat(days)].sum()) for order, days in self._days.items()
         }
 
     @property
@@ -72,22 +81,22 @@ class WrittenDates:
         """Whether most cells that hold anything hold a date."""
         if len(self.spellings) > _MOST_SPELLINGS:
             return False
-        dated = max(int((~np.isnat(days)).sum()) for days in self._days.values())
+        dated = len(self.codes) - min(self._unread.values())
         return 2 * dated > int((~self.missing).sum())
 
     @cached_property
     def readings(self) -> dict[Order, Days]:
         """The orders that read the most cells. Of two that agree, only the first is kept."""
-        unread = {order: int(np.isnat(days).sum()) for order, days in self._days.items()}
+        unread = self._unread
         best: dict[Order, Days] = {}
         for order, days in self._days.items():
             repeats = any(np.array_equal(days, other, equal_nan=True) for other in best.values())
             if unread[order] == min(unread.values()) and not repeats:
                 best[order] = days
-        return best
+        return {order: days.take(self.codes) for order, days in best.items()}
 
     @property
     def dayfirst(self) -> bool | None:
         """Whether the day comes first, if the cells show it."""
-        by_day, by_month = (int(np.isnat(self._days[order]).sum()) for order in ORDERS[:2])
+        by_day, by_month = (self._unread[order] for order in ORDERS[:2])
         return None if by_day == by_month else by_day < by_month

@@ -46,6 +46,7 @@ def read_delimited(name: str, content: bytes) -> Grid:
     separator = declared[1].decode() if declared else find_separator("".join(lines))
     if (closed_up := _without_padding(content, separator.encode())) is not content:
         content, lines = closed_up, _first_lines(name, closed_up)
+    line_count = _line_count(content)
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
     try:
         reader = csv.reader(lines, delimiter=separator)
@@ -56,13 +57,14 @@ def read_delimited(name: str, content: bytes) -> Grid:
         widths = Counter(map(len, first_rows))
         width = max(widths, key=widths.__getitem__, default=len(header.names))
         start = len(above.encode())
+        limits.check_shape(name, line_count - HEAD_ROWS, width)
         columns, ragged = _read_body(name, content, start, separator, width, len(header.names))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be split into cells ({error}). Look for a quote that is never closed."
         ) from error
     has_quotes = ends[-1] > len(head) or content.find(b'"', start) >= 0
-    if has_quotes and _line_count(content) != header.first_row + len(columns[0]):
+    if has_quotes and line_count != header.first_row + len(columns[0]):
         _refuse_open_quote(name, content, separator.encode())
     columns += [pa.nulls(len(columns[0]), pa.string())] * (len(header.names) - len(columns))
     if _has_row_labels(header, first_rows, separator):
@@ -116,9 +118,6 @@ def _read_body(
     """Every row under the header as columns of text, and the rows of an unusual width."""
     if start == len(content):
         raise InputError(f"{name} has no rows of data under its header.")
-    # A row takes at least a byte, so a small file need not be counted.
-    if len(content) > min(limits.MAX_ROWS, limits.MAX_CELLS // width) or width > limits.MAX_COLUMNS:
-        limits.check_shape(name, _line_count(content) - HEAD_ROWS, width)
     texts: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:

@@ -1,8 +1,11 @@
 """A text file's bytes, as the UTF-8 that Arrow reads."""
 
+import codecs
 import re
 
 import chardet
+import numpy as np
+import pyarrow as pa
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
@@ -14,12 +17,25 @@ _ESCAPE = b"\x1b"
 _CHOICES = "cp1250, cp1251, cp932 (Shift-JIS), gbk or mac-roman"
 
 
+def _is_plain_utf8(content: bytes) -> bool:
+    """Arrow's check copies nothing. Detecting and decoding take longer than parsing does."""
+    buffers = [None, pa.py_buffer(np.array([0, len(content)], np.int64)), pa.py_buffer(content)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return b"\0" not in content  # UTF-16 without a mark, or a binary file.
+
+
 def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tuple[Caveat, ...]]:
     """`encoding` is the code page of a file that is not Unicode."""
     # A table holds too few words to tell code pages apart: offered several, detectors garble
     # a fifth or more of Western files.
     page = encoding or "cp1252"
     try:
+        codecs.lookup(page)
+        if _is_plain_utf8(content):
+            return content.removeprefix(codecs.BOM_UTF8), ()
         found = chardet.detect(
             content.replace(_ESCAPE, b" "),
             max_bytes=len(content) + 1,
@@ -27,15 +43,13 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tup
             no_match_encoding=page,
             compat_names=False,
         )["encoding"]
-    except ValueError as error:
+    except (LookupError, ValueError) as error:
         raise InputError(f"The option `encoding` is a name such as {_CHOICES}.") from error
     if found is None:
         raise InputError(
             f"{name} is not readable text, a workbook or Parquet: it is of another format, or "
             "full of control characters. Save it as CSV."
         )
-    if found == "ascii":
-        return content, ()
     cure = f"set the option `encoding` to its code page, such as {_CHOICES}, or save it as UTF-8."
     try:
         text = content.decode(found)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -48,6 +49,17 @@ def trimmed(cells: Cells) -> Cells:
     if text.null_count:
         text = text.fill_null("")
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def distinct(cells: Cells) -> tuple[Cells, NDArray[np.int32]]:
+    """The distinct cells, and each row's index into them. Work on these is done once for all."""
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        # The last chunk's dictionary serves them all.
+        indices = [chunk.indices.to_numpy() for chunk in encoded.chunks]
+        values = encoded.chunks[-1].dictionary if indices else pa.array([], cells.type)
+        return values, np.concatenate([np.empty(0, np.int32), *indices])
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def blank(cells: Cells) -> Bools:

@@ -105,7 +105,7 @@ class Numerals:
             self._text = pa.array(narrow, pa.large_string())
             self._edges, self._content = _bytes_of(self._text)
         encoded = _text_of(self._edges, self._content.translate(_ALL_NINES)).dictionary_encode()
-        self._codes: NDArray[np.int32] = encoded.indices.to_numpy()
+        self._codes: NDArray[np.intp] = encoded.indices.to_numpy().astype(np.intp)
         self._shapes: list[str] = encoded.dictionary.to_pylist()
 
     @cached_property
@@ -121,8 +121,8 @@ class Numerals:
         return np.bincount(self._forms, minlength=len(Form))
 
     def _where(self, test: Callable[[Notation], object]) -> Bools:
-        found: Bools = np.array([bool(test(each)) for each in self._notations], bool)[self._codes]
-        return found
+        shapes = np.array([bool(test(each)) for each in self._notations], bool)
+        return shapes.take(self._codes) if shapes.any() else np.zeros(len(self._codes), bool)
 
     @property
     def is_empty(self) -> bool:
@@ -169,10 +169,12 @@ class Numerals:
         }
         if self._doubtful.any():
             rows = np.flatnonzero(self._doubtful)
-            doubtful = self._text.take(rows)
             # No grouped number starts with 0 or has an exponent.
-            sure = pc.match_substring_regex(doubtful, r"^\D*0|\d[eE][-+]?\d")
-            rows = rows[sure.to_numpy(zero_copy_only=False)]
+            codes = self._codes[rows]
+            first_digit = np.array([shape.encode().find(b"9") for shape in self._shapes])
+            first = np.frombuffer(self._content, np.uint8)[self._edges[rows] + first_digit[codes]]
+            exponent = np.array([bool(re.search("9[eE][-+]?9", shape)) for shape in self._shapes])
+            rows = rows[(first == ord("0")) | exponent[codes]]
             comma = self._has_comma[rows]
             needs[","][rows[comma]] = needs["."][rows[~comma]] = True
         return needs
@@ -182,10 +184,10 @@ class Numerals:
         found: Bools = np.array(["," in shape for shape in self._shapes], bool)[self._codes]
         return found
 
-    @property
+    @cached_property
     def mark(self) -> str | None:
         """The decimal mark that most of the telling cells show."""
-        points, commas = (int(self._needs[mark].sum()) for mark in ".,")
+        points, commas = (np.count_nonzero(self._needs[mark]) for mark in ".,")
         if not points + commas:
             return None
         return "," if commas > points else "."
