@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import portalocker
 import pytest
 
 import uncurse
@@ -22,7 +24,7 @@ def run(capsys, monkeypatch):
 
 
 def start(*words, code=WITH_TOYS, **streams):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", code, *map(str, words)]
     return subprocess.run(command, env=environment, stderr=subprocess.PIPE, text=True, **streams)
 
@@ -185,3 +187,21 @@ def test_a_full_disk_has_no_traceback(words):
 def test_the_module_is_the_command():
     done = subprocess.run([sys.executable, "-m", "uncurse"], capture_output=True, text=True)
     assert done.stdout.startswith("usage: uncurse")
+
+
+def test_an_ascii_locale_gets_ascii_signs(toy_table, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    printed = start("toy", toy_table, stdout=subprocess.PIPE).stdout
+    assert "-----" in printed
+    assert "to inf" in printed
+    assert "\\" not in printed
+
+
+def test_a_lock_that_cannot_be_had_has_no_traceback(run, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise portalocker.LockException("No locks available")
+
+    monkeypatch.setattr(portalocker, "lock", refuse)
+    status, _, err = run("log", tmp_path / "tries.ledger", "--score", 1)
+    assert status == 1
+    assert re.search(r"Cannot lock the ledger .*tries.ledger: No locks available", err)

@@ -6,9 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 # Control characters other than newline and tab, marks that reorder a line, non-characters.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_PLAIN = dict(zip("─━│├└·†\N{EN DASH}\N{MULTIPLICATION SIGN}", "-#|+`.*-x", strict=True))
+_PLAIN |= {"∞": "inf", "≤": "<=", "≥": ">=", "±": "+-", "…": "..."}
 _BAR_WIDTH = 20
 _SECONDS_UNSEEN, _SECONDS_BETWEEN_DRAWS = 0.4, 0.1
 
@@ -18,10 +21,19 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
+def fit_for(stream: TextIO, text: str) -> str:
+    """The text in characters that the stream's encoding has, such as ASCII's - for a rule."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    lacking = {
+        ord(sign): plain for sign, plain in _PLAIN.items() if not sign.encode(encoding, "ignore")
+    }
+    return text.translate(lacking).encode(encoding, "backslashreplace").decode(encoding)
+
+
 def notice(message: str) -> None:
     """Tell the user one line, on standard error."""
     erase_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(erase_bar + printable(message), file=sys.stderr, flush=True)
+    print(erase_bar + fit_for(sys.stderr, printable(message)), file=sys.stderr, flush=True)
 
 
 class _Bar:
@@ -46,6 +58,7 @@ class _Bar:
         line = f"{self._label} {bar} {self._done:,}/{self._total:,}"
         if share:
             line += f", {(now - self._started) * (1 / share - 1):.0f} s left"
+        line = fit_for(sys.stderr, line)
         self._longest = max(self._longest, len(line))
         print("\r" + line.ljust(self._longest), end="", file=sys.stderr, flush=True)
 

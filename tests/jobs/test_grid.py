@@ -1,3 +1,5 @@
+import errno
+import shutil
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -6,7 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uncurse import InputError
-from uncurse.jobs.grid import Checkpoints, Failure, combinations, run_tasks, workforce
+from uncurse.jobs.grid import (
+    Checkpoints,
+    Failure,
+    clear_workspace,
+    combinations,
+    own_work,
+    run_tasks,
+    workforce,
+)
 
 
 def run(function, tasks, **options):
@@ -44,6 +54,40 @@ def test_a_damaged_checkpoint_is_done_again(tmp_path, hole):
     damaged.write_bytes(content)
     again = run(lambda n: {"n": np.array(-n)}, [1, 2, 3], checkpoints=kept)
     assert [each["n"] for each in again] == [1, -2, 3]
+
+
+def test_a_run_clears_only_its_own_checkpoints(tmp_path):
+    workspace = tmp_path / "work"
+    with own_work():
+        Checkpoints(workspace, "interrupted").save(0, {"n": np.array(1)})
+    with own_work():
+        Checkpoints(workspace, "finished").save(0, {"n": np.array(2)})
+        clear_workspace(workspace)
+    assert [path.name for path in workspace.iterdir()] == ["interrupted"]
+    with own_work():
+        assert Checkpoints(workspace, "interrupted").load(0)["n"] == 1
+        clear_workspace(workspace)
+    assert not workspace.exists()
+
+
+def test_a_run_outlives_a_twin_that_clears_their_checkpoints(tmp_path):
+    def task(n):
+        shutil.rmtree(tmp_path / "work", ignore_errors=True)
+        return {"n": np.array(n)}
+
+    found = run(task, range(50), checkpoints=Checkpoints(tmp_path / "work", "key"))
+    assert [each["n"] for each in found] == list(range(50))
+
+
+def test_a_failed_checkpoint_says_where_and_what_is_left(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EFBIG, "File too large")
+
+    monkeypatch.setattr("pathlib.Path.replace", refuse)
+    with pytest.raises(
+        OSError, match=r"Cannot keep finished work in .*key: File too large.*resume"
+    ):
+        run(lambda n: {"n": np.array(n)}, [1], checkpoints=Checkpoints(tmp_path, "key"))
 
 
 def test_lost_workers_are_reported_plainly(tmp_path):

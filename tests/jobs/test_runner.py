@@ -1,12 +1,14 @@
 import inspect
 import os
 import pydoc
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import uncurse
 from uncurse import InputError
@@ -193,3 +195,30 @@ def test_blas_has_one_thread_only_while_a_parallel_job_runs(toy_table):
     uncurse.toy(toy_table, during=lambda _: during.extend(threads()))
     assert during == [1] * len(before)
     assert threads() == before
+
+
+def test_overlapping_calls_from_threads_give_blas_its_threads_back(toy_table):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def call(during):
+        # A thread of its own, since OpenBLAS obeys only one living thread.
+        thread = threading.Thread(target=uncurse.toy, args=[toy_table], kwargs={"during": during})
+        calls.append(thread)
+        thread.start()
+
+    def start_the_second(_):
+        call(lambda _: (second_began.set(), calls[0].join(30)))
+        second_began.wait(30)
+        during.append(threads())
+
+    calls, during, second_began, limits = [], [], threading.Event(), []
+    with ThreadPoolExecutor(1) as host:
+        limits.append(host.submit(threadpool_limits, 2, "blas").result())
+    before = threads()
+    call(start_the_second)
+    for thread in calls:
+        thread.join(30)
+    after = threads()
+    with limits[0]:
+        assert (during, after) == ([{1}], before)

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import datetime
 import errno
@@ -5,6 +6,7 @@ import json
 import os
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -227,16 +229,58 @@ def test_an_edited_side_table_is_kept_beside_the_new_one(tmp_path):
     assert contents(numbered(3).save(tmp_path))["specs.csv"] == b"my notes"
 
 
-def test_without_digests_a_later_edit_shows_in_the_time(tmp_path):
-    shutil.copy(Path(__file__).with_name("version1.uncurse"), tmp_path / "result.uncurse")
-    table = tmp_path / "table.csv"
-    table.write_text("name\n")
-    written = table.stat().st_mtime
-    os.utime(table, (written, written + 3600))
-    with pytest.raises(InputError, match="changed"):
-        numbered(1).save(tmp_path)
-    os.utime(table, (written, written))
-    assert uncurse.load(numbered(1).save(tmp_path)).table["value"].item() == 1
+@pytest.fixture
+def without_digests(tmp_path):
+    """A copied folder of the first release, in which every file has the same time."""
+    archive = Path(__file__).with_name("version1.uncurse")
+    result = uncurse.load(archive)
+    shutil.copy(archive, result.save(tmp_path) / "result.uncurse")
+    return result
+
+
+@pytest.mark.parametrize("name", ["table.csv", "result.json", "specs.csv", "report.html"])
+def test_without_digests_an_edit_still_survives(without_digests, tmp_path, name):
+    (tmp_path / name).write_text("my notes")
+    os.utime(tmp_path / name, (0, 0))
+    with contextlib.suppress(InputError):
+        without_digests.save(tmp_path)
+    assert b"my notes" in contents(tmp_path).values()
+
+
+def test_without_digests_an_untouched_folder_is_replaced(without_digests, tmp_path):
+    before = set(contents(tmp_path))
+    assert set(contents(without_digests.save(tmp_path))) == before | {"earlier_report.html"}
+
+
+def test_another_jobs_result_is_not_replaced(toys, toy_table, tmp_path):
+    out = tmp_path / "out"
+    uncurse.toy(toy_table, out=out)
+    before = contents(out)
+    for save in (
+        lambda: numbered(1).save(out),
+        lambda: uncurse.kit.nothing(size=1, out=out),
+        lambda: uncurse.kit.again(uncurse.load(out), size=1, out=out),
+    ):
+        with pytest.raises(InputError, match="holds a result of `toy`"):
+            save()
+    assert contents(out) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_saving_again_opens_no_file_to_more_readers(tmp_path):
+    for path in numbered(1).save(tmp_path).iterdir():
+        path.chmod(0o640 if path.name == "report.html" else 0o600)
+    numbered(2, specs=EVERY_TYPE).save(tmp_path)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+    assert (modes.pop("report.html"), set(modes.values())) == (0o640, {0o600})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a lock on a folder")
+def test_saves_into_one_folder_take_turns(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda value: numbered(value).save(tmp_path), range(12)))
+    assert uncurse.load(tmp_path).to_dict() == json.loads(contents(tmp_path)["result.json"])
+    assert len(contents(tmp_path)) == 4
 
 
 @pytest.mark.parametrize("name", ["table.csv", "result.uncurse"])
@@ -251,11 +295,12 @@ def test_a_link_is_not_replaced(tmp_path, name, target):
 
 
 def test_no_input_is_saved_over(toys, toy_table, tmp_path):
-    out, link = numbered(1).save(tmp_path / "out"), tmp_path / "link.csv"
+    out, link = uncurse.toy(toy_table).save(tmp_path / "out"), tmp_path / "link.csv"
     link.symlink_to(out / "table.csv")
     for table, extra in [(out / "table.csv", None), (link, None), (toy_table, out / "table.csv")]:
         with pytest.raises(InputError, match="would replace the input"):
             uncurse.toy(table, extra=extra, out=out)
+    (out / "specs.csv").unlink()
     inside = shutil.copy(toy_table, out / "Specs.csv")
     uncurse.toy(inside, out=out)
     assert (inside.read_bytes(), (out / "specs_.csv").exists()) == (toy_table.read_bytes(), True)

@@ -1,5 +1,6 @@
 """The one grid runner: which combinations to try, and running them wherever the user likes."""
 
+import io
 import math
 import shutil
 import zipfile
@@ -11,7 +12,8 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     as_completed,
 )
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,11 +24,14 @@ from numpy.typing import NDArray
 
 from uncurse import console
 from uncurse.errors import InputError, require
+from uncurse.record.disk import explained, write_whole
 from uncurse.stats.arrays import Ints
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
 Arrays = Mapping[str, NDArray[Any]]
+
+_own_folders: ContextVar[list[Path]] = ContextVar("own_folders")
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Checkpoints:
 
     def __init__(self, workspace: Path, key: str) -> None:
         self.folder = workspace / key
-        self.folder.mkdir(parents=True, exist_ok=True)
+        _own_folders.get([]).append(self.folder)
 
     def load(self, number: int) -> Arrays | None:
         try:
@@ -71,14 +76,35 @@ class Checkpoints:
             return None
 
     def save(self, number: int, arrays: Arrays) -> None:
-        unfinished = self.folder / f"{number}.part.npz"
-        np.savez(unfinished, allow_pickle=False, **arrays)
-        unfinished.replace(self.folder / f"{number}.npz")
+        content = io.BytesIO()
+        np.savez(content, allow_pickle=False, **arrays)
+        outcome = "What is there stays: make room, and run it again to resume."
+        # The same run, started twice, may finish first and take the folder away.
+        with (
+            explained(f"Cannot keep finished work in {self.folder}", outcome),
+            suppress(FileNotFoundError),
+        ):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_whole(self.folder / f"{number}.npz", content.getvalue(), sync=False)
+
+
+@contextmanager
+def own_work() -> Iterator[None]:
+    """The span of one run. Runs may share a workspace, and each clears only its own part."""
+    token = _own_folders.set([])
+    try:
+        yield
+    finally:
+        _own_folders.reset(token)
 
 
 def clear_workspace(workspace: Path | None) -> None:
-    if workspace is not None and workspace.exists():
-        shutil.rmtree(workspace)
+    """Remove this run's checkpoints, and the workspace too unless it holds another's."""
+    for folder in _own_folders.get([]):
+        shutil.rmtree(folder, ignore_errors=True)
+    if workspace is not None:
+        with suppress(OSError):
+            workspace.rmdir()
 
 
 @contextmanager
@@ -95,6 +121,7 @@ def workforce(
         from uncurse.jobs.cluster import connected
 
         with connected(scheduler) as cluster:
+            console.notice(f"Sending the data to the Dask cluster at {scheduler}.")
             yield cluster
     else:
         with ThreadPoolExecutor(threads) as pool:

@@ -1,19 +1,19 @@
 """The one path by which every job runs, from Python and from the shell."""
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
+from uncurse.jobs.blas import one_blas_thread
 from uncurse.jobs.fields import options_of
 from uncurse.jobs.gate import gated
+from uncurse.jobs.grid import own_work
 from uncurse.jobs.job import Input, Job
 from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
 from uncurse.jobs.plan.release import without_withdrawn
@@ -65,7 +65,7 @@ def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: 
     if options.out is not None:
         paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         paths += [each for name, each in values.items() if isinstance(each, Path) and name != "out"]
-        check_destination(Path(options.out), sources=paths)
+        check_destination(Path(options.out), job.name, paths)
     return Request(job, inputs, options, plan)
 
 
@@ -94,7 +94,7 @@ def recorded_options(options: Common) -> dict[str, Any]:
 def _findings(request: Request) -> Findings:
     run = import_module(request.job.module).run
     arguments = [_source(request.job.input, request.inputs)] if request.job.input else []
-    with _blas_limit(request.options):
+    with own_work(), one_blas_thread() if request.options.serial_blas else nullcontext():
         findings: Findings = run(*arguments, request.options)
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
 
@@ -128,19 +128,3 @@ def _source(takes: Input, inputs: tuple[Any, ...]) -> Any:
     if not isinstance(inputs[0], Result):
         raise InputError(f"Expected a Result or its folder, not a {type(inputs[0]).__name__}.")
     return inputs[0].findings
-
-
-def _blas_limit(options: Common) -> AbstractContextManager[Any]:
-    if not options.serial_blas:
-        return nullcontext()
-    return cast(
-        AbstractContextManager[Any], _pools(len(sys.modules)).limit(limits=1, user_api="blas")
-    )
-
-
-@lru_cache(maxsize=1)
-def _pools(modules_loaded: int) -> Any:
-    """Finding the libraries takes longer than a small job, and only an import adds one."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

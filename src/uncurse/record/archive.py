@@ -76,6 +76,11 @@ def exports_of(path: Path) -> dict[str, str | None]:
         return {name: manifest.get("digests", {}).get(name) for name in manifest["exports"]}
 
 
+def job_of(path: Path) -> str:
+    with _opened(path) as (_, manifest):
+        return str(manifest["job"])
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     try:

@@ -1,5 +1,6 @@
 """A ledger's file: lines of JSON, each with the hash of the one before. See docs/formats.md."""
 
+import errno
 import hashlib
 import json
 import os
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
+
+import portalocker
 
 from uncurse.errors import InputError, check_limit
 from uncurse.record.disk import begins_with, check_version, explained, sync_folder
@@ -176,9 +179,15 @@ def _opened(path: Path, mode: str) -> Any:
 @contextmanager
 def _held(file: BinaryIO, *, alone: bool) -> Iterator[None]:
     """The system's own lock, which ends with its process, so that a kill leaves none behind."""
-    import portalocker
-
-    portalocker.lock(file, portalocker.LOCK_EX if alone else portalocker.LOCK_SH)
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX if alone else portalocker.LOCK_SH)
+    except portalocker.LockException as error:
+        cause = getattr(error.__cause__, "strerror", None) or error
+        raise OSError(
+            errno.ENOLCK,
+            f"Cannot lock the ledger {file.name}: {cause}. It is unchanged. Keep it on a drive "
+            "with working file locks, such as a local disk.",
+        ) from error
     try:
         yield
     finally:

@@ -3,9 +3,12 @@
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import portalocker
 
 from uncurse.errors import InputError
 
@@ -43,14 +46,37 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_whole(path: Path, *parts: bytes) -> None:
+def write_whole(path: Path, *parts: bytes, sync: bool = True) -> None:
     """Replace a file in one step, so that no reader, kill or power cut meets half of it."""
     staged = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     with removed_on_failure(staged):
         with staged.open("wb") as file:
             file.writelines(parts)
-        sync_file(staged)
+        if sync:
+            sync_file(staged)
+        copy_access(path, staged)
         staged.replace(path)
+
+
+def copy_access(earlier: Path, new: Path) -> None:
+    """Give a new file the permissions and group of the one that it replaces, if there is one."""
+    with suppress(FileNotFoundError):
+        found = earlier.stat()
+        if hasattr(os, "chown"):
+            with suppress(OSError):  # Only a member may give a file to a group.
+                os.chown(new, -1, found.st_gid)
+        new.chmod(stat.S_IMODE(found.st_mode))
+
+
+@contextmanager
+def taking_turns(folder: Path) -> Iterator[None]:
+    """Wait for others who hold this folder. Where folders cannot be locked, nobody waits."""
+    with ExitStack() as held:
+        with suppress(OSError, portalocker.LockException):
+            handle = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, handle)
+            portalocker.lock(handle, portalocker.LOCK_EX)
+        yield
 
 
 def sync_file(path: Path) -> None:

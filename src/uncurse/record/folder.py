@@ -1,16 +1,24 @@
 """A result's folder: written whole or not at all, and never over someone else's files."""
 
 import os
+import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
-from uncurse.record.archive import exports_of, read_archive, write_archive
-from uncurse.record.disk import explained, file_digest, sync_file, sync_folder
+from uncurse.record.archive import exports_of, job_of, read_archive, write_archive
+from uncurse.record.disk import (
+    copy_access,
+    explained,
+    file_digest,
+    sync_file,
+    sync_folder,
+    taking_turns,
+)
 from uncurse.record.exports import write_csv, write_json
 
 ARCHIVE = "result.uncurse"
@@ -18,44 +26,63 @@ REPORT = "report.html"
 JSON = "result.json"
 
 _FIXED = {ARCHIVE, REPORT, JSON, "table.csv"}
-_SECONDS_TO_SAVE = 60
 
 
-def check_destination(folder: Path, sources: Sequence[Path] = ()) -> set[str]:
-    """The files that saving would replace. Refuses a folder where that would lose anything else."""
+def check_destination(folder: Path, job: str, sources: Sequence[Path] = ()) -> None:
+    """Refuse a folder where saving would lose anything but an earlier result of the same job."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(f"Cannot save in {folder}: {error.strerror} ({nearest}).") from None
-    ours = _ours(folder)
-    if foreign := sorted(name for name in _others(folder, ours) if name.lower() in _FIXED):
-        raise InputError(
-            f"{folder} holds {listing(foreign)}, which uncurse did not write, or which changed "
-            "since. It will not replace your work: move that away, or choose another folder."
-        )
-    replaced = [folder, *(folder / name for name in ours)] if ours else []
-    for source in map(Path.expanduser, sources):
-        if os.path.exists(source) and any(map(source.samefile, replaced)):  # noqa: PTH110 - never raises
-            raise InputError(f"Saving in {folder} would replace the input {source}.")
-    return ours
+    with taking_turns(folder):
+        _replaceable(folder, job, sources)
 
 
 def write_folder(folder: Path, findings: Findings, report: str) -> None:
-    """Save findings and their exports, in place of any earlier result."""
-    earlier = check_destination(folder)
-    # In lower case, because many file systems ignore case.
-    taken = {name.lower() for name in _others(folder, earlier)}
-    tables = {_free_name(name, taken): frame for name, frame in findings.frames.items()}
-    with explained(f"Cannot save in {folder}", "What was there before is unchanged."):
+    """Save findings and their exports, in place of an earlier result of their job."""
+    failure = f"Cannot save in {folder}", "What was there before is unchanged."
+    if not folder.is_dir():
+        check_destination(folder, findings.job)
+    with explained(*failure):
         folder.mkdir(parents=True, exist_ok=True)
+    with taking_turns(folder), explained(*failure):
+        earlier = _replaceable(folder, findings.job)
+        # In lower case, because many file systems ignore case.
+        taken = {name.lower() for name in _others(folder, earlier)}
+        tables = {_free_name(name, ".csv", taken): each for name, each in findings.frames.items()}
         with tempfile.TemporaryDirectory(prefix=".uncurse-saving-", dir=folder) as staging:
             new, old = Path(staging, "new"), Path(staging, "old")
             new.mkdir()
             old.mkdir()
             _write(new, findings, report, tables)
+            for path in new.iterdir():
+                copy_access(folder / (path.name if path.name in earlier else ARCHIVE), path)
+            if REPORT in earlier and exports_of(folder / ARCHIVE)[REPORT] is None:
+                # Without a digest nothing tells whether it was edited.
+                shutil.copy2(folder / REPORT, new / _free_name("earlier_report", ".html", taken))
             _publish(new, old, folder, earlier)
     sync_folder(folder)
+
+
+def _replaceable(folder: Path, job: str, sources: Sequence[Path] = ()) -> set[str]:
+    """The files that saving would replace."""
+    ours = _ours(folder)
+    replaced = [folder, *(folder / name for name in ours)] if ours else []
+    for source in map(Path.expanduser, sources):
+        if os.path.exists(source) and any(map(source.samefile, replaced)):  # noqa: PTH110 - never raises
+            raise InputError(f"Saving in {folder} would replace the input {source}.")
+    if ours and (other := job_of(folder / ARCHIVE)) != job:
+        raise InputError(
+            f"{folder} holds a result of `{other}`, which one of `{job}` would destroy. Choose "
+            f"another folder, such as {folder / job.replace(' ', '_')}."
+        )
+    if foreign := sorted(name for name in _others(folder, ours) if name.lower() in _FIXED):
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which uncurse did not write, or which changed "
+            "since. It will not replace your work: move that away, or choose another folder."
+        )
+    return ours
 
 
 def read_folder(path: Path) -> Findings:
@@ -107,26 +134,32 @@ def _ours(folder: Path) -> set[str]:
     files = {path.name for path in folder.glob("*") if path.is_file() and not path.is_symlink()}
     if ARCHIVE not in files:
         return set()
-    saved = (folder / ARCHIVE).stat().st_mtime
-
-    def untouched(path: Path, digest: str | None) -> bool:
-        if digest is None:  # The first release kept no digests.
-            return path.stat().st_mtime < saved + _SECONDS_TO_SAVE
-        return file_digest(path) == digest
-
     exports = exports_of(folder / ARCHIVE)
-    return {
-        ARCHIVE,
-        *(name for name in files & {*exports} if untouched(folder / name, exports[name])),
-    }
+    if None in exports.values():
+        exports = _digests_afresh(folder, exports)
+    kept = (name for name in files & {*exports} if file_digest(folder / name) == exports[name])
+    return {ARCHIVE, *kept}
+
+
+def _digests_afresh(folder: Path, names: Collection[str]) -> dict[str, str | None]:
+    """The first release kept no digests, so its tables are exported again to be compared."""
+    findings = read_archive(folder / ARCHIVE)
+    tables = dict(
+        zip([n for n in names if n.endswith(".csv")], findings.frames.values(), strict=False)
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        _write(Path(scratch), findings, "", {Path(n).name: each for n, each in tables.items()})
+        digests = exports_of(Path(scratch, ARCHIVE))
+    report = folder / REPORT
+    return digests | {REPORT: file_digest(report) if report.is_file() else None}
 
 
 def _others(folder: Path, ours: set[str]) -> set[str]:
     return {path.name for path in folder.glob("*")} - ours
 
 
-def _free_name(frame: str, taken: set[str]) -> str:
+def _free_name(stem: str, suffix: str, taken: set[str]) -> str:
     """Frames are only known once the work is done, when a refusal would waste it."""
-    while f"{frame}.csv".lower() in taken:
-        frame += "_"
-    return f"{frame}.csv"
+    while (stem + suffix).lower() in taken:
+        stem += "_"
+    return stem + suffix

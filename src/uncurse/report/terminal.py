@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from rich.cells import cell_len
 
-from uncurse.console import printable
+from uncurse.console import fit_for, printable
 from uncurse.findings import Findings
 from uncurse.report.cells import SUMMARY_ROWS, TextColumn, TextTable, caveat_text, text_table
 from uncurse.report.page import Code, KeyFigure, Table, flattened
@@ -37,7 +37,10 @@ def summary(findings: Findings, *, for_terminal: bool) -> str:
     columns = shutil.get_terminal_size().columns
     # In a pipe a sentence stays on one line, for grep to find and a pager to wrap.
     widths = (min(columns, _WIDEST_PROSE), columns) if on_screen else (_UNLIMITED, _PIPED_TABLE)
-    lines = list(_lines(findings, *widths))
+    lines = [
+        [(fit_for(sys.stdout, words), style) for words, style in line]
+        for line in _lines(findings, *widths)
+    ]
     if on_screen and for_terminal:
         return _coloured(lines)
     return "".join("".join(words for words, _ in line).rstrip() + "\n" for line in lines)

@@ -321,3 +321,41 @@ def test_the_seed_does_not_betray_the_labels_of_a_sorted_source():
     assert same.equals(part("test")["x"])
     np.testing.assert_allclose(np.sort(other), 2 * np.sort(same))
     assert not np.allclose(other, 2 * same)
+
+
+def guessed_from_neighbours(column):
+    """How often a test row has the label of the training row that comes before it in `column`."""
+    rows = pd.concat([part("train"), part("test")]).sort_values(column)
+    tested = rows["y"].isna().to_numpy()
+    return np.mean(rows["y"].ffill()[tested] == rows["x"][tested] // 10 % 2)
+
+
+@pytest.mark.parametrize("batches", [1, 10])
+@pytest.mark.parametrize(
+    ("column", "ids", "options"),
+    [
+        ("id", np.arange(1000), {}),
+        ("customer", 7 * np.arange(1000) + 100, {}),
+        ("code", [f"C{n:04}" for n in range(1000)], {}),
+        ("ref", [f"C{n}" for n in range(1000)], {"id": "ref"}),
+        ("household", np.arange(1000) // 2, {"cluster": "household"}),
+    ],
+)
+def test_the_ids_of_a_sorted_source_do_not_give_its_labels_away(column, ids, options, batches):
+    y = np.tile(np.repeat([0, 1], 500 // batches), batches)
+    x = 10 * y + np.random.default_rng(0).random(1000)
+    source = pd.DataFrame({column: ids, "x": x, "y": y})
+    assert codes(seal(source, outcome="y", **options)) == ["renumbered"]
+    assert guessed_from_neighbours(column) < 0.65
+    assert not set(part("train")[column]) & set(ids)
+    both = pd.concat([part("train"), part("test")])
+    assert both[column].nunique() == source[column].nunique()
+    assert codes(seal(source, outcome="y", to="kept", renumber=False, **options)) == ["label_leak"]
+
+
+def test_an_id_in_the_order_of_an_amount_is_replaced_and_a_strong_predictor_is_not(frame):
+    frame["rank"] = frame["x"].rank().astype(int)
+    source = frame.drop(columns="y").sort_values("amount").assign(id=range(1000))
+    (caveat,) = seal(source, outcome="amount").caveats
+    assert "'id'" in caveat.message
+    assert part("train")["rank"].max() <= 1000

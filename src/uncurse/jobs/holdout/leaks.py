@@ -1,6 +1,5 @@
 """What crosses a split that should not: copies of a row, and columns that give the label away."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,13 @@ import pyarrow.compute as pc
 
 from uncurse.errors import listing
 from uncurse.findings import Caveat
+from uncurse.jobs.holdout.identifiers import gives_label_away
 from uncurse.jobs.holdout.options import Seal
 from uncurse.jobs.holdout.splits import Split
 from uncurse.record.sealed import ROW
 from uncurse.stats.arrays import Ints
 from uncurse.tables import Table
-
-_ID_NAME = re.compile(r"(.*[ _.])?(id|uuid|key|index|row|rowid)|(?-i:.*[a-z]I[dD])", re.IGNORECASE)
+from uncurse.tables.naming import is_id
 
 
 def find_leaks(
@@ -46,6 +45,35 @@ def find_leaks(
     return copies, caveats
 
 
+def leaking_identifiers(
+    table: Table, rows: Any, label: str, split: Split, options: Seal
+) -> list[str]:
+    """The columns that number or name rows, or the groups of `cluster`, in the label's order."""
+    named = {*table.select(options.id), *filter(is_id, table.columns)}
+    groups = options.cluster and table.column(options.cluster)
+    amounts = table.kind(label) == "number"
+    labels = table.numbers(label) if amounts else _coded(rows[label]).astype(float)
+    found = []
+    for name in table.columns:
+        kind = rows[name].type
+        if name == label or name == (options.time and table.column(options.time)):
+            continue
+        if not (pa.types.is_integer(kind) or "string" in str(kind) or name in named):
+            continue
+        if pa.types.is_nested(kind) or not (
+            name == groups or _never_repeats(rows[name], name in named)
+        ):
+            continue
+        if gives_label_away(rows[name], labels, split, named=name in named, amounts=amounts):
+            found.append(name)
+    return found
+
+
+def _never_repeats(cells: Any, named: bool) -> bool:
+    """A few rows that were entered twice do not make an identifier a predictor."""
+    return bool(pc.count_distinct(cells).as_py() >= len(cells) * (0.9 if named else 0.99))
+
+
 def _coded(cells: Any) -> Ints:
     """Equal cells get equal numbers, in order of appearance."""
     whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
@@ -61,7 +89,7 @@ def _identifiers(table: Table, codes: dict[str, Ints], rows: Any) -> list[str]:
         return bool(whole and np.ptp(rows[name].to_numpy()) == len(table) - 1)
 
     distinct = [name for name, each in codes.items() if each.max() == len(table) - 1]
-    return [name for name in distinct if _ID_NAME.fullmatch(name) or counts_rows(name)]
+    return [name for name in distinct if is_id(name) or counts_rows(name)]
 
 
 def _duplicates(columns: list[Ints], found: Split) -> tuple[Ints, Ints]:

@@ -45,6 +45,8 @@ class Seal(Reading, Seeded):
     """With `time`, how many periods before the test rows to leave out of training."""
     id: Sequence[str] = ()
     """Columns that only identify a row, which the search for duplicates ignores."""
+    renumber: bool = True
+    """Replace identifiers whose order gives the label away, as in a source sorted by label."""
     metric: Metric | None = None
     """How predictions will be scored. By default accuracy for text or two whole numbers, and
     squared_error for fractions; other whole numbers need it set."""

@@ -12,7 +12,8 @@ import pyarrow as pa
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout import splits
-from uncurse.jobs.holdout.leaks import find_leaks
+from uncurse.jobs.holdout.identifiers import renumbered
+from uncurse.jobs.holdout.leaks import find_leaks, leaking_identifiers
 from uncurse.jobs.holdout.options import Seal
 from uncurse.jobs.scoring import Scorer
 from uncurse.record import sealed
@@ -39,7 +40,11 @@ def run(source: Any, options: Seal) -> Findings:
     secret = _secret(table, label, metric, split, options)
     rows = as_arrow(table)
     copies, leaks = find_leaks(table, rows, label, split, options)
+    leaking = leaking_identifiers(table, rows, label, split, options)
+    leaks += [_about_identifier(name, options.renumber) for name in leaking]
     rows = as_given(table, rows)
+    if leaking and options.renumber:
+        rows = renumbered(rows, leaking, int(table.fingerprint(), 16))
     suffix, caveats = _format(source, rows, options)
     test = rows.drop_columns([label]).take(split.test)
     parts = {
@@ -65,6 +70,17 @@ def run(source: Any, options: Seal) -> Findings:
     sizes["share"] = sizes["rows"] / len(table)
     caveats = [*table.caveats, *leaks, *_doubts(table, split, options), *caveats]
     return Findings("holdout seal", {"table": sizes, "duplicates": copies}, facts, tuple(caveats))
+
+
+def _about_identifier(name: str, replaced: bool) -> Caveat:
+    cause = f"The order of {name!r} gives the label away, as when the source is sorted by label"
+    if not replaced:
+        return Caveat("label_leak", f"{cause}, and it is in the test file.")
+    return Caveat(
+        "renumbered",
+        f"{cause}, so both files hold random numbers in its place. Join other tables on it before "
+        "you seal. If it is a true predictor, seal again with `renumber` off (--no-renumber).",
+    )
 
 
 def _checked_places(options: Seal) -> Path:
