@@ -28,6 +28,7 @@ from uncurse.jobs.fields import flag, options_of
 from uncurse.jobs.job import Job, members
 from uncurse.jobs.mmm import run as mmm
 from uncurse.jobs.mmm.options import Grid
+from uncurse.jobs.signature import documented
 from uncurse.report import pages
 
 ROOT = Path(__file__).parents[1]
@@ -150,7 +151,7 @@ def test_the_guide_adds_a_job(tmp_path, monkeypatch, toy_table):
     declared = {}
     exec(files["jobs/registry.py"], declared)
 
-    declared["halve"](toy_table, claim="value", out=tmp_path / "out")
+    documented(declared["halve"])(toy_table, claim="value", out=tmp_path / "out")
     result = uncurse.load(tmp_path / "out")
     assert result.table["estimate"].tolist() == [3, 5, 1]
     assert "Row 1 claims most." in repr(result)

@@ -144,10 +144,15 @@ def _defer_numpy_tools() -> None:
 def _show(words: list[str]) -> None:
     parser = Parser("show", f"{_SHOW} Print it again, without refitting.")
     parser.add_argument("folder", metavar="FOLDER", help="A folder saved with --out.")
+    parser.add_argument("--out", metavar="PATH", help="A folder to save it in afresh.")
+    parser.add_argument("--indexed", action="store_true", help="With --out: a report of indices.")
     given, rest = parser.take(words)
     if rest:
         parser.error(f"show takes one folder, not {1 + len(rest)}")
-    _print(uncurse.load(given["folder"]), given["json"])
+    result = uncurse.load(given["folder"])
+    if given["out"]:
+        result.save(given["out"], indexed=given["indexed"])
+    _print(result, given["json"])
 
 
 def _log(words: list[str]) -> None:

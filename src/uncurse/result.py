@@ -95,12 +95,12 @@ class Result:
         """What `--json` prints: missing values are None and infinities are strings."""
         return as_dict(self._findings)
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
+    def save(self, folder: str | os.PathLike[str], *, indexed: bool = False) -> Path:
         """Write the report, the exports and the file that `load` reads; return the folder."""
         from uncurse.report.html import report
 
         path = Path(folder).expanduser()
-        write_folder(path, self._findings, report(self._findings))
+        write_folder(path, self._findings, report(self._findings, indexed=indexed))
         return path
 
     def show(self) -> None:

@@ -17,6 +17,7 @@ from uncurse.jobs import registry
 from uncurse.jobs.job import Job, members
 from uncurse.jobs.plan.proposal import plannable
 from uncurse.jobs.plan.spelling import vocabulary_of
+from uncurse.report.html import report as html_report
 
 TAG, MARKUP, FIELD = "</script><i id=hit>", "[red]x[/] :smile: $a$", "a.b[0] \"q\" 'r' \\ {{ 7*7 }}"
 ESCAPE = "\x1b[2J\u202e" + "a_long_name_" * 5
@@ -153,6 +154,13 @@ def test_names_stay_text_in_every_notebook_and_terminal(results):
     assert all(name in repr(results["toy"]) for name in (TAG, MARKUP, FIELD))
     assert TAG not in results["toy"].charts["roi"].to_html()
     assert "\x1b" not in repr(results["toy"].charts)
+
+
+def test_every_job_has_a_report_of_indices(results):
+    for job, result in results.items():
+        page = html_report(result.findings, indexed=True)
+        assert "<i id" not in page, job
+        assert "Options of this run" not in page, job
 
 
 def test_a_rule_may_name_all_that_a_result_holds(results):

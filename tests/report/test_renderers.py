@@ -10,7 +10,7 @@ from rich.cells import cell_len
 import uncurse
 from uncurse import Result
 from uncurse.findings import Findings
-from uncurse.report import cache, html
+from uncurse.report import html, vega
 
 AWKWARD = ["<b>bold</b></script>", "[red]x[/] :smile:", "a.b[0] \"q\" 'r' \\", "\x1b[2J{{ 7*7 }}"]
 
@@ -93,11 +93,10 @@ def test_charts_are_valid_altair_charts(result):
 def test_a_report_is_the_same_whatever_the_cache(result, folder, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setattr("vl_convert.javascript_bundle", lambda: "the bundle")
-    monkeypatch.setattr(cache, "user_cache_path", lambda _: tmp_path / folder)
-    monkeypatch.setattr(html, "vega_bundle", cache.vega_bundle.__wrapped__)
-    monkeypatch.setattr(html, "_environment", html._environment.__wrapped__)
+    monkeypatch.setattr(vega, "user_cache_path", lambda _: tmp_path / folder)
+    monkeypatch.setattr(html, "vega_bundle", vega.vega_bundle.__wrapped__)
     first = html.report(result.findings)
     assert "<script>the bundle</script>" in first
     assert html.report(result.findings) == first
     kept = {path.name.partition("-")[0] for path in tmp_path.glob("cache/*")}
-    assert kept == ({"vega", "template"} if folder == "cache" else set())
+    assert kept == ({"vega"} if folder == "cache" else set())

@@ -62,6 +62,10 @@ def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: 
         inputs, values = inputs or planned_inputs(job, plan), planned_options(job, plan) | values
     inputs = _counted(job, inputs)
     options = built(job.options, values, origin)
+    if options.indexed and options.out is None:
+        raise InputError(
+            f"{origin.label('indexed')} shapes the saved report, so it needs {origin.label('out')}."
+        )
     if options.out is not None:
         paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         paths += [each for name, each in values.items() if isinstance(each, Path) and name != "out"]
@@ -78,7 +82,7 @@ def execute(request: Request) -> Result:
         findings = run_under(*arguments, lambda: _findings(request))
     result = Result(gated(findings) if request.options.gate else findings)
     if request.options.out is not None:
-        result.save(request.options.out)
+        result.save(request.options.out, indexed=request.options.indexed)
     return result
 
 

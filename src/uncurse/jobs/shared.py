@@ -30,6 +30,9 @@ class Common:
     """A TOML file of options. Options given directly override it. A locked one records the run."""
     out: str | Path | None = field(default=None, metadata=UNRECORDED)
     """A folder for report.html, result.json, the tables as CSV and the saved result."""
+    indexed: bool = field(default=False, metadata=UNRECORDED)
+    """With `out`: make report.html show only indices and shares, for readers who must not learn
+    the amounts. The folder's other files still hold them."""
     gate: bool = field(default=False, metadata=UNRECORDED)
     """For CI: exit with 3 if the plan's rule or the job's verdict blocks, 4 if it cannot be
     settled, and 5 if the run deviates from its locked plan."""

@@ -11,17 +11,21 @@ from markupsafe import Markup, escape
 
 from uncurse.console import printable
 from uncurse.findings import Findings
+from uncurse.report import indexed as indices
 from uncurse.report import palette
-from uncurse.report.cache import CompiledTemplates, vega_bundle
 from uncurse.report.cells import caveat_text, text, text_table
 from uncurse.report.charts.parts import THEME
 from uncurse.report.page import Block, Chart, Widget, flattened
 from uncurse.report.pages import page_for
+from uncurse.report.precision import as_drawn
+from uncurse.report.vega import vega_bundle
 
 
-def report(findings: Findings) -> str:
+def report(findings: Findings, *, indexed: bool = False) -> str:
     """The whole page, with Vega embedded if anything is drawn."""
-    page = page_for(findings)
+    if indexed:
+        findings = indices.without_amounts(findings)
+    page = indices.page(findings) if indexed else page_for(findings)
     sections = list(page.sections)
     blocks = flattened([*page.summary, *(block for each in sections for block in each.blocks)])
     draws = any(isinstance(block, Chart | Widget) for block in blocks)
@@ -31,6 +35,7 @@ def report(findings: Findings) -> str:
         page=page,
         sections=sections,
         vega=Markup(vega_bundle()) if draws else "",
+        indexed=indexed,
         theme=THEME,
         version=version("uncurse"),
         most_rows=None,
@@ -47,7 +52,6 @@ def render(template: str, findings: Findings, **values: Any) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        bytecode_cache=CompiledTemplates(version("uncurse")),
         autoescape=True,
         finalize=_printable,
         undefined=StrictUndefined,
@@ -55,7 +59,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(prose=_prose, breakable=_breakable, kind=_kind)
+    environment.filters.update(prose=_prose, breakable=_breakable, kind=_kind, as_drawn=as_drawn)
     environment.globals.update(
         palette=palette,
         text=text,

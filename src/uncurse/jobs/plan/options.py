@@ -18,6 +18,7 @@ class Planning(Common):
     """Options of the commands that work on plans, and so decide nothing themselves."""
 
     gate: bool = field(default=False, init=False)
+    indexed: bool = field(default=False, init=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -111,4 +111,4 @@ for (const tabs of document.querySelectorAll(".tabs")) {
   tabs.querySelector("select")?.addEventListener("change", ({ target }) => show(target.selectedIndex));
 }
 
-addEventListener("beforeprint", () => (document.querySelector("footer details").open = true));
+addEventListener("beforeprint", () => document.querySelector("footer details")?.setAttribute("open", ""));
