@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binom
 
 import uncurse
 from uncurse import InputError
@@ -124,3 +125,21 @@ def test_one_rate_has_the_power_of_its_usual_test(base, effect, n):
     power = np.mean(np.abs(seen - base) > 1.96 * np.sqrt(base * (1 - base) / n))
     found = row(effect=effect, base_rate=base, n=n, groups=1)
     assert found["power"] == pytest.approx(power, abs=0.015)
+
+
+def test_the_winner_of_small_studies_faces_a_t_test():
+    found = uncurse.design(effect=1, sd=1, n=3, candidates=[1, 10]).table
+    assert found["winner_power"][0] == pytest.approx(found["power"][0], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("rate", "effect", "n"), [(0.01, 0.01, 500), (0.03, 0.015, 200), (0.002, 0.004, 2000)]
+)
+def test_few_events_come_close_to_the_exact_binomial_figures(rate, effect, n):
+    a, b = np.meshgrid(np.arange(80), np.arange(80))
+    chance = binom.pmf(a, n, rate) * binom.pmf(b, n, rate + effect)
+    gap = np.abs(b - a) / n
+    chance *= gap > 1.96 * np.sqrt((a * (n - a) + b * (n - b)) / n**3)
+    found = row(effect=effect, base_rate=rate, n=n)
+    assert found["power"] == pytest.approx(chance.sum(), abs=0.04)
+    assert found["exaggeration"] == pytest.approx(np.average(gap, weights=chance) / effect, 0.02)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import norm
+from scipy.stats import nct, norm, t
 
 from uncurse.stats.best_of_many import any_false_positive, expected_best, significant_winner
 
@@ -20,6 +20,24 @@ def test_against_simulated_searches(correlation):
     chance, mean = significant_winner(0.7, 12, correlation, 0.05)
     assert chance == pytest.approx(len(passed) / len(best), abs=0.005)
     assert mean == pytest.approx(passed.mean(), abs=0.012)
+
+
+@pytest.mark.parametrize(("correlation", "df"), [(0, 2), (0, 8), (0.5, 4), (1, 20)])
+def test_against_simulated_t_tests(correlation, df):
+    rng = np.random.default_rng(0)
+    best = 1.5 + correlation**0.5 * rng.normal(size=100_000)
+    best += (1 - correlation) ** 0.5 * rng.normal(size=(100_000, 12)).max(axis=1)
+    passed = best[best > t.isf(0.025, df) * np.sqrt(rng.chisquare(df, len(best)) / df)]
+    chance, mean = significant_winner(1.5, 12, correlation, 0.05, df)
+    assert chance == pytest.approx(len(passed) / len(best), abs=0.006)
+    assert mean == pytest.approx(passed.mean(), abs=0.015)
+
+
+@pytest.mark.parametrize("df", [1, 3, 30, 999, 1000])
+@pytest.mark.parametrize("signal", [0, 2, 9])
+def test_a_lone_t_test_has_the_noncentral_power(df, signal):
+    power = nct.sf(t.isf(0.025, df), df, signal)
+    assert significant_winner(signal, 1, 0.3, 0.05, df)[0] == pytest.approx(power, abs=3e-4)
 
 
 @given(st.floats(0, 1), st.integers(0, 15), st.sampled_from([0.5, 0.05, 1e-8, 1e-30]))

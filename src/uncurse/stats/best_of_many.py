@@ -12,11 +12,15 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.luck import expected_maximum
-from uncurse.stats.power import normal_density
+from uncurse.stats.power import log_se_range, log_se_weights, normal_density
+from uncurse.stats.student import critical_value
 
 _POINTS, _WEIGHTS = leggauss(8)
 _REACH = np.arange(-12, 12.5, 1.0)
 _TINY = 1e-24
+_NORMAL_DF = 1000
+"""From here the standard error is as good as known, and Student's critical value does the rest."""
+_MOST_SE_NODES = 400
 
 
 class Winner(NamedTuple):
@@ -52,19 +56,35 @@ def any_false_positive(count: float, correlation: float, alpha: float) -> float:
 
 
 def significant_winner(
-    signal: float, count: float, correlation: float, alpha: float
+    signal: float, count: float, correlation: float, alpha: float, df: float = np.inf
 ) -> tuple[float, float]:
     """The chance that the best is significant in the effect's direction, and its mean if so.
 
-    Every candidate has the true effect `signal`, which like the mean is in standard errors.
+    Every candidate has the true effect `signal`, which like the mean is in standard errors. The
+    largest own part M has density K phi(m) Phi(m)^(K - 1). With g = (own M + signal - c) / shared,
+
+        chance = E[Phi(g)],    E[error; significant] = E[own M Phi(g) + shared phi(g)].
+
+    With finite `df` the winner faces a t test. Its estimated standard error S is independent of
+    every estimate, so both are averaged over the critical value c S.
     """
-    need = -float(ndtri(alpha / 2)) - signal
     shared, own = np.sqrt(max(correlation, _TINY)), np.sqrt(max(1 - correlation, _TINY))
-    best, weight = _nodes(-9, (need + shared * _REACH) / own)
-    weight *= count * normal_density(best) * np.exp((count - 1) * log_ndtr(best))
-    margin = (own * best - need) / shared
-    chance = float(weight @ ndtr(margin))
-    error = float(weight @ (own * best * ndtr(margin) + shared * normal_density(margin)))
+    critical = critical_value(alpha, df)
+    ratios, shares = np.ones(1), np.ones(1)
+    if df < _NORMAL_DF:
+        least, most, step = log_se_range(
+            np.array(signal + expected_best(count)), critical, np.array(df)
+        )
+        log = np.linspace(least, most, min(int((most - least) / (2 * step)) + 2, _MOST_SE_NODES))
+        ratios, shares = np.exp(log), log_se_weights(log, np.array(df))
+    chance = error = 0.0
+    for need, share in zip(critical * ratios - signal, shares, strict=True):
+        best, weight = _nodes(-9, (need + shared * _REACH) / own)
+        weight *= share * count * normal_density(best) * np.exp((count - 1) * log_ndtr(best))
+        margin = (own * best - need) / shared
+        passes = ndtr(margin)
+        chance += float(weight @ passes)
+        error += float(weight @ (own * best * passes + shared * normal_density(margin)))
     return min(chance, 1.0), signal + error / chance
 
 

@@ -69,6 +69,28 @@ def least_meeting(
     return np.where(unmet, np.inf, above)
 
 
+def log_se_range(size: Floats, bar: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
+    """The ends and step of an even grid over u = log(estimated / true standard error).
+
+    u has a deviation of about 1 / sqrt(2 df). The grid spans nine of those, and more for small
+    `df`, where the lower tail falls only like exp(df u). The step resolves both that density and
+    the power, which turns from 1 to 0 over about 1 / signal.
+    """
+    width = 1 / np.sqrt(2 * df)
+    # A strict threshold is passed mostly when the error is underestimated, so look further down.
+    least = -9 * width - 30 / df - 0.5 * np.log1p(bar**2 / df)
+    most = np.log1p(9 * width + 20 / df)
+    return least, most, np.minimum(0.5 * width, 0.5 / (2 + np.minimum(size, 4 * bar)))
+
+
+def log_se_weights(log: Floats, df: Floats) -> Floats:
+    """Quadrature weights along the first axis: df exp(2u) is chi-squared, so that u has a density
+    proportional to exp(df (u - exp(2u) / 2)).
+    """
+    density = np.exp(df * (log - np.expm1(2 * log) / 2))
+    return np.asarray(density / density.sum(axis=0))
+
+
 def _normal_tails(size: Floats, bar: Floats) -> Floats:
     """The chance of each significant tail, and the expected size of the estimate within both."""
     right, wrong = ndtr(size - bar), ndtr(-size - bar)
@@ -87,18 +109,13 @@ def _shifted_tails(size: Floats, bar: Floats, df: Floats) -> Floats:
 
 def _noncentral_tails(size: Floats, bar: Floats, df: Floats) -> Floats:
     """The normal answer, averaged over the log of the estimated standard error."""
-    width = 1 / np.sqrt(2 * df)
-    # A strict threshold is passed mostly when the error is underestimated, so look further down.
-    least = -9 * width - 30 / df - 0.5 * np.log1p(bar**2 / df)
-    most = np.log1p(9 * width + 20 / df)
-    step = np.minimum(0.5 * width, 0.5 / (2 + np.minimum(size, 4 * bar)))
+    least, most, step = log_se_range(size, bar, df)
     nodes = np.minimum(2 ** np.ceil(np.log2((most - least) / step)), _MOST_NODES).astype(np.int64)
     result = np.empty((3, len(size)))
     for count in np.unique(nodes):
         alike = np.flatnonzero(nodes == count)
         for rows in np.array_split(alike, 1 + len(alike) * count // _NODES_AT_ONCE):
             log = np.linspace(least[rows], most[rows], count)
-            weight = np.exp(df[rows] * (log - np.expm1(2 * log) / 2))
             tails = _normal_tails(size[rows], bar[rows] * np.exp(log))
-            result[:, rows] = (tails * weight).sum(axis=1) / weight.sum(axis=0)
+            result[:, rows] = (tails * log_se_weights(log, df[rows])).sum(axis=1)
     return result

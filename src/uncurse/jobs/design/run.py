@@ -127,8 +127,6 @@ def _caveats(plans: Scenarios, options: Options) -> list[Caveat]:
             rows = () if concerned.all() else tuple(map(str, np.flatnonzero(concerned)[:1000]))
             caveats.append(Caveat(code, message, rows))
 
-    message = "The search's figures treat standard errors as known. With so few df they are rough."
-    note("search_assumes_normal", message, (plans.candidates > 1) & (plans.df < 30))
     if options.base_rate is not None:
         base = np.asarray(options.base_rate)
         rarest = np.min(

@@ -65,7 +65,7 @@ class Scenarios:
 
     def significant_winner(self) -> tuple[Floats, Floats]:
         """The chance that the best candidate is significant, and its exaggeration if it is."""
-        cases = (self.signal, self.candidates, self.correlation, self.true_alpha)
+        cases = (self.signal, self.candidates, self.correlation, self.true_alpha, self.df)
         chance, mean = np.array(list(map(significant_winner, *cases))).T
         with np.errstate(divide="ignore"):
             return chance, mean / self.signal
