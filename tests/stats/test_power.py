@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
-from uncurse.stats.power import least_meeting, retrodesign
+from uncurse.stats.power import bisect_least, retrodesign
 
 R = json.loads((Path(__file__).parent / "reference" / "retrodesign.json").read_text())["cases"]
 
@@ -55,6 +55,6 @@ def test_the_limits():
 
 def test_the_least_value_that_meets_a_condition():
     wanted = np.array([0.5, 2, 17, 16.2, 123456789.5, 1e13])
-    found = least_meeting(lambda x: x >= wanted, np.full(6, 2.0), 1e12, whole=True)
+    found = bisect_least(lambda x: x >= wanted, np.full(6, 2.0), 1e12, whole=True)
     assert_array_equal(found, [2, 2, 17, 17, 123456790, np.inf])
-    assert_allclose(least_meeting(lambda x: x >= wanted, np.full(6, 0.1), 1e15), wanted)
+    assert_allclose(bisect_least(lambda x: x >= wanted, np.full(6, 0.1), 1e15), wanted)

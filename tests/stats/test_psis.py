@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from uncurse.errors import InputError
-from uncurse.stats.psis import bearable_k, psis_loo, psis_weights
+from uncurse.stats.psis import pareto_k_threshold, psis_loo, psis_weights
 
 
 def log_normal(value, mean, variance):
@@ -23,7 +23,7 @@ def test_matches_r_loo():
     assert_allclose(found.pointwise, reference["pointwise_elpd"], atol=1e-10)
     assert_allclose(found.pointwise_p, reference["pointwise_p"], atol=1e-10)
     assert_allclose(found.pareto_k, reference["pareto_k"], atol=1e-10)
-    assert_allclose(bearable_k(len(log_lik)), reference["k_threshold"])
+    assert_allclose(pareto_k_threshold(len(log_lik)), reference["k_threshold"])
     assert_allclose(found.se, np.sqrt(3) * np.std(reference["pointwise_elpd"], ddof=1))
     assert found.unreliable.tolist() == [False, False, True]
 

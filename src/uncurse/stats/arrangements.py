@@ -1,6 +1,9 @@
 """The ways in which labels or signs could have fallen: all of them in order, or some at random.
 
 An arrangement is a mask over the rows: those in the marked group, or those that keep their sign.
+
+Under the null hypothesis every arrangement is as likely as the observed one, which is all that a
+permutation test assumes. Masks come as (arrangements, rows).
 """
 
 import math
@@ -13,6 +16,7 @@ from uncurse.stats.arrays import Bools, Ints
 
 _COUNTLESS = 10**18
 _LARGE_STRATUM = 2048
+"""Rows from which tossing coins and mending the count is faster than sorting random keys."""
 
 
 class Arrangements(Protocol):
@@ -30,7 +34,10 @@ class Arrangements(Protocol):
 
 
 class SignFlips:
-    """Each row keeps or changes its sign."""
+    """Each row keeps or changes its sign.
+
+    There are 2^n masks, and mask number m keeps the sign of row i if bit i of m is 0.
+    """
 
     def __init__(self, rows: int) -> None:
         self.observed = np.ones(rows, dtype=np.bool_)
@@ -45,7 +52,11 @@ class SignFlips:
 
 
 class Relabellings:
-    """The marks move among the rows of each stratum. `strata` numbers these from 0."""
+    """The marks move among the rows of each stratum. `strata` numbers these from 0.
+
+    With k_s marks among the n_s rows of stratum s there are prod_s C(n_s, k_s) masks. A mask's
+    number is read in that mixed radix, a digit for each stratum.
+    """
 
     def __init__(self, marked: Bools, strata: Ints) -> None:
         self.observed = marked
@@ -86,7 +97,11 @@ class Relabellings:
 
 
 def _combinations(numbers: Ints, size: int, marks: int) -> Bools:
-    """Number n marks the places c1 < c2 < ... for which n = C(c1, 1) + C(c2, 2) + ..."""
+    """Number n marks the places c1 < c2 < ... for which n = C(c1, 1) + C(c2, 2) + ...
+
+    This is the combinatorial number system. The highest place is the largest c with C(c, marks) <=
+    n; the rest follow from the remainder. Returns (numbers, size).
+    """
     if marks > size - marks:
         return ~_combinations(numbers, size, size - marks)
     binomials = [np.ones(size, dtype=np.int64)]
@@ -101,7 +116,7 @@ def _combinations(numbers: Ints, size: int, marks: int) -> Bools:
 
 
 def _shuffled(strata: Bools, count: int, rng: np.random.Generator) -> Bools:
-    """`count` shuffles of each row."""
+    """`count` shuffles of each row of (strata, rows), in the order (count, strata, rows)."""
     size = strata.shape[1]
     if size < _LARGE_STRATUM:
         # Marking the smallest of random keys is a shuffle, and twice as fast as NumPy's own.

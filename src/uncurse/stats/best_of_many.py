@@ -1,7 +1,14 @@
 """What to expect of the best of many candidates, before any is measured.
 
-Errors are standard normal, and every pair has the same correlation: part of the noise is shared
-by all, and only each candidate's own part can be selected on.
+Errors are standard normal, and every pair has the same correlation: part of the noise is shared by
+all, and only each candidate's own part can be selected on.
+
+With K candidates, correlation rho and independent standard normals Z_0, ..., Z_K,
+
+    error_k = shared Z_0 + own Z_k,    shared = sqrt(rho),  own = sqrt(1 - rho).
+
+So each figure is an integral over one variable. phi and Phi are the normal density and distribution
+function, and c is the two-sided critical value.
 """
 
 from typing import NamedTuple
@@ -16,8 +23,12 @@ from uncurse.stats.power import log_se_range, log_se_weights, normal_density
 from uncurse.stats.student import critical_value
 
 _POINTS, _WEIGHTS = leggauss(8)
-_REACH = np.arange(-12, 12.5, 1.0)
+_STEEP_POINTS = np.arange(-12, 12.5, 1.0)
+"""Panel edges around the place where an integrand turns from 0 to 1, in widths of that turn."""
 _TINY = 1e-24
+"""Stands in for a variance of zero, so that correlations of 0 and 1 need no formula of their
+own.
+"""
 _NORMAL_DF = 1000
 """From here the standard error is as good as known, and Student's critical value does the rest."""
 _MOST_SE_NODES = 400
@@ -31,25 +42,39 @@ class Winner(NamedTuple):
 
 
 def expected_best(count: float, correlation: float = 0.0) -> float:
-    """The expected largest error, in standard errors."""
+    """The expected largest error, in standard errors.
+
+    The shared part has mean zero, so this is sqrt(1 - rho) E[max of K standard normals].
+    """
     return expected_maximum(count) * float(np.sqrt(1 - correlation))
 
 
 def expected_winner(count: float, spread: float, se: float, correlation: float) -> Winner:
-    """Where true values are normal about zero, with deviation `spread`."""
-    visible = float(np.hypot(spread, se * np.sqrt(1 - correlation)))
-    raw = visible * expected_maximum(count)
-    return Winner(raw, raw * (spread / visible) ** 2 if spread else 0.0)
+    """Where true values are normal about zero, with deviation `spread`.
+
+    Scores differ with variance s^2 = spread^2 + se^2 (1 - rho). The best has mean s E[max of K],
+    and regression to the mean leaves the share spread^2 / s^2 of that as its truth.
+    """
+    observed_sd = float(np.hypot(spread, se * np.sqrt(1 - correlation)))
+    raw = observed_sd * expected_maximum(count)
+    return Winner(raw, raw * (spread / observed_sd) ** 2 if spread else 0.0)
 
 
 def any_false_positive(count: float, correlation: float, alpha: float) -> float:
-    """The chance that at least one of `count` two-sided tests of true nulls rejects."""
+    """The chance that at least one of `count` two-sided tests of true nulls rejects.
+
+    Given Z_0 = z the tests are independent, and each rejects with chance
+
+        q(z) = Phi((shared z - c) / own) + Phi((-shared z - c) / own).
+
+    The answer is E[1 - (1 - q(Z_0))^K]: twice the integral over z > 0.
+    """
     if correlation == 0 or count == 1:
         return float(-np.expm1(count * np.log1p(-alpha)))
-    bar = -float(ndtri(alpha / 2))
+    critical = -float(ndtri(alpha / 2))
     shared, own = np.sqrt(correlation), np.sqrt(max(1 - correlation, _TINY))
-    common, weight = _nodes(0, (bar + own * _REACH) / shared)
-    one = ndtr((shared * common - bar) / own) + ndtr((-shared * common - bar) / own)
+    common, weight = _nodes(0, (critical + own * _STEEP_POINTS) / shared)
+    one = ndtr((shared * common - critical) / own) + ndtr((-shared * common - critical) / own)
     with np.errstate(divide="ignore"):
         some = -np.expm1(count * np.log1p(-np.minimum(one, 1)))
     return min(float(2 * (weight * normal_density(common)) @ some), 1.0)
@@ -79,7 +104,7 @@ def significant_winner(
         ratios, shares = np.exp(log), log_se_weights(log, np.array(df))
     chance = error = 0.0
     for need, share in zip(critical * ratios - signal, shares, strict=True):
-        best, weight = _nodes(-9, (need + shared * _REACH) / own)
+        best, weight = _nodes(-9, (need + shared * _STEEP_POINTS) / own)
         weight *= share * count * normal_density(best) * np.exp((count - 1) * log_ndtr(best))
         margin = (own * best - need) / shared
         passes = ndtr(margin)
@@ -89,7 +114,9 @@ def significant_winner(
 
 
 def _nodes(start: float, steep: Floats) -> tuple[Floats, Floats]:
-    """Gauss's rule on short panels, with more of them where the integrand is steep."""
+    """Nodes and weights of Gauss-Legendre's rule on panels a quarter wide, up to 16, with
+    further edges at `steep`.
+    """
     edges = np.union1d(np.arange(start, 16.1, 0.25), np.clip(steep, start, 16))
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (1 + _POINTS)).ravel(), (half * _WEIGHTS).ravel()

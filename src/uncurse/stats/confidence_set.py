@@ -20,7 +20,8 @@ MOST_MODELS = 20_000
 
 FEWEST_UNITS = 20
 """With fewer independent units, resamples overstate how alike the comparisons are (five folds of
-ten equal models gave 42% false claims at the 10% level), so Bonferroni's bound is used."""
+ten equal models gave 42% false claims at the 10% level), so Bonferroni's bound is used.
+"""
 
 _CACHED_VALUES = 2**16
 _MODELS_PER_BLOCK = 256
@@ -53,7 +54,16 @@ class StepDown:
 
 
 def confidence_set(scores: Resampled) -> ConfidenceSet:
-    """Drop the worst model, again and again, testing each time whether any two left differ."""
+    """Drop the worst model, again and again, testing each time whether any two left differ.
+
+    For the set M of models still in, with mean scores m_i and the resampled standard error se_ij of
+    each difference, the range statistic is
+
+        T(M) = max over i, j in M of |m_i - m_j| / se_ij.
+
+    Its null distribution is the same maximum over the resampled errors. The model that a rival
+    beats by the largest t goes next, and its p-value is the largest of all the tests up to then.
+    """
     distinct, position = scores.distinct()
     if len(distinct.estimates) > MOST_MODELS:
         raise InputError(
@@ -64,7 +74,12 @@ def confidence_set(scores: Resampled) -> ConfidenceSet:
 
 
 def step_down(scores: Resampled, baseline: int) -> StepDown:
-    """Test whether each model beats column `baseline`."""
+    """Test whether each model beats column `baseline`.
+
+    With t_j = (m_j - m_baseline) / se_j, the model of rank r is judged against the resampled
+    maximum of t over itself and all lower ranks. A running maximum from the top makes the p-values
+    monotone. Arrays are (models,), and `null` is (models, resamples).
+    """
     rounding = scores.rounding()
     rounding += rounding[baseline]
     advantage = scores.estimates - scores.estimates[baseline]
@@ -91,7 +106,7 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
 
 
 def _bonferroni(scores: Resampled, observed: Floats, comparisons: int | Ints) -> Floats:
-    """No smaller than the resamples could have shown."""
+    """min(1, comparisons x Phi(-t)), but no smaller than the resamples could have shown."""
     return np.asarray(np.clip(comparisons * ndtr(-observed), 1 / (1 + len(scores.errors)), 1))
 
 
@@ -138,7 +153,11 @@ def _by_range(scores: Resampled) -> Floats:
 
 
 def _pair_errors(errors: Floats, least: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Standard errors of the differences between a block of models and all models."""
+    """Standard errors of the differences between a block of models and all models.
+
+    var(e_i - e_j) = var(e_i) + var(e_j) - 2 cov(e_i, e_j), from `errors` (models, resamples). Each
+    block is (models in the block, models).
+    """
     models, resamples = errors.shape
     variance = _root_mean_square(errors) ** 2
     for start in range(0, models, _MODELS_PER_BLOCK):
@@ -149,7 +168,11 @@ def _pair_errors(errors: Floats, least: Floats) -> Iterator[tuple[slice, Floats]
 
 
 def _range_tails(errors: Floats, least: Floats, observed: Floats) -> Floats:
-    """The p-value of each set of leading models. A set's null maxima extend the last set's."""
+    """The p-value of each set of leading models. A set's null maxima extend the last set's.
+
+    `errors` (models, resamples) is ordered from the last survivor to the first model dropped.
+    Adding model k changes a resample's range statistic only through the pairs (k, j) with j < k.
+    """
     models, resamples = errors.shape
     single = np.ascontiguousarray(errors.T, dtype=np.float32)
     highest, lowest = single[:, 0].copy(), single[:, 0].copy()

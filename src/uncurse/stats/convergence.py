@@ -2,6 +2,14 @@
 
 Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021), "Rank-normalization, folding, and
 localization".
+
+Chains are split in halves, and draws are replaced by the normal scores of their pooled ranks. For M
+half-chains of N draws, with mean variance W within them and variance B of their means,
+
+    V = W (N - 1) / N + B,    R-hat = sqrt(V / W),    ESS = M N / tau,
+
+where tau is the integrated autocorrelation time. R-hat is the larger of that for the draws and that
+for their distances from the median, which sees chains that differ only in spread.
 """
 
 from dataclasses import dataclass
@@ -69,7 +77,10 @@ def _diagnose(halves: Floats) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=32)
 def _normal_scores(size: int) -> Floats:
-    """Blom's scores for the ranks 1, 1.5, 2, ..., `size`."""
+    """Blom's scores for the ranks 1, 1.5, 2, ..., `size`.
+
+    The score of rank r is the normal quantile of (r - 3/8) / (size + 1/4).
+    """
     return np.asarray(ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)))
 
 
@@ -97,7 +108,13 @@ def _rank_normalise(values: Floats, out: Floats) -> Floats:
 
 
 def _effective_size(centred: Floats, within: Floats, total: Floats) -> Floats:
-    """Geyer's initial monotone sequence estimator over the last two axes (chains, draws)."""
+    """Geyer's initial monotone sequence estimator over the last two axes (chains, draws).
+
+    The autocorrelation at lag t is rho_t = 1 - (W - the chains' mean autocovariance at t) / V, by a
+    Fourier transform padded to twice the length. The sums P_k = rho_2k + rho_(2k+1) of a reversible
+    chain are positive and falling (Geyer, 1992), so they are made to fall and cut at the first that
+    is not positive: tau = 2 sum P_k - 1. The floor on tau caps the ESS at M N log10(M N).
+    """
     chains, length = centred.shape[-2:]
     padded = min(
         factor << max(0, int(np.ceil(np.log2(2 * length / factor)))) for factor in (1, 3, 5)

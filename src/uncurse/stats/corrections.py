@@ -1,7 +1,11 @@
 """Adjusted p-values: reject where they are at most alpha, and the method's error rate is held.
 
-A method is a function of p-values sorted along the last axis and of the family's size, with a
-line in `METHODS`. Tests of the family that are not listed count as p-values of 1.
+A method is a function of p-values sorted along the last axis and of the family's size, with a line
+in `METHODS`. Tests of the family that are not listed count as p-values of 1.
+
+Below, p_(1) <= p_(2) <= ... are the sorted p-values and m is the family's size. The family-wise
+error rate (FWER) is the chance of any false rejection, and the false discovery rate (FDR) the
+expected share of false ones among the rejections. Every result is capped at 1.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +20,11 @@ from uncurse.errors import InputError, suggestion
 from uncurse.stats.arrays import Floats, Ints
 
 STOREY_LAMBDA = 0.5
+"""P-values above this are taken to come from true nulls. Lower is steadier and more
+conservative.
+"""
 _LONG = 2000
+"""P-values from which the faster sort repays its set-up."""
 _PIECE = 2**15
 """Values handled at once, so that temporary arrays stay in the cache."""
 
@@ -81,6 +89,8 @@ def null_share(above: ArrayLike, size: ArrayLike, cut: float = STOREY_LAMBDA) ->
     """Storey's share of true nulls, from how many of a family's p-values are above `cut`.
 
     The added 1 (Storey, Taylor and Siegmund, 2004) keeps it from zero in a small family.
+
+        pi_0 = (1 + above) / ((1 - cut) m)
     """
     return np.asarray(np.minimum((1 + np.asarray(above)) / ((1 - cut) * np.asarray(size)), 1))
 
@@ -152,37 +162,44 @@ def _sorted_with_order(p: Floats) -> tuple[Ints, Floats]:
 
 
 def _bonferroni(p: Floats, size: int) -> Floats:
+    """m p."""
     return _capped(p * float(size))
 
 
 def _sidak(p: Floats, size: int) -> Floats:
+    """1 - (1 - p)^m, through logarithms so that 1e-40 does not round to 0."""
     with np.errstate(divide="ignore"):
         return np.asarray(np.maximum(-np.expm1(size * np.log1p(-p)), p))
 
 
 def _holm(p: Floats, size: int) -> Floats:
+    """Holm (1979), stepping down: the maximum over j <= i of (m - j + 1) p_(j)."""
     steps = p * _remaining(p, size)
     return _capped(np.maximum.accumulate(steps, axis=-1, out=steps))
 
 
 def _hochberg(p: Floats, size: int) -> Floats:
+    """Hochberg (1988), stepping up: the minimum over j >= i of (m - j + 1) p_(j)."""
     return _stepped_up(p * _remaining(p, size))
 
 
 def _benjamini_hochberg(p: Floats, size: float) -> Floats:
+    """Benjamini and Hochberg (1995): the minimum over j >= i of m p_(j) / j."""
     factor = np.arange(1, p.shape[-1] + 1, dtype=np.float64)
     np.divide(size, factor, out=factor)
     return _stepped_up(np.multiply(p, factor, out=factor if p.ndim == 1 else None))
 
 
 def _benjamini_yekutieli(p: Floats, size: int) -> Floats:
+    """Benjamini and Yekutieli (2001): Benjamini-Hochberg times 1 + 1/2 + ... + 1/m."""
     return _benjamini_hochberg(p, size * float(_harmonic(size)))
 
 
 def _storey(p: Floats, size: int, cut: float = STOREY_LAMBDA) -> Floats:
-    """Correlated nulls can all drift low together, which looks like a small share of nulls.
+    """Benjamini-Hochberg times the estimated share of true nulls.
 
-    So nothing is rejected until Simes' test, the least BH value, finds that something is real.
+    Correlated nulls can all drift low together, which looks like a small share of nulls. So nothing
+    is rejected until Simes' test, the least BH value, finds that something is real.
     """
     plain = _benjamini_hochberg(p, size)
     above = size - np.count_nonzero(p <= cut, axis=-1, keepdims=True)
@@ -222,10 +239,12 @@ def _least_slopes(p: Floats) -> Floats:
 
 
 def _remaining(p: Floats, size: int) -> Floats:
+    """m - j + 1 for each rank j: the hypotheses not yet rejected."""
     return np.arange(size, size - p.shape[-1], -1, dtype=np.float64)
 
 
 def _stepped_up(steps: Floats) -> Floats:
+    """The running minimum from the largest p-value down, in place."""
     falling = steps[..., ::-1]
     falling[..., 0] = np.minimum(falling[..., 0], 1)
     np.fmin.accumulate(falling, axis=-1, out=falling)
@@ -237,6 +256,7 @@ def _capped(values: Floats) -> Floats:
 
 
 def _harmonic(count: ArrayLike) -> Floats:
+    """1 + 1/2 + ... + 1/n = digamma(n + 1) + Euler's constant."""
     from scipy.special import digamma
 
     return np.asarray(digamma(np.asarray(count) + 1.0) + np.euler_gamma)

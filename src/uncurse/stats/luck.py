@@ -1,4 +1,9 @@
-"""Is the winner's lead more than luck would give among so many correlated tries?"""
+"""Is the winner's lead more than luck would give among so many correlated tries?
+
+Resampled errors are the scores that the models would show if all were truly equal, with their real
+correlation. The winner's lead over the median is set against the lead that the luckiest model has
+in each resample, much as in White's (2000) reality check.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +18,9 @@ from uncurse.stats.resampling import Resampled, exceedance
 from uncurse.stats.student import two_sided
 
 _STEP = 0.02
+"""Of the grid from -9 to 13, which holds the maximum of up to 1e18 normals. The integrand is
+smooth and dies away at both ends, so a plain sum converges very fast.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,12 +58,12 @@ def winners_luck(scores: Resampled) -> Luck:
 
     rounding = distinct.rounding()
     rounding += rounding[best]
-    # The median is the field, so that a few hopeless models cannot lend the winner a lead.
-    field = np.median(errors, axis=1)
-    lucky_leads = errors.max(axis=1) - field
+    # Against the median, a few hopeless models cannot lend the winner a lead.
+    median = np.median(errors, axis=1)
+    lucky_leads = errors.max(axis=1) - median
     lead = float(estimates[best] - np.median(estimates))
     lead = lead if lead > rounding[best] else 0.0
-    lead_se = np.maximum((errors[:, best] - field).std(), rounding[best])
+    lead_se = np.maximum((errors[:, best] - median).std(), rounding[best])
     p = exceedance(lucky_leads, lead_se * distinct.calibrated(lead / lead_se))
 
     # Two-sided tests of the winner against each rival need no further correction for the
@@ -79,7 +87,10 @@ def winners_luck(scores: Resampled) -> Luck:
 
 
 def expected_maximum(count: float) -> float:
-    """The expected maximum of `count` independent standard normals. It need not be whole."""
+    """The expected maximum of `count` independent standard normals. It need not be whole.
+
+    E[max] = integral of x K phi(x) Phi(x)^(K - 1) dx
+    """
     if not 1 <= count <= 1e18:
         raise InputError(f"The number of tries must be from 1 to 1e18, not {count}.")
     if count == 1:
@@ -95,12 +106,18 @@ def _normal_grid() -> tuple[Floats, Floats, Floats]:
 
 
 def _expected_centred_maximum(count: float) -> float:
-    """The same for normals that have had their mean taken off and their variance restored."""
+    """The same for normals that have had their mean taken off and their variance restored.
+
+    Taking off the mean leaves the expected maximum as it was, and a variance of 1 - 1 / K.
+    """
     return expected_maximum(count) / float(np.sqrt(1 - 1 / count))
 
 
 def _matching_count(errors: Floats, rounding: Floats, expected: Callable[[float], float]) -> float:
-    """The count at which `expected` equals the mean maximum of the standardised errors."""
+    """The count at which `expected` equals the mean maximum of the standardised errors.
+
+    `errors` is (resamples, models). The count is found by bisection on its logarithm.
+    """
     se = errors.std(axis=0)
     varies = se > rounding
     if varies.sum() < 2:

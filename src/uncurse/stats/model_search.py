@@ -1,4 +1,7 @@
-"""What a search over models can claim, from their pointwise leave-one-out scores."""
+"""What a search over models can claim, from their pointwise leave-one-out scores.
+
+A model's elpd, its expected log predictive density, is the sum of those scores. Higher is better.
+"""
 
 from dataclasses import dataclass
 
@@ -52,7 +55,11 @@ def audit_search(pointwise: Floats, *, seed: int = 0, block: int = 1) -> Search:
 
 
 def mixture_summary(draws: Floats, weights: Floats, level: float) -> tuple[Floats, Floats, Floats]:
-    """Mean and central interval of (models, draws, quantities), mixed with these weights."""
+    """Mean and central interval of (models, draws, quantities), mixed with these weights.
+
+    Each draw carries its model's weight, and the interval's ends are weighted quantiles of all the
+    draws together. The three results are (quantities,).
+    """
     used = weights > 0
     values = draws[used].reshape(-1, draws.shape[-1])
     each = np.repeat(weights[used], draws.shape[1])

@@ -1,6 +1,14 @@
 """What a significant result is worth before the study is run (Gelman and Carlin, 2014).
 
 A `signal` is the true effect in standard errors. Tests are two-sided.
+
+With signal d, critical value c and an estimate X = d + error,
+
+    power = P(X > c) + P(X < -c)
+    type S = P(X < -c) / power
+    exaggeration (type M) = E[|X|; |X| > c] / (power d)
+
+Each kind of error gives the two tails and that partial mean, as an array (3, scenarios).
 """
 
 from collections.abc import Callable
@@ -36,11 +44,11 @@ def retrodesign(
     """
     arrays = np.broadcast_arrays(np.abs(signal), alpha, df)
     size, level, freedom = (np.asarray(each, dtype=np.float64).ravel() for each in arrays)
-    bar, student = critical_value(level, freedom), freedom < 1e12
-    parts = _normal_tails(size, bar)
+    critical, student = critical_value(level, freedom), freedom < 1e12
+    parts = _normal_tails(size, critical)
     if student.any():
         tails = _noncentral_tails if noncentral else _shifted_tails
-        parts[:, student] = tails(size[student], bar[student], freedom[student])
+        parts[:, student] = tails(size[student], critical[student], freedom[student])
     right, wrong, magnitude = parts.reshape(3, *arrays[0].shape)
     power = right + wrong
     with np.errstate(divide="ignore", over="ignore"):
@@ -52,10 +60,14 @@ def normal_density(x: ArrayLike) -> Floats:
     return np.asarray(np.exp(-0.5 * np.square(np.clip(x, -40, 40))) / np.sqrt(2 * np.pi))
 
 
-def least_meeting(
+def bisect_least(
     meets: Callable[[Floats], Bools], low: Floats, high: float, *, whole: bool = False
 ) -> Floats:
-    """The least value from `low` up at which a lasting condition holds; infinite past `high`."""
+    """The least value from `low` up at which a monotone condition holds; infinite past `high`.
+
+    Every entry is bracketed by steps that grow sixteenfold, then bisected to a relative 1e-9, or to
+    a whole number.
+    """
     below, above = low.copy(), low.copy()
     unmet, step = ~meets(above), 4.0 if whole else 16 * float(low.min())
     while (growing := unmet & (above < high)).any():
@@ -69,7 +81,7 @@ def least_meeting(
     return np.where(unmet, np.inf, above)
 
 
-def log_se_range(size: Floats, bar: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
+def log_se_range(signal: Floats, critical: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
     """The ends and step of an even grid over u = log(estimated / true standard error).
 
     u has a deviation of about 1 / sqrt(2 df). The grid spans nine of those, and more for small
@@ -78,9 +90,9 @@ def log_se_range(size: Floats, bar: Floats, df: Floats) -> tuple[Floats, Floats,
     """
     width = 1 / np.sqrt(2 * df)
     # A strict threshold is passed mostly when the error is underestimated, so look further down.
-    least = -9 * width - 30 / df - 0.5 * np.log1p(bar**2 / df)
+    least = -9 * width - 30 / df - 0.5 * np.log1p(critical**2 / df)
     most = np.log1p(9 * width + 20 / df)
-    return least, most, np.minimum(0.5 * width, 0.5 / (2 + np.minimum(size, 4 * bar)))
+    return least, most, np.minimum(0.5 * width, 0.5 / (2 + np.minimum(signal, 4 * critical)))
 
 
 def log_se_weights(log: Floats, df: Floats) -> Floats:
@@ -91,31 +103,46 @@ def log_se_weights(log: Floats, df: Floats) -> Floats:
     return np.asarray(density / density.sum(axis=0))
 
 
-def _normal_tails(size: Floats, bar: Floats) -> Floats:
-    """The chance of each significant tail, and the expected size of the estimate within both."""
-    right, wrong = ndtr(size - bar), ndtr(-size - bar)
-    beyond = normal_density(bar - size) + normal_density(bar + size)
-    return np.array([right, wrong, size * (right - wrong) + beyond])
+def _normal_tails(signal: Floats, critical: Floats) -> Floats:
+    """The chance of each significant tail, and the expected size of the estimate within both.
+
+    E[|X|; |X| > c] = d (right - wrong) + phi(c - d) + phi(c + d)
+    """
+    right, wrong = ndtr(signal - critical), ndtr(-signal - critical)
+    beyond = normal_density(critical - signal) + normal_density(critical + signal)
+    return np.array([right, wrong, signal * (right - wrong) + beyond])
 
 
-def _shifted_tails(size: Floats, bar: Floats, df: Floats) -> Floats:
-    right, wrong = one_sided(bar - size, df), one_sided(bar + size, df)
+def _shifted_tails(signal: Floats, critical: Floats, df: Floats) -> Floats:
+    """The same for a Student error T, whose partial mean is
+
+        E[T; T > x] = f(0) df / (df - 1) (1 + x^2 / df)^((1 - df) / 2),
+
+    where f(0) = Gamma((df + 1) / 2) / (Gamma(df / 2) sqrt(df pi)) is the peak of its density.
+    """
+    right, wrong = one_sided(critical - signal, df), one_sided(critical + signal, df)
     peak = poch(df / 2, 0.5) / np.sqrt(df * np.pi)
-    falls = sum(np.exp((1 - df) / 2 * np.log1p(x**2 / df)) for x in (bar - size, bar + size))
+    falls = sum(
+        np.exp((1 - df) / 2 * np.log1p(x**2 / df)) for x in (critical - signal, critical + signal)
+    )
     # With one degree of freedom or fewer, Student's distribution has no mean.
     beyond = np.divide(peak * df * falls, df - 1, out=np.full(len(df), np.inf), where=df > 1)
-    return np.array([right, wrong, size * (right - wrong) + beyond])
+    return np.array([right, wrong, signal * (right - wrong) + beyond])
 
 
-def _noncentral_tails(size: Floats, bar: Floats, df: Floats) -> Floats:
-    """The normal answer, averaged over the log of the estimated standard error."""
-    least, most, step = log_se_range(size, bar, df)
+def _noncentral_tails(signal: Floats, critical: Floats, df: Floats) -> Floats:
+    """The normal answer, averaged over the log of the estimated standard error.
+
+    A t test rejects where |X| > c S, and S is independent of X. Scenarios that need equally many
+    nodes share an array (nodes, scenarios).
+    """
+    least, most, step = log_se_range(signal, critical, df)
     nodes = np.minimum(2 ** np.ceil(np.log2((most - least) / step)), _MOST_NODES).astype(np.int64)
-    result = np.empty((3, len(size)))
+    result = np.empty((3, len(signal)))
     for count in np.unique(nodes):
         alike = np.flatnonzero(nodes == count)
         for rows in np.array_split(alike, 1 + len(alike) * count // _NODES_AT_ONCE):
             log = np.linspace(least[rows], most[rows], count)
-            tails = _normal_tails(size[rows], bar[rows] * np.exp(log))
+            tails = _normal_tails(signal[rows], critical[rows] * np.exp(log))
             result[:, rows] = (tails * log_se_weights(log, df[rows])).sum(axis=1)
     return result

@@ -1,6 +1,15 @@
 """Pareto-smoothed importance sampling, and leave-one-out cross-validation by it.
 
 Vehtari, Simpson, Gelman, Yao and Gabry (2024), with the conventions of R's loo package.
+
+Weighting posterior draw s by the ratio r_s = 1 / p(y_i | theta_s) takes observation i out of the
+fit:
+
+    elpd_i = log(sum_s w_s p(y_i | theta_s) / sum_s w_s)
+
+The largest ratios are erratic, so the weights w are the ratios with their tail replaced by
+quantiles of a generalised Pareto distribution fitted to it. Its shape k is the diagnostic: the
+ratios have about 1 / k finite moments.
 """
 
 from dataclasses import dataclass
@@ -11,10 +20,12 @@ from uncurse.errors import InputError
 from uncurse.stats.arrays import Bools, Floats
 
 SHORTEST_TAIL = 5
+"""The fewest ratios to which a Pareto distribution is fitted."""
 
 _BLOCK_VALUES = 2**17
 _FACTORS_PER_LOG = 8
 _SAFE_EXPONENT = -600
+"""The reciprocal of exp(-600), summed over any number of draws, still fits a double."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +35,13 @@ class Loo:
     pointwise: Floats
     """Expected log predictive density."""
     pointwise_p: Floats
+    """The log density within the sample, less `pointwise`."""
     pareto_k: Floats
     """NaN where no tail can be fitted: with too few draws, or where the top ratios are equal."""
     reason: str
     """Why k is unavailable for want of draws; otherwise ''."""
     unreliable: Bools
-    """Where k is above `bearable_k`, or unavailable for want of draws."""
+    """Where k is above `pareto_k_threshold`, or unavailable for want of draws."""
 
     @property
     def elpd(self) -> float:
@@ -76,7 +88,7 @@ def psis_loo(log_lik: Floats, *, log_ratios: Floats | None = None) -> Loo:
             pointwise[columns] = _log_sum_exp(weights + rows)
     too_short = tail < SHORTEST_TAIL
     reason = f"{draws} draws are too few to fit a Pareto tail" if too_short else ""
-    unreliable = too_short | (pareto_k > bearable_k(draws))
+    unreliable = too_short | (pareto_k > pareto_k_threshold(draws))
     return Loo(pointwise, in_sample - pointwise, pareto_k, reason, unreliable)
 
 
@@ -92,12 +104,17 @@ def psis_weights(log_ratios: Floats) -> SmoothedWeights:
     return SmoothedWeights(log_weights.T, pareto_k)
 
 
-def bearable_k(draws: int) -> float:
-    """The largest Pareto k at which this many draws are reliable."""
+def pareto_k_threshold(draws: int) -> float:
+    """The largest Pareto k at which this many draws are reliable.
+
+    An error that is small needs about 10^(1 / (1 - k)) draws, and above 0.7 no practical number
+    will do.
+    """
     return min(1 - 1 / float(np.log10(max(draws, 2))), 0.7)
 
 
 def _tail_length(values: Floats) -> int:
+    """The paper's rule for S draws: min(S / 5, 3 sqrt(S))."""
     return int(np.ceil(min(0.2 * len(values), 3 * np.sqrt(len(values)))))
 
 
@@ -167,7 +184,14 @@ def _smooth_in_place(ratios: Floats, tail: int) -> Floats:
 
 
 def _smooth_tail(top: Floats) -> tuple[Floats, Floats]:
-    """Replace sorted log ratios (the cutoff, then the tail up to 0) by fitted quantiles."""
+    """Replace sorted log ratios (the cutoff, then the tail up to 0) by fitted quantiles.
+
+    `top` is (observations, 1 + tail). Rank z of the M in the tail gets
+
+        cutoff + scale / k ((1 - p)^-k - 1),    p = (z - 1/2) / M,
+
+    but no more than the largest raw ratio. Also returns each k.
+    """
     tail = top.shape[1] - 1
     smoothed = top.copy()
     if tail < SHORTEST_TAIL:
@@ -187,7 +211,13 @@ def _smooth_tail(top: Floats) -> tuple[Floats, Floats]:
 
 
 def _fit_generalised_pareto(excess: Floats) -> tuple[Floats, Floats]:
-    """Shape and scale per sorted row, by Zhang and Stephens (2009), the shape drawn toward 0.5."""
+    """Shape and scale per sorted row, by Zhang and Stephens (2009), the shape drawn toward 0.5.
+
+    With theta = -k / scale, the likelihood of the M excesses x is highest at k = mean log(1 - theta
+    x), which leaves the profile M (log(-theta / k) - k - 1). theta is its posterior mean over 30 +
+    sqrt(M) quantiles of their prior, which the first quartile of x scales. The last line adds ten
+    observations' worth of k = 0.5. `excess` is (observations, M).
+    """
     rows, tail = excess.shape
     points = 30 + int(np.sqrt(tail))
     quartile = excess[:, int(tail / 4 + 0.5) - 1, None]

@@ -2,6 +2,10 @@
 
 Every model sees the same resamples, which keeps the correlation between them. One `Resampled`
 serves the confidence set, the step-down tests and the test for luck.
+
+A bootstrap mean is a weighted mean, so a batch of resamples is one matrix product: (resamples,
+observations) of shares times (observations, models) of centred scores. Blocks are those of the
+circular block bootstrap (Politis and Romano, 1992).
 """
 
 from collections.abc import Iterator
@@ -19,6 +23,7 @@ from uncurse.stats.student import one_sided
 
 _BATCH_VALUES = 2**23
 _ROUNDING = 1e-12
+"""Of a score's size: a few thousand times the precision of a double."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Resampled:
 
         Resamples treat the standard error as known. With few units it is not, and tests would
         reject too often. So a statistic becomes the normal deviate with its Student tail area.
+
+        The factor sqrt(1 - 1 / n) turns the bootstrap's variance, which divides by n, into the
+        unbiased one.
         """
         size = np.abs(statistics) * np.sqrt(1 - 1 / self.units)
         tail = np.maximum(one_sided(size, self.units - 1), 1e-300)
@@ -75,7 +83,7 @@ def resample_scores(
     # A matrix product can round equal columns differently; copies must stay exact copies.
     first, position = distinct_columns(scores)
     if block > 1:
-        errors *= _block_widening(scores, estimates, first, block)
+        errors *= _block_inflation(scores, estimates, first, block)
     return Resampled(estimates[first[position]], errors[:, first[position]], units)
 
 
@@ -108,16 +116,26 @@ def time_block(observations: int) -> int:
 
 
 def exceedance(null: NDArray[Any], observed: float | Floats) -> Floats:
-    """P-values from resamples on the last axis. Ties count, and so does the observed value."""
+    """P-values from resamples on the last axis. Ties count, and so does the observed value.
+
+        p = (1 + #{null >= observed}) / (1 + resamples)
+
+    This is never 0, and holds its level for any number of resamples (Phipson and Smyth, 2010). The
+    relative 1e-6 lets ties survive single precision.
+    """
     threshold = np.asarray(observed - 1e-6 * np.abs(observed))[..., None]
     return np.asarray((1 + np.count_nonzero(null >= threshold, axis=-1)) / (1 + null.shape[-1]))
 
 
-def _block_widening(scores: NDArray[Any], means: Floats, distinct: Ints, block: int) -> float:
+def _block_inflation(scores: NDArray[Any], means: Floats, distinct: Ints, block: int) -> float:
     """Blocks cut the dependence at their edges, and so understate standard errors.
 
-    This is the factor that restores them for an AR(1) series with the median autocorrelation
-    of the models' differences from the best (or of a lone model's scores).
+    This is the factor that restores them for an AR(1) series with the median autocorrelation of the
+    models' differences from the best (or of a lone model's scores).
+
+    The variance of such a series' mean is (1 + rho) / (1 - rho) times that of independent values.
+    Blocks of length b see only 1 + 2 sum over l < b of (1 - l / b) rho^l. The factor is the root of
+    the ratio, with rho held to 0.95 so that it stays finite.
     """
     best = int(means.argmax())
     reference = (scores[:, [best]] - means[best, None]) * (len(distinct) > 1)
@@ -127,10 +145,10 @@ def _block_widening(scores: NDArray[Any], means: Floats, distinct: Ints, block: 
         squares = np.einsum("om,om->m", gaps, gaps)
         lagged = np.einsum("om,om->m", gaps[1:], gaps[:-1])
         correlations.extend(lagged[squares > 0] / squares[squares > 0])
-    memory = np.clip(np.median(correlations or [0.0]), 0, 0.95)
+    rho = np.clip(np.median(correlations or [0.0]), 0, 0.95)
     lags = np.arange(1, block)
-    seen = 1 + 2 * ((1 - lags / block) * memory**lags).sum()
-    return float(np.sqrt((1 + memory) / (1 - memory) / seen))
+    seen = 1 + 2 * ((1 - lags / block) * rho**lags).sum()
+    return float(np.sqrt((1 + rho) / (1 - rho) / seen))
 
 
 def _finite_means(scores: NDArray[Any]) -> Floats:

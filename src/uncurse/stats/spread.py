@@ -17,6 +17,7 @@ MOST_EXACT_CHOICES = 10
 """On an unbalanced grid with more choices, their orders are sampled instead of enumerated."""
 
 _SAMPLED_ORDERS = 32
+"""Each is also taken backward, so twice as many are averaged."""
 
 _Explained = Callable[[frozenset[int]], Floats]
 
@@ -98,7 +99,13 @@ def _checked(estimates: Floats) -> Floats:
 
 
 def _shares(scaled: Floats, codes: list[Ints]) -> Floats:
-    """Each choice's share of standardised estimates, from counts and sums per option alone."""
+    """Each choice's share of standardised estimates, from counts and sums per option alone.
+
+    `scaled` is (specifications, items), and the result (choices, items). Where every pair of
+    choices is balanced their indicators are orthogonal, and a share is the variance between its
+    options' means. Otherwise a set S of choices explains R^2(S) = b' G^-1 b, with G the covariance
+    of its indicators and b their covariance with the estimates.
+    """
     size = len(scaled)
     counts = [np.bincount(code) for code in codes]
     # Covariances of the estimates with each option's indicator, scaled to a mean square of 1.
@@ -133,6 +140,10 @@ def _shares(scaled: Floats, codes: list[Ints]) -> Floats:
 
 
 def _over_all_orders(explained: _Explained, choices: int) -> Floats:
+    """Shapley values, which for R^2 are known as the LMG decomposition. With K choices,
+
+    share_j = sum over S without j of (R^2(S + j) - R^2(S)) / (K C(K - 1, |S|)).
+    """
     shares = np.zeros((choices, len(explained(frozenset()))))
     for size in range(choices):
         weight = 1 / (choices * comb(choices - 1, size))

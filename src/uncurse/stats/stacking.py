@@ -2,6 +2,13 @@
 
 The weights maximise the sum over observations of the log of the mixed density. The problem is
 concave, so the gradient at the answer bounds how much better any other weights could do.
+
+With p_ik the leave-one-out density of observation i under model k,
+
+    maximise f(w) = mean_i log(sum_k w_k p_ik)  over w >= 0 with sum w = 1.
+
+`relative` (observations, models) is p_ik / sum_k w_k p_ik. Its column means are the gradient, and
+at the optimum none is above 1.
 """
 
 from dataclasses import dataclass
@@ -18,6 +25,7 @@ CERTIFIED_GAP = 1e-8
 _AIMED_GAP = 1e-12
 _MOST_STEPS = 200
 _LARGEST_FALL = 0.9
+"""The share of its mixed density that an observation may lose in one step."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,10 @@ def _best_per_observation(pointwise: Floats) -> Floats:
 def _newton_target(relative: Floats) -> Floats:
     """The weights that maximise the objective's quadratic approximation.
 
-    They minimise |(relative - 2) w| on the simplex. That norm is homogeneous in w, so a soft
-    row for the sum gives the exact answer up to scale (Wang, 2007).
+    They minimise |(relative - 2) w| on the simplex. That norm is homogeneous in w, so a soft row
+    for the sum gives the exact answer up to scale (Wang, 2007).
+
+    To second order log(u) = 1/2 - (u - 2)^2 / 2 near u = 1, and here u = relative @ w.
     """
     from scipy.optimize import nnls  # A fifth of a second that runs without stacking save.
 
@@ -94,7 +104,10 @@ def _newton_target(relative: Floats) -> Floats:
 
 
 def _step_length(change: Floats) -> float:
-    """Backtrack along a direction that multiplies each mixed density by 1 + step x `change`."""
+    """Backtrack along a direction that multiplies each mixed density by 1 + step x `change`.
+
+    The step is halved until it gains a tenth of what the slope promises (Armijo's rule).
+    """
     slope = change.sum()
     if slope <= 0:
         return 0.0

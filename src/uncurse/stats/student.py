@@ -22,7 +22,10 @@ def two_sided(statistic: ArrayLike, df: ArrayLike = np.inf) -> Floats:
 
 
 def critical_value(alpha: ArrayLike, df: ArrayLike = np.inf) -> Floats:
-    """The size that a statistic exceeds, on either side, with chance `alpha`."""
+    """The size that a statistic exceeds, on either side, with chance `alpha`.
+
+    It is minus the quantile at alpha / 2, which stays exact where 1 - alpha / 2 would round to 1.
+    """
     tail = np.asarray(alpha, dtype=np.float64) / 2
     if tail.ndim == 0 and np.size(df) > 100:
         # The inverse is slow, and many tests usually share a few degrees of freedom.

@@ -2,6 +2,14 @@
 
 A test needs only their order. So each kind gives a *key*: the signed square of a number that rises
 with t in the same way for every outcome, and that is cheaper and safer to compute than t.
+
+Outcomes are centred and scaled to a mean square of 1, which no arrangement changes. So for n rows,
+of which n1 are marked and n2 are not, Student's t depends only on the sum s over the marked rows:
+
+    key = s^2 (1 / n1 + 1 / n2) (n - 2) / n,    t^2 = key / (1 - key / (n - 2)).
+
+All sums come from one product, (outcomes, rows) @ (rows, arrangements). Where an outcome has gaps
+the counts vary too, and the key is t^2 / (1 + t^2).
 """
 
 from collections.abc import Callable
@@ -12,8 +20,10 @@ import numpy as np
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import partition
 
-_VARIED = 1e-13
+_ZERO_VARIANCE = 1e-13
+"""A variance within groups below this share of the whole is rounding, and t is infinite."""
 _LEAST_VARIANCE = 1e-9
+"""Keeps a key finite where an outcome is constant within every stratum."""
 
 
 @dataclass(frozen=True)
@@ -55,19 +65,29 @@ class Scores:
     """Outcomes by constants, for `key`."""
     key: Callable[[list[Floats], Floats, bool], Floats]
     """From the sums, the totals and whether to keep the sign. It may overwrite the sums."""
-    bend: float
-    """t squared is key / (1 - bend * key)."""
+    curvature: float
+    """t squared is key / (1 - curvature * key)."""
 
     def t(self, keys: Floats) -> Floats:
         """The t statistics that these keys stand for."""
         size = np.abs(keys)
-        rest = 1 - self.bend * size
+        rest = 1 - self.curvature * size
         with np.errstate(divide="ignore"):
-            return np.asarray(np.sign(keys) * np.sqrt(size / np.where(rest > _VARIED, rest, 0)))
+            return np.asarray(
+                np.sign(keys) * np.sqrt(size / np.where(rest > _ZERO_VARIANCE, rest, 0))
+            )
 
 
 def two_group_scores(centred: Floats, marked: Bools, welch: bool) -> Scores:
-    """For the marked rows, which are the fewer, less the others. Outcomes are in rows."""
+    """For the marked rows, which are the fewer, less the others. Outcomes are in rows.
+
+    Welch's variance is v1 / n1 + v2 / n2. With q the marked rows' sum of squares, that is
+
+        q / (n1 (n1 - 1)) + (n - q) / (n2 (n2 - 1)) - a multiple of s^2.
+
+    The key divides by the first two terms, and `curvature` restores the last. In equal groups
+    Welch's t is Student's.
+    """
     known = ~np.isnan(centred)
     values = _unit_variance(centred)
     rows, first = len(marked), int(marked.sum())
@@ -111,7 +131,11 @@ def stratified_scores(centred: Floats, marked: Bools, strata: Ints) -> Scores:
 
 
 def one_sample_scores(differences: Floats) -> Scores:
-    """For the mean against zero. Outcomes are in rows, and sums are taken with signs."""
+    """For the mean against zero. Outcomes are in rows, and sums are taken with signs.
+
+    Flipping signs leaves the sum of squares at n. For the signed mean m, t^2 = (n - 1) m^2 / (1 -
+    m^2).
+    """
     count = (~np.isnan(differences)).sum(axis=1, keepdims=True)
     values = _unit_variance(differences)
     rows = differences.shape[1]
@@ -169,6 +193,7 @@ def _gapped_mean(sums: list[Floats], totals: Floats, signed: bool) -> Floats:
 
 
 def _gapped_welch(sums: list[Floats], totals: Floats, signed: bool) -> Floats:
+    """From the marked rows' sum, sum of squares and count. The others' sum is minus theirs."""
     total, squares, first = sums
     second = totals[:, :1] - first
     enough = (first > 1) & (second > 1)
@@ -179,6 +204,7 @@ def _gapped_welch(sums: list[Floats], totals: Floats, signed: bool) -> Floats:
 
 
 def _gapped_student(sums: list[Floats], totals: Floats, signed: bool) -> Floats:
+    """The same with a pooled variance."""
     total, _, first = sums
     count = totals[:, :1]
     product = first * (count - first)

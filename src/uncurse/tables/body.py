@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Ints
-from uncurse.tables.grid import Cells, Grid, blank, trimmed
+from uncurse.tables.grid import Cells, RawTable, blank, trimmed
 from uncurse.tables.header import Header, is_value
 from uncurse.tables.limits import check_shape
 from uncurse.tables.notation import Form, notation_of
@@ -30,8 +30,8 @@ _MOST_FOOTER_ROWS = 30
 _JUDGED_COLUMNS = 40
 
 
-def grid_under(name: str, header: Header, columns: list[Cells], comma: bool = False) -> Grid:
-    """Make a grid of the columns of text that start in the row after the header."""
+def grid_under(name: str, header: Header, columns: list[Cells], comma: bool = False) -> RawTable:
+    """Make a raw table of the columns of text that start in the row after the header."""
     check_shape(name, len(columns[0]), len(columns))
     body = _Body(columns, header.first_row + 1)
     empty = _empty_rows(columns)
@@ -55,7 +55,7 @@ def grid_under(name: str, header: Header, columns: list[Cells], comma: bool = Fa
         if headers[at] or not (blank(cells).all() or _counts_rows(at, cells))
     ]
     cells = [body.columns[at] for at in kept]
-    return Grid(
+    return RawTable(
         name,
         [headers[at] for at in kept],
         len(body),

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.tables.dates import Days, WrittenDates, holds_days, plain_days
-from uncurse.tables.grid import Cells, Grid, is_text, trimmed
+from uncurse.tables.grid import Cells, RawTable, is_text, trimmed
 from uncurse.tables.numerals import Numbers, Numerals, plain_numbers
 from uncurse.tables.spellings import Order, days_meant
 from uncurse.tables.steps import regularity
@@ -30,7 +30,7 @@ _WITNESS_COLUMNS = 200
 class Columns:
     """Shared by a table and every selection of its rows, so that they read a cell alike."""
 
-    def __init__(self, grid: Grid, decimal: str | None, dayfirst: bool | None) -> None:
+    def __init__(self, grid: RawTable, decimal: str | None, dayfirst: bool | None) -> None:
         self.grid = grid
         self.decimal = decimal
         self.dayfirst = dayfirst

@@ -16,7 +16,7 @@ from uncurse.findings import Caveat
 from uncurse.tables import limits
 from uncurse.tables.body import grid_under
 from uncurse.tables.dialect import find_separator
-from uncurse.tables.grid import Cells, Grid, blank
+from uncurse.tables.grid import Cells, RawTable, blank
 from uncurse.tables.header import HEAD_ROWS, Header, find_header, is_value
 from uncurse.tables.text import quoted
 
@@ -35,7 +35,7 @@ _PIECE = 1 << 18
 _THREADED_BYTES = 2_000_000
 
 
-def read_delimited(name: str, content: bytes) -> Grid:
+def read_delimited(name: str, content: bytes) -> RawTable:
     """`content` is UTF-8."""
     content = _without_wrapping(content.removesuffix(_DOS_END))
     if other := _NO_TABLE.match(content):
@@ -207,8 +207,8 @@ def _has_row_labels(header: Header, rows: list[list[str]], separator: str) -> bo
 
 
 def _check_widths(
-    grid: Grid, header: Header, columns: list[Cells], ragged: Rows, width: int
-) -> Grid:
+    grid: RawTable, header: Header, columns: list[Cells], ragged: Rows, width: int
+) -> RawTable:
     """Refuse a row that a separator inside a value has shifted, and mention the other odd ones."""
     named = len(header.names)
     if len(columns) == named and not ragged:

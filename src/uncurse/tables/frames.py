@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from uncurse.errors import InputError
-from uncurse.tables.grid import Cells, Grid, chunks_of, is_text
+from uncurse.tables.grid import Cells, RawTable, chunks_of, is_text
 from uncurse.tables.limits import check_shape
 from uncurse.tables.text import as_text, tidy
 
 _FRAME = "the table"
 
 
-def read_frame(frame: Any) -> Grid:
+def read_frame(frame: Any) -> RawTable:
     if isinstance(frame, pd.Series):
         frame = frame.to_frame()
     if isinstance(frame, pd.DataFrame):
@@ -33,7 +33,7 @@ def read_frame(frame: Any) -> Grid:
     return from_arrow(_FRAME, table, first_row=0)
 
 
-def read_parquet(name: str, path: Path) -> Grid:
+def read_parquet(name: str, path: Path) -> RawTable:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
@@ -41,7 +41,7 @@ def read_parquet(name: str, path: Path) -> Grid:
         return from_arrow(name, file.read(), first_row=1)
 
 
-def read_feather(name: str, path: Path) -> Grid:
+def read_feather(name: str, path: Path) -> RawTable:
     with pa.memory_map(str(path)) as file:
         return from_arrow(name, pa.ipc.open_file(file).read_all(), first_row=1)
 
@@ -52,7 +52,7 @@ def _check_size(name: str, rows: int, columns: int) -> None:
         raise InputError(f"{name} has no {'columns' if rows else 'rows'}.")
 
 
-def from_arrow(name: str, table: Any, first_row: int) -> Grid:
+def from_arrow(name: str, table: Any, first_row: int) -> RawTable:
     # pandas saves an index without a name under one of its own making.
     headers, columns = [], []
     for header, cells in zip(table.column_names, table.columns, strict=True):
@@ -63,12 +63,12 @@ def from_arrow(name: str, table: Any, first_row: int) -> Grid:
             columns.append(cells)
     _check_size(name, table.num_rows, len(columns))
     rows = range(first_row, first_row + table.num_rows)
-    return Grid(
+    return RawTable(
         name, headers, len(rows), lambda at: _simple(columns[at]), rows, typed=columns.__getitem__
     )
 
 
-def from_pandas(name: str, frame: pd.DataFrame) -> Grid:
+def from_pandas(name: str, frame: pd.DataFrame) -> RawTable:
     headers = [_header(label) for label in frame.columns]
     levels: dict[str, Any] = {}
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
@@ -98,7 +98,7 @@ def from_pandas(name: str, frame: pd.DataFrame) -> Grid:
     # Labels that repeat, or come in several levels, point to a row less well than its position.
     telling = frame.index.nlevels == 1 and frame.index.is_unique
     rows = frame.index if telling else range(len(frame))
-    return Grid(
+    return RawTable(
         name,
         [*levels, *headers],
         len(frame),

@@ -18,7 +18,7 @@ Cells: TypeAlias = Any
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     name: str
     headers: Sequence[str]
     """As written: they may be blank or repeat."""

@@ -10,12 +10,12 @@ import pyarrow.json
 
 from uncurse.errors import InputError
 from uncurse.tables.frames import from_arrow, from_pandas
-from uncurse.tables.grid import Grid
+from uncurse.tables.grid import RawTable
 
 STARTS_AS_JSON = re.compile(rb'\s*(?:\[\s*)?{\s*"(?:[^"\\]|\\.)*+"\s*:')
 
 
-def read_json_lines(name: str, content: bytes) -> Grid:
+def read_json_lines(name: str, content: bytes) -> RawTable:
     """`content` is UTF-8. Rows are counted from 1."""
     try:
         table = _uniform_table(content)
@@ -69,7 +69,7 @@ def _objects(name: str, content: bytes) -> list[Any]:
     return objects
 
 
-def _mixed_table(name: str, objects: list[Any]) -> Grid:
+def _mixed_table(name: str, objects: list[Any]) -> RawTable:
     for row, each in enumerate(objects, start=1):
         if not isinstance(each, dict):
             raise InputError(f"{name}, row {row} is not a JSON object with named values.")

@@ -19,7 +19,7 @@ from uncurse.tables.columns import Columns
 from uncurse.tables.delimited import read_delimited
 from uncurse.tables.encodings import as_utf8
 from uncurse.tables.frames import read_feather, read_frame, read_parquet
-from uncurse.tables.grid import Grid
+from uncurse.tables.grid import RawTable
 from uncurse.tables.json_lines import STARTS_AS_JSON, read_json_lines
 from uncurse.tables.sheet_files import checked_workbook
 from uncurse.tables.table import Table
@@ -58,7 +58,7 @@ def read_table(
     return Table(Columns(grid, decimal, dayfirst))
 
 
-def _read_file(path: Path, sheet: str | int | None, encoding: str | None) -> Grid:
+def _read_file(path: Path, sheet: str | int | None, encoding: str | None) -> RawTable:
     name = path.name
     try:
         with path.open("rb") as file:

@@ -17,13 +17,13 @@ from python_calamine import (
 from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat
 from uncurse.tables.body import grid_under
-from uncurse.tables.grid import Grid
+from uncurse.tables.grid import RawTable
 from uncurse.tables.header import HEAD_ROWS, find_header, is_value
 from uncurse.tables.limits import check_sheet
 from uncurse.tables.text import as_text, tidy
 
 
-def read_workbook(name: str, content: bytes, sheet: str | int | None) -> Grid:
+def read_workbook(name: str, content: bytes, sheet: str | int | None) -> RawTable:
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             if sheet is not None:
@@ -65,7 +65,7 @@ def _rows(name: str, book: Any, title: str, most: int | None = None) -> list[lis
     return list(rows)
 
 
-def _read_main_sheet(name: str, book: Any) -> Grid:
+def _read_main_sheet(name: str, book: Any) -> RawTable:
     """The visible sheet with the first table of values: covers and notes are passed over."""
     titles = [
         sheet.name
@@ -99,7 +99,7 @@ def _read_main_sheet(name: str, book: Any) -> Grid:
     return grid
 
 
-def _read_sheet(name: str, book: Any, title: str) -> Grid:
+def _read_sheet(name: str, book: Any, title: str) -> RawTable:
     if len(book.sheet_names) > 1:
         name = f"{name} (sheet {title!r})"
     rows = _rows(name, book, title)

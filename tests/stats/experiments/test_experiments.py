@@ -7,13 +7,13 @@ from uncurse.stats.best_of_many import expected_winner
 from uncurse.stats.experiments.hacking import Study, false_positives, regressions
 from uncurse.stats.experiments.runs import Runs, mean, ratio
 from uncurse.stats.experiments.schools import EIGHT_SCHOOLS
-from uncurse.stats.experiments.winner import Field, winners
+from uncurse.stats.experiments.winner import Candidates, winners
 from uncurse.stats.pooling.normal import normal_hierarchies
 
 
 @pytest.mark.parametrize(("spread", "correlation"), [(0, 0), (1, 0), (0.5, 0.7), (1, 1)])
 def test_simulated_winners_agree_with_the_formula(spread, correlation):
-    found = winners(Field(30, spread=spread, se=2, correlation=correlation), Runs(20_000))
+    found = winners(Candidates(30, spread=spread, se=2, correlation=correlation), Runs(20_000))
     raw, truth = expected_winner(30, spread, 2, correlation)
     for name, expected in (("raw", raw), ("truth", truth), ("rerun", truth)):
         value, error = mean(found[name])
@@ -22,7 +22,7 @@ def test_simulated_winners_agree_with_the_formula(spread, correlation):
 
 
 def test_pooling_a_large_field_recovers_the_winners_truth():
-    found = winners(Field(5000, mean=3, spread=1), Runs(200))
+    found = winners(Candidates(5000, mean=3, spread=1), Runs(200))
     expected = 3 + expected_winner(5000, 1, 1, 0).truth
     assert found["estimate"].mean() == pytest.approx(expected, abs=0.06)
 

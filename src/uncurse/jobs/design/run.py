@@ -13,7 +13,7 @@ from uncurse.jobs.design.options import MOST_UNITS, Options
 from uncurse.jobs.design.scenarios import Scenarios, scenarios_of
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.best_of_many import expected_best
-from uncurse.stats.power import least_meeting
+from uncurse.stats.power import bisect_least
 from uncurse.stats.student import critical_value
 
 _USUAL_POWER = 0.8
@@ -73,7 +73,7 @@ def _needed(plans: Scenarios, options: Options, counted: bool) -> Floats:
         effect = np.maximum(np.abs(plans.effect), 1e-20 * plans.deviation)
         guess = np.clip(np.floor((signal * plans.deviation / effect) ** 2) - 1, 2, MOST_UNITS)
         least = np.where(meets(guess), least, guess)
-    return least_meeting(meets, least, MOST_UNITS, whole=counted)
+    return bisect_least(meets, least, MOST_UNITS, whole=counted)
 
 
 def _refuse_unreachable(plans: Scenarios, needed: Floats) -> None:

@@ -10,7 +10,7 @@ from uncurse.findings import Findings
 from uncurse.jobs.explain.options import Options
 from uncurse.stats.arrays import Floats
 from uncurse.stats.best_of_many import any_false_positive, expected_best, expected_winner
-from uncurse.stats.experiments.winner import Field
+from uncurse.stats.experiments.winner import Candidates
 from uncurse.stats.power import normal_density, retrodesign
 from uncurse.stats.student import critical_value
 
@@ -26,7 +26,7 @@ _SAMPLES, _LEADERS = 24, 10
 def run(options: Options) -> Findings:
     stops = {name: sorted({*usual, getattr(options, name)}) for name, usual in _STOPS.items()}
     fields = [
-        Field(int(count), spread=1.0, se=noise, correlation=correlation)
+        Candidates(int(count), spread=1.0, se=noise, correlation=correlation)
         for count, noise, correlation in product(*stops.values())
     ]
     samples = np.array([_leaders(field, options.seed) for field in fields], dtype=np.float32)
@@ -41,7 +41,7 @@ def run(options: Options) -> Findings:
     )
 
 
-def _expected(field: Field) -> dict[str, float]:
+def _expected(field: Candidates) -> dict[str, float]:
     count, correlation = field.candidates, field.correlation
     return {
         "candidates": count,
@@ -53,7 +53,7 @@ def _expected(field: Field) -> dict[str, float]:
     }
 
 
-def _leaders(field: Field, seed: int) -> Floats:
+def _leaders(field: Candidates, seed: int) -> Floats:
     """By sample and place: the raw score, the rerun, the pooled score and the true value."""
     # One stream for all fields, so that moving a slider changes the same world gradually.
     rng = np.random.default_rng(seed)

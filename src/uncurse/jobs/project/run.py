@@ -121,7 +121,7 @@ def _doubts(regression: Regression, selection: Selection, frame: pd.DataFrame) -
             "submodel can be no better than it. If it is your own, check its rows and units."
         )
         caveats.append(Caveat("poor_reference", message))
-    if len(wild := selection.validation.wild):
+    if len(wild := selection.validation.outliers):
         rows = listing(map(regression.table.row_name, np.sort(regression.order[wild])))
         message = (
             f"Some rows lie far from what the others predict: {rows}. Their weight in the "

@@ -10,7 +10,7 @@ from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.stats.projection.folds import Fold
 from uncurse.stats.projection.selection import Selection
-from uncurse.stats.projection.validation import Shortfall
+from uncurse.stats.projection.validation import ElpdDifference
 from uncurse.stats.student import critical_value
 
 _STABLE_SHARE = 0.7
@@ -26,7 +26,7 @@ def size_table(
     densities = found.searched.log_density
     columns = {
         "added": ["", *(names[candidate] for candidate in found.order)],
-        "raw": Shortfall.between(
+        "raw": ElpdDifference.between(
             found.unsearched.log_density, found.reference.log_density
         ).estimate,
         "estimate": shortfall.estimate,

@@ -7,7 +7,7 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.simulate.options import Winner
 from uncurse.jobs.simulate.shared import planned_runs, with_errors
 from uncurse.stats.experiments.runs import mean
-from uncurse.stats.experiments.winner import FEWEST_POOLED, Field, winners
+from uncurse.stats.experiments.winner import FEWEST_POOLED, Candidates, winners
 
 _KEPT = 2000
 
@@ -40,9 +40,11 @@ def run(options: Winner) -> Findings:
     )
 
 
-def _field(options: Winner) -> Field:
+def _field(options: Winner) -> Candidates:
     if options.base_rate and options.n:
         se = float(np.sqrt(options.base_rate * (1 - options.base_rate) / options.n))
-        return Field(options.candidates, options.base_rate, options.spread, se, trials=options.n)
+        return Candidates(
+            options.candidates, options.base_rate, options.spread, se, trials=options.n
+        )
     centre, se = options.mean or 0.0, options.se or 1.0
-    return Field(options.candidates, centre, options.spread, se, options.correlation)
+    return Candidates(options.candidates, centre, options.spread, se, options.correlation)

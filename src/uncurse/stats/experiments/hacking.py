@@ -69,18 +69,18 @@ def false_positives(study: Study, scenarios: Sequence[Collection[str]], runs: Ru
     """Whether a result was significant, by replication, scenario and analyst."""
     used = set().union(*scenarios)
     df = np.arange(1, study.sizes[-1] * study.conditions)
-    bars = []
+    critical_values = []
     for freedoms in scenarios:
         # Choosing the tail that the data favours halves every p-value.
         loose = study.alpha * (2 if "tails" in freedoms else 1)
         levels = np.array([study.alpha, loose, loose / study.tests(freedoms)])
-        bars.append(np.insert(critical_value(levels[:, None], df), 0, np.inf, axis=1))
+        critical_values.append(np.insert(critical_value(levels[:, None], df), 0, np.inf, axis=1))
 
     def once(count: int, rng: np.random.Generator) -> Outcomes:
         analyses = _analyses(study, used, count, rng)
         found = [
-            _analysts(study, freedoms, bar, *analyses)
-            for freedoms, bar in zip(scenarios, bars, strict=True)
+            _analysts(study, freedoms, critical, *analyses)
+            for freedoms, critical in zip(scenarios, critical_values, strict=True)
         ]
         return {"significant": np.moveaxis(np.array(found), -1, 0)}
 
@@ -88,13 +88,18 @@ def false_positives(study: Study, scenarios: Sequence[Collection[str]], runs: Ru
 
 
 def _analysts(
-    study: Study, freedoms: Collection[str], bars: Floats, gap: Floats, t: Floats, df: Ints
+    study: Study,
+    freedoms: Collection[str],
+    critical_values: Floats,
+    gap: Floats,
+    t: Floats,
+    df: Ints,
 ) -> list[Bools]:
     shape, count = study.shape(freedoms), gap.shape[-1]
     corner = tuple(map(slice, shape))
     flat = (shape[0], -1, count)
     gap, t, df = gap[corner].reshape(flat), t[corner].reshape(flat), df[corner].reshape(flat)
-    planned, loose, strict = bars
+    planned, loose, strict = critical_values
     significant = t > loose[df]
     # This analyst computes one p-value: for the widest gap between means, at the first look
     # where that gap seems large enough.
@@ -109,6 +114,9 @@ def _analysts(
 def _analyses(
     study: Study, used: Collection[str], count: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Ints]:
+    """Simulate `count` studies under the null, and analyse each in every way, as `regressions`
+    does.
+    """
     looks, measures, rules, comparisons, _ = study.shape(used)
     shape = (study.conditions, int(study.sizes[looks - 1]), count)
     y = np.sqrt(1 - study.correlation) * rng.standard_normal(
@@ -177,6 +185,7 @@ def regressions(cells: Floats, dummy_coding: bool, comparisons: int) -> tuple[Fl
 
 
 def _centred(raw: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """From raw sums: the count, and the sums of squares and products about the means."""
     n, x, xx, y, xy, yy = raw
     some = np.maximum(n, 1)
     spread = xx - x * x / some
@@ -185,4 +194,7 @@ def _centred(raw: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _line(xx: Floats, xy: Floats, yy: Floats) -> tuple[Floats, Floats, Floats]:
+    """Least squares on one variable: the slope, its variance over sigma^2, and the residual
+    squares.
+    """
     return xy / xx, 1 / xx, yy - xy**2 / xx

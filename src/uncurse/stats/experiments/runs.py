@@ -25,7 +25,10 @@ class Runs:
     advance: Callable[[int], None] | None = None
 
     def of(self, once: Callable[[int, np.random.Generator], Outcomes], width: int) -> Outcomes:
-        """Gather `once(count, rng)`, which handles about `width` values for each replication."""
+        """Gather `once(count, rng)`, which handles about `width` values for each replication.
+
+        Each batch has a random stream of its own, keyed by its first replication.
+        """
         size = max(_BATCH_VALUES // width, 1)
 
         def batch(start: int) -> Outcomes:
@@ -54,7 +57,10 @@ def mean(values: Floats | Bools) -> Measured:
 
 
 def ratio(part: Floats, whole: Floats) -> Measured:
-    """Of two totals, allowing for the dependence within a replication. Missing if `whole` is 0."""
+    """Of two totals, allowing for the dependence within a replication. Missing if `whole` is 0.
+
+    By the delta method, the error of R = mean(a) / mean(b) is that of mean(a - R b), over mean(b).
+    """
     usual = whole.mean(axis=0)
     usual = np.where(usual > 0, usual, np.nan)
     value = part.mean(axis=0) / usual

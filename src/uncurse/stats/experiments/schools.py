@@ -12,6 +12,7 @@ from uncurse.stats.pooling.normal import normal_hierarchies
 from uncurse.stats.student import two_sided
 
 EIGHT_SCHOOLS = (15.0, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0)
+"""The standard errors of the eight coaching effects."""
 WAYS = ("none", "bonferroni", "bh", "pooling", "plug_in")
 
 
@@ -39,7 +40,7 @@ def pairwise_claims(se: Floats, spread: float, alpha: float, runs: Runs) -> Outc
             (plugged, plugged_p),
         ]
         gap = np.stack([gap for gap, _ in ways], axis=1)
-        claimed = np.stack([doubt <= alpha for _, doubt in ways], axis=1)
+        claimed = np.stack([tail <= alpha for _, tail in ways], axis=1)
         return {
             "claims": claimed.sum(axis=2),
             "right": (claimed & (gap * real[:, None] > 0)).sum(axis=2),
@@ -51,7 +52,16 @@ def pairwise_claims(se: Floats, spread: float, alpha: float, runs: Runs) -> Outc
 
 
 def _plug_in(seen: Floats, se: Floats, first: Ints, second: Ints) -> tuple[Floats, Floats]:
-    """Pooled differences and their tail areas, when the REML spread is taken for certain."""
+    """Pooled differences and their tail areas, when the REML spread is taken for certain.
+
+    `seen` is (replications, groups). With weights w_j = 1 / (se_j^2 + tau^2) and their mean mu, the
+    restricted deviance
+
+        sum w_j (y_j - mu)^2 + log sum w_j - sum log w_j
+
+    is minimised over a grid of tau that is even near zero and geometric above. Group j then shrinks
+    by B_j = se_j^2 w_j, and a difference has variance tau^2 (B_i + B_j) + (B_i - B_j)^2 / sum w.
+    """
     least = se.min() / 4
     reach = 2 * np.ptp(seen, axis=1).max()
     variances = (least * np.sinh(np.arange(0, np.arcsinh(reach / least) + 0.02, 0.02))) ** 2
@@ -60,9 +70,9 @@ def _plug_in(seen: Floats, se: Floats, first: Ints, second: Ints) -> tuple[Float
     centres = seen @ weight / total
     deviance = seen**2 @ weight - centres**2 * total + np.log(total) - np.log(weight).sum(axis=0)
     best = deviance.argmin(axis=1)
-    variance, kept = variances[best, None], se**2 * weight.T[best]
-    means = (1 - kept) * (seen - centres[np.arange(len(seen)), best, None])
+    variance, shrinkage = variances[best, None], se**2 * weight.T[best]
+    means = (1 - shrinkage) * (seen - centres[np.arange(len(seen)), best, None])
     gap = means[:, first] - means[:, second]
-    doubt = variance * (kept[:, first] + kept[:, second])
-    doubt += (kept[:, first] - kept[:, second]) ** 2 / total[best, None]
-    return gap, two_sided(gap / np.sqrt(doubt + 1e-20))
+    gap_variance = variance * (shrinkage[:, first] + shrinkage[:, second])
+    gap_variance += (shrinkage[:, first] - shrinkage[:, second]) ** 2 / total[best, None]
+    return gap, two_sided(gap / np.sqrt(gap_variance + 1e-20))

@@ -11,12 +11,13 @@ from uncurse.stats.pooling.normal import normal_hierarchies
 from uncurse.stats.student import critical_value
 
 FEWEST_POOLED = 4
+"""Shrinking towards an estimated mean gains nothing with fewer than four."""
 _MOST_INTEGRATED = 1000
 """More candidates leave little doubt about their spread, so James and Stein's formula serves."""
 
 
 @dataclass(frozen=True)
-class Field:
+class Candidates:
     """The candidates: true values are normal, and so is the noise unless there are `trials`."""
 
     candidates: int
@@ -46,7 +47,11 @@ class Field:
         return np.asarray(truth + self.se * (shared + own))
 
     def pooled(self, scores: Floats) -> Floats:
-        """Partial pooling, which sees the scores and the size of the noise but no true value."""
+        """Partial pooling, which sees the scores and the size of the noise but no true value.
+
+        James and Stein (1961) keep the share 1 - (K - 3) se^2 / sum (y - mean)^2 of each distance
+        from the mean, or none if that is negative. `scores` is (replications, candidates).
+        """
         own = self.se * np.sqrt(1 - self.correlation)
         if self.candidates < FEWEST_POOLED or own == 0:
             return scores
@@ -58,7 +63,7 @@ class Field:
         return np.asarray(self.mean + own * fit.means())
 
 
-def winners(field: Field, runs: Runs, level: float = 0.9) -> Outcomes:
+def winners(field: Candidates, runs: Runs, level: float = 0.9) -> Outcomes:
     """Per replication, the winner's `raw` score, `truth`, `rerun` and pooled `estimate`.
 
     Also whether it was `truly_best`, and whether its usual interval `covered` the truth.

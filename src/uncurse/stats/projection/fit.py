@@ -1,4 +1,16 @@
-"""Fit the reference model: a regression under a regularised horseshoe or a ridge prior."""
+"""Fit the reference model: a regression under a regularised horseshoe or a ridge prior.
+
+The regularised horseshoe is that of Piironen and Vehtari (2017):
+
+    beta_j ~ Normal(0, 1 / (1 / slab^2 + 1 / (tau lambda_j)^2))
+    lambda_j ~ half-Cauchy(1),    tau ~ half-Cauchy(p0 / (p - p0) x sigma / sqrt(n))
+
+for p candidates, of which p0 are expected to matter, and n rows. For sigma it takes the deviation
+that the controls leave, or in a logistic model 1 / sqrt(m (1 - m)) at the mean outcome m. Under
+ridge every lambda is 1, and tau's scale lets the candidates together explain a quarter of sigma^2.
+
+A chain's draws are (draws, terms + 2): the coefficients, the global scale and sigma.
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,6 +29,7 @@ SLAB = 2.5
 _CHAINS, _DRAWS, _WARM_UP = 4, 500, 150
 _REFIT_DRAWS, _REFIT_WARM_UP = 400, 100
 _WANTED_ESS, _WANTED_RHAT = 400, 1.02
+"""400 effective draws put a mean's Monte Carlo error at a twentieth of its posterior deviation."""
 _MOST_THINNING = 16
 _WATCHED_ROWS = 24
 _VALUES_PER_CALL = 2e8
@@ -30,7 +43,9 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Fit:
+class ReferenceFit:
+    """The reference model's draws, and how well its chains converged."""
+
     reference: Reference
     ess: float
     rhat: float
@@ -38,7 +53,7 @@ class Fit:
     thinning: int
 
 
-def fit_reference(problem: Problem, prior: Prior, seed: int, mapper: Mapper = map) -> Fit:
+def fit_reference(problem: Problem, prior: Prior, seed: int, mapper: Mapper = map) -> ReferenceFit:
     """Sample until the predictions have converged. Threads do not change the draws."""
     model = _model(problem, prior, np.ones(len(problem.outcome), dtype=np.bool_))
     chains = [_Chain(model, np.random.default_rng([seed, 0, k])) for k in range(_CHAINS)]
@@ -50,7 +65,7 @@ def fit_reference(problem: Problem, prior: Prior, seed: int, mapper: Mapper = ma
         found = convergence(np.concatenate(watched, axis=-1))
         ess, rhat = float(np.nanmin(found.ess_bulk)), float(np.nanmax(found.rhat))
         if (ess >= _WANTED_ESS and rhat <= _WANTED_RHAT) or thinning == _MOST_THINNING:
-            return Fit(_reference(problem, np.concatenate(draws)), ess, rhat, thinning)
+            return ReferenceFit(_reference(problem, np.concatenate(draws)), ess, rhat, thinning)
         # The older half was warm-up after all, and the newer is thinned to make room.
         thinning *= 2
         kept = draws[:, _DRAWS // 2 :: 2]

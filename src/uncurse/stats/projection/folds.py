@@ -7,7 +7,7 @@ import numpy as np
 
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.projection.problem import Problem, Reference
-from uncurse.stats.psis import bearable_k, psis_weights
+from uncurse.stats.psis import pareto_k_threshold, psis_weights
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,10 @@ def split(outcome: Floats, count: int, repeats: int, rng: np.random.Generator) -
 
 
 def reweighted(problem: Problem, reference: Reference, tests: Sequence[Ints]) -> list[Fold]:
-    """Leave each set of rows out by Pareto-smoothed importance sampling."""
+    """Leave each set of rows out by Pareto-smoothed importance sampling.
+
+    A draw's log ratio is minus the log-likelihood of the rows left out. Weights are (folds, draws).
+    """
     log_ratios = np.empty((len(tests), len(reference)))
     for ratios, test in zip(log_ratios, tests, strict=True):
         densities = reference.log_densities(reference.predictor(test), problem.outcome[test])
@@ -44,9 +47,9 @@ def reweighted(problem: Problem, reference: Reference, tests: Sequence[Ints]) ->
     smoothed = psis_weights(log_ratios.T)
     log_weights = smoothed.log_weights.T
     targets = reference.means(np.exp(log_weights))
-    doubtful = smoothed.pareto_k > bearable_k(len(reference))
+    unreliable = smoothed.pareto_k > pareto_k_threshold(len(reference))
     return [
-        Fold(test, reference, log_weights[k], targets[k], not doubtful[k])
+        Fold(test, reference, log_weights[k], targets[k], not unreliable[k])
         for k, test in enumerate(tests)
     ]
 

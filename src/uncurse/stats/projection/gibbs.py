@@ -1,9 +1,17 @@
 """The reference model's sampler.
 
-Given Polya-Gamma weights a logistic regression is a linear one, so both share every step. A
-sweep redraws each candidate's scale with its coefficient integrated out, then the sizeable
-coefficients jointly, since they may be correlated, then the global scale. Its cost is linear in
-the number of terms.
+Given Polya-Gamma weights a logistic regression is a linear one, so both share every step. A sweep
+redraws each candidate's scale with its coefficient integrated out, then the sizeable coefficients
+jointly, since they may be correlated, then the global scale. Its cost is linear in the number of
+terms.
+
+For column x_j and the residual r without it, let the information be I = x'x / sigma^2, the score s
+= x'r / sigma^2, and the prior precision P. Then
+
+    beta_j | the rest ~ Normal(s / (P + I), 1 / (P + I))
+    likelihood without beta_j, up to a factor: sqrt(P / (P + I)) exp(s^2 / (2 (P + I)))
+
+The second line is the target of the Metropolis steps on a local scale.
 """
 
 import math
@@ -16,8 +24,13 @@ from uncurse.stats.arrays import Floats
 from uncurse.stats.compiled import compiled
 
 _LARGEST_BLOCK = 96
+"""Terms that are redrawn jointly, at a cost that grows with their square."""
 _LEAST_VARIANCE = 1e-10
-_SPLICE = 0.64
+"""Keeps sigma above zero where the outcome is fitted exactly."""
+_TRUNCATION = 0.64
+"""Where the Polya-Gamma proposal changes from inverse Gaussian to exponential; the paper's
+choice.
+"""
 
 
 class Model(NamedTuple):
@@ -40,7 +53,11 @@ class Model(NamedTuple):
 def advance(
     model: Model, state: Floats, local: Floats, draws: Floats, thinning: int, rng: Generator
 ) -> None:
-    """Fill `draws` with copies of `state`: the coefficients, the global scale and sigma."""
+    """Fill `draws` with copies of `state`: the coefficients, the global scale and sigma.
+
+    `state` (terms + 2,) and the local scales `local` (terms,) are changed in place, and `draws` is
+    (kept draws, terms + 2).
+    """
     terms, rows = model.columns.shape
     beta = state[:terms]
     columns = model.columns.copy()
@@ -48,7 +65,7 @@ def advance(
     for sweep in range(len(draws) * thinning):
         predictor = np.dot(beta, model.columns)
         if model.logistic:
-            _reweigh(model, predictor, columns, residual, rng)
+            _augment(model, predictor, columns, residual, rng)
         else:
             for i in range(rows):
                 residual[i] = model.outcome[i] - predictor[i]
@@ -90,8 +107,11 @@ def _precision(slab: float, scale: float) -> float:
 
 
 @compiled
-def _stretch(old: float, new: float) -> float:
-    """The half-Cauchy prior's ratio, for a move on the log scale."""
+def _half_cauchy_ratio(old: float, new: float) -> float:
+    """The half-Cauchy prior's ratio, for a move on the log scale.
+
+    The density of log x is proportional to x / (1 + x^2).
+    """
     return new * (1.0 + old * old) / (old * (1.0 + new * new))
 
 
@@ -106,7 +126,7 @@ def _local_scale(
             new, ratio = math.tan(0.5 * math.pi * rng.random()), 1.0
         else:
             new = local * math.exp(2.0 * rng.standard_normal())
-            ratio = _stretch(local, new)
+            ratio = _half_cauchy_ratio(local, new)
         proposed = _precision(slab, scale * new)
         before, after = 1.0 / (precision + information), 1.0 / (proposed + information)
         ratio *= math.sqrt(proposed * after / (precision * before))
@@ -125,7 +145,14 @@ def _draw_block(
     beta: Floats,
     rng: Generator,
 ) -> None:
-    """Redraw together the terms that the data says more about than the prior, or a sample."""
+    """Redraw together the terms that the data says more about than the prior, or a sample.
+
+    With L L' = X'X + sigma^2 P over the block, the step from the present beta is
+
+        L'^-1 (L^-1 (X'r - sigma^2 P beta) + sigma z),    z standard normal.
+
+    `beta` and `residual` are changed in place. Reservoir sampling picks among too many terms.
+    """
     members = np.empty(_LARGEST_BLOCK, np.int64)
     seen = 0
     for j in range(len(beta)):
@@ -169,12 +196,15 @@ def _move_global_scale(
     """Coefficients with small local scales stretch with the global one; the others stay.
 
     Either kind alone would pin it. The border between them is random, so nothing needs tuning.
+
+    This is a Metropolis step on log tau, non-centred for the first kind of term and centred for the
+    second. `state` and `residual` are changed in place.
     """
     old = state[-2]
     new = old * math.exp(rng.standard_normal() * math.exp(0.3 - 2.0 * rng.random()))
     # About 0.64 / border of half-Cauchy scales are larger, so between none and 100 terms stay.
     border = len(local) * math.exp(-5.0 * rng.random()) if model.horseshoe else 2.0 * rng.random()
-    log_ratio = math.log(_stretch(old, new))
+    log_ratio = math.log(_half_cauchy_ratio(old, new))
     change = np.zeros(len(local))
     for j in range(model.fixed, len(local)):
         before = _precision(model.slab[j], model.base * old * local[j])
@@ -192,10 +222,14 @@ def _move_global_scale(
 
 
 @compiled
-def _reweigh(
+def _augment(
     model: Model, predictor: Floats, columns: Floats, residual: Floats, rng: Generator
 ) -> None:
-    """Draw the weights, and write the columns and residuals of the linear model they imply."""
+    """Draw the weights, and write the columns and residuals of the linear model they imply.
+
+    Given omega ~ PG(1, eta), a row acts like the observation (y - 1/2) / omega of its predictor
+    eta, with variance 1 / omega. Multiplying by sqrt(omega) makes that variance 1.
+    """
     roots = np.empty(len(predictor))
     for i in range(len(predictor)):
         roots[i] = math.sqrt(polya_gamma(predictor[i], rng))
@@ -213,14 +247,14 @@ def polya_gamma(tilt: float, rng: Generator) -> float:
     rate = 0.125 * math.pi * math.pi + 0.5 * z * z
     right_chance = 0.0
     if z < 20.0:
-        root, decay = math.sqrt(2.0 * _SPLICE), math.exp(-z)
-        right = 0.5 * math.pi / rate * math.exp(-rate * _SPLICE)
-        left = decay * math.erfc((1.0 - _SPLICE * z) / root)
-        left += math.erfc((1.0 + _SPLICE * z) / root) / decay
+        root, decay = math.sqrt(2.0 * _TRUNCATION), math.exp(-z)
+        right = 0.5 * math.pi / rate * math.exp(-rate * _TRUNCATION)
+        left = decay * math.erfc((1.0 - _TRUNCATION * z) / root)
+        left += math.erfc((1.0 + _TRUNCATION * z) / root) / decay
         right_chance = right / (right + left)
     while True:
         if rng.random() < right_chance:
-            x = _SPLICE + rng.standard_exponential() / rate
+            x = _TRUNCATION + rng.standard_exponential() / rate
             fall = 0.5 * math.pi * math.pi * x
         else:
             x = _short_inverse_gaussian(z, rng)
@@ -236,14 +270,14 @@ def polya_gamma(tilt: float, rng: Generator) -> float:
 
 @compiled
 def _short_inverse_gaussian(z: float, rng: Generator) -> float:
-    """An inverse Gaussian draw with mean 1 / z and shape 1, below the splice."""
-    while z * _SPLICE < 1.0:
+    """An inverse Gaussian draw with mean 1 / z and shape 1, below the truncation point."""
+    while z * _TRUNCATION < 1.0:
         step = rng.standard_exponential()
-        if step * step * _SPLICE <= 2.0 * rng.standard_exponential():
-            x = _SPLICE / ((1.0 + _SPLICE * step) * (1.0 + _SPLICE * step))
+        if step * step * _TRUNCATION <= 2.0 * rng.standard_exponential():
+            x = _TRUNCATION / ((1.0 + _TRUNCATION * step) * (1.0 + _TRUNCATION * step))
             if rng.standard_exponential() >= 0.5 * z * z * x:
                 return x
     while True:
         x = rng.wald(1.0 / z, 1.0)
-        if x <= _SPLICE:
+        if x <= _TRUNCATION:
             return x

@@ -11,6 +11,7 @@ from uncurse.stats.projection.search import fit_logistic
 
 _MOST_LOGISTIC_DRAWS = 500
 _SEPARATED = 1e-3
+"""A log-likelihood this near zero means that the classes are separated."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,15 @@ class Projected:
 
 
 def project_draws(problem: Problem, reference: Reference, terms: Ints) -> Projected:
-    """Each draw's closest submodel on these terms, by Kullback-Leibler divergence."""
+    """Each draw's closest submodel on these terms, by Kullback-Leibler divergence.
+
+    For a linear model that is least squares on the draw's predictor f, and what is missed joins the
+    noise:
+
+        beta = (X'X)^-1 X'f,    sigma^2 = the draw's sigma^2 + |f - X beta|^2 / n.
+
+    For a logistic one it is maximum likelihood, with the draw's probabilities as the outcomes.
+    """
     columns = problem.columns[terms]
     if reference.sigma is not None:
         solved = np.linalg.pinv(columns, rtol=1e-7)

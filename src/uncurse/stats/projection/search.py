@@ -1,4 +1,10 @@
-"""Forward search: add the candidate that brings a submodel closest to the reference."""
+"""Forward search: add the candidate that brings a submodel closest to the reference.
+
+Closest means by Kullback-Leibler divergence from the reference's mean prediction, which is the same
+as the highest likelihood with that prediction as the outcome. A candidate with score s (the
+gradient) and curvature H, after taking out what the submodel spans, gains s' H^-1 s / 2. That is
+exact for a linear model, and Rao's score test for a logistic one.
+"""
 
 from dataclasses import dataclass
 
@@ -15,6 +21,7 @@ _REPEATED = 1e-11
 _TIE = 1e-9
 _MOST_RIVALS = 4
 _CLOSE_RIVAL = 0.7
+"""Candidates whose score test reaches this share of the best are fitted in full."""
 _NEWTON_STEPS = 60
 
 
@@ -59,7 +66,11 @@ def forward_search(
 def fit_logistic(
     columns: Floats, target: Floats, weights: Floats, start: Floats
 ) -> tuple[Floats, float]:
-    """Coefficients and log-likelihood for outcomes or probabilities, by damped Newton steps."""
+    """Coefficients and log-likelihood for outcomes or probabilities, by damped Newton steps.
+
+    `columns` is (terms, rows). It stops when the Newton decrement, twice the gain that a step
+    promises, is below 1e-4.
+    """
     coefficients, predictor = start, start @ columns
     fit = float(weights @ bernoulli_log_density(target, predictor))
     for _ in range(_NEWTON_STEPS):
@@ -98,7 +109,10 @@ class _Submodel:
         self._curvatures: dict[int, Floats] = {}
 
     def _extend(self, terms: slice) -> int:
-        """Write the terms' new directions after the present ones, and return the rank with them."""
+        """Write the terms' new directions after the present ones, and return the rank with them.
+
+        This is Gram-Schmidt, with the inner product over the training rows.
+        """
         rank = self.rank
         for column, length in zip(self.problem.columns[terms], self.lengths[terms], strict=True):
             known = self.basis[:rank]

@@ -16,7 +16,7 @@ MOST_SIZES = 320
 """Unless told otherwise the search goes to the first, and doubles until a size will do."""
 
 _MOST_REWEIGHTED_FOLDS = 640
-_BEARABLE_SHARE = 0.1
+_MOST_UNRELIABLE_SHARE = 0.1
 
 Refit = Callable[[Bools, np.random.Generator], Reference]
 """Fits the reference model to the rows under a mask."""
@@ -40,8 +40,10 @@ class Selection:
 
 
 def luck_tolerance(candidates: int) -> float:
-    """The gain in log-likelihood that the luckiest of so many useless candidates passes one
-    time in twenty. A smaller loss is no reason to take in another variable.
+    """The gain in log-likelihood that the luckiest of so many useless candidates passes one time in
+    twenty. A smaller loss is no reason to take in another variable.
+
+    A useless candidate gains z^2 / 2 for a standard normal z, and Bonferroni's bound gives the z.
     """
     return float(critical_value(0.05 / candidates) ** 2 / 2)
 
@@ -56,7 +58,7 @@ def select(
     repeat_search: bool = True,
     mapper: Mapper = map,
 ) -> Selection:
-    """Validate each size, and judge it by `Shortfall.acceptable`."""
+    """Validate each size, and judge it by `ElpdDifference.acceptable`."""
     tolerance = luck_tolerance(problem.candidates) if tolerance is None else tolerance
     trained = len(problem.outcome) - max(len(fold.test) for fold in folds)
     room = max(trained - problem.fixed, 1)
@@ -94,8 +96,8 @@ def reweighted_folds(
     rows = len(problem.outcome)
     while True:
         folds = reweighted(problem, reference, split(problem.outcome, count, repeats, rng))
-        doubtful = np.mean([not fold.reliable for fold in folds])
-        if doubtful <= _BEARABLE_SHARE or count >= min(rows, _MOST_REWEIGHTED_FOLDS):
+        unreliable = np.mean([not fold.reliable for fold in folds])
+        if unreliable <= _MOST_UNRELIABLE_SHARE or count >= min(rows, _MOST_REWEIGHTED_FOLDS):
             return folds, min(count, rows)
         count *= 2
         repeats = 1 if count > 40 else repeats

@@ -12,7 +12,7 @@ from uncurse.stats.projection.problem import Problem, bernoulli_log_density, nor
 from uncurse.stats.projection.search import Path, forward_search
 
 _BLOCK_VALUES = 2**17
-_STRAY_RANGE = 100
+_OUTLIER_RANGE = 100
 """In deviations of the outcome."""
 
 
@@ -25,15 +25,18 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class ElpdDifference:
     """Per size, the submodel's elpd minus the reference's."""
 
     estimate: Floats
     se: Floats
 
     @classmethod
-    def between(cls, submodels: Floats, reference: Floats) -> "Shortfall":
-        """From log densities (sizes, rows) and (rows,)."""
+    def between(cls, submodels: Floats, reference: Floats) -> "ElpdDifference":
+        """From log densities (sizes, rows) and (rows,).
+
+        The standard error of a sum of n paired differences is sqrt(n) times their deviation.
+        """
         gaps = submodels - reference
         return cls(gaps.sum(axis=1), np.sqrt(gaps.shape[1]) * gaps.std(axis=1, ddof=1))
 
@@ -53,12 +56,12 @@ class Validation:
     """Per size, with the search repeated in each fold."""
     unsearched: Scores
     """Per size, with `order` taken as given. It flatters: that search saw the held-out rows."""
-    wild: Ints
+    outliers: Ints
     """Rows that the reference all but rules out, whose scores were cut off at a floor."""
 
     @property
-    def shortfall(self) -> Shortfall:
-        return Shortfall.between(self.searched.log_density, self.reference.log_density)
+    def shortfall(self) -> ElpdDifference:
+        return ElpdDifference.between(self.searched.log_density, self.reference.log_density)
 
     def entry_shares(self, candidates: int) -> Floats:
         """(candidates, sizes): the share of folds whose submodel of that size holds each."""
@@ -105,16 +108,16 @@ def validate(
         Scores(by_row([s.log_density for s in parts]), by_row([s.squared_error for s in parts]))
         for parts in scores
     ]
-    # One wild row costs a sharp model more than all the others earn it, and the empty model would
+    # One outlier costs a sharp model more than all the others earn it, and the empty model would
     # win. So it is scored as one stray row in the table, which could lie anywhere.
-    floor = -np.log(_STRAY_RANGE * rows * problem.outcome.std())
-    wild = joined[0].log_density < floor
-    floors = np.where(wild, floor, -np.inf)
+    floor = -np.log(_OUTLIER_RANGE * rows * problem.outcome.std())
+    outlying = joined[0].log_density < floor
+    floors = np.where(outlying, floor, -np.inf)
     reference, searched, unsearched = (
         replace(each, log_density=np.maximum(each.log_density, floors)) for each in joined
     )
-    wild_rows = np.unique(tested)[wild]
-    return Validation(order, np.array(orders), reference, searched, unsearched, wild_rows)
+    outliers = np.unique(tested)[outlying]
+    return Validation(order, np.array(orders), reference, searched, unsearched, outliers)
 
 
 def _blocks(test: Ints, values_per_row: int) -> list[Ints]:
@@ -139,8 +142,12 @@ def _reference_scores(problem: Problem, fold: Fold) -> Scores:
 
 
 def _submodel_scores(problem: Problem, fold: Fold, path: Path) -> Scores:
-    """A yes or no is predicted by its mean alone, so one projection serves. A linear model's
-    draws are projected one by one, and what a submodel misses joins its noise.
+    """A yes or no is predicted by its mean alone, so one projection serves. A linear model's draws
+    are projected one by one, and what a submodel misses joins its noise.
+
+    `loadings` (directions, draws) are the draws' coordinates in the path's orthonormal basis, and
+    `within` (sizes, directions) marks those that each size spans. By Pythagoras, what is missed is
+    a draw's squared length less its squared loadings. Scores are (sizes, held-out rows).
     """
     reference, test, outcome = fold.reference, fold.test, problem.outcome[fold.test]
     if reference.sigma is None:
