@@ -53,5 +53,10 @@ def test_a_week_that_does_not_exist_is_named(saved, header, bad):
         saved(f"{header},y\n202351,1\n202352,2\n{bad},3\n").dates(header)
 
 
+def test_weeks_that_passed_through_a_column_of_floats(saved):
+    days = saved("Year week,y\n202353.0,1\n202401.0,2\n").dates("Year week")
+    assert list(map(str, days)) == ["2023-12-31", "2024-01-01"]
+
+
 def test_other_dates_have_no_week_lengths():
     assert read_table({"week": ["2024-01-01", "2024-01-08"]}).week_lengths("week") is None

@@ -1,6 +1,7 @@
 """A column of years with week numbers, such as 202305, and the numbering that it follows."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +24,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
-        rf"{_YEAR}(?P<week>\d\d)",
+        rf"{_YEAR}(?P<week>\d\d)(?:[.,]0+)?",
         rf"{_YEAR}(?:[-/ _|]*{WEEK_WORD}[ .]*|[-/ _|])(?P<week>\d\d?)",
         rf"(?:{WEEK_WORD}[ .]*)?(?P<week>\d\d?)[-/ ,_]+{_YEAR}",
     )
@@ -75,6 +76,7 @@ def year_weeks(cells: Cells, header: str) -> YearWeeks | None:
 
 
 def _match(text: str) -> re.Match[str] | None:
+    text = unicodedata.normalize("NFKC", text)
     return next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
 
 
