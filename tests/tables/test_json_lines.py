@@ -26,6 +26,7 @@ def lines(rows, end="\n"):
         lines(ROWS).encode("utf-16"),
         gzip.compress(lines(ROWS).encode("utf-8-sig")),
         json.dumps(ROWS, indent=2),
+        f"```jsonl\n{lines(ROWS)}```\n",
         lines(ROWS).replace('"auc": 1}', '"auc": "1"}'),
     ],
 )
@@ -49,6 +50,7 @@ def test_a_long_line_and_a_list(saved):
     ("content", "message"),
     [
         ('{"a": 1}\n{"a": 2}\n{"a": ', "line 3 is not JSON, or is cut short"),
+        ('// exported today\n{"a": 1}\n{"a": 2}\n', "line 1 is not JSON"),
         ('{"a": 1}\n[2]\n', "row 2 is not a JSON object"),
         ('{"a": {"0": 1, "1": 2}}', "one JSON document"),
         ('{"a": 1}\n{"a": "oom"}\n{"a": 2}\n', "column 'a', row 2: 'oom' is not a number"),

@@ -58,5 +58,10 @@ def test_weeks_that_passed_through_a_column_of_floats(saved):
     assert list(map(str, days)) == ["2023-12-31", "2024-01-01"]
 
 
+def test_iso_spelling_outweighs_the_name_that_google_uses():
+    table = read_table({"year_week": ["2024-W02", "2024-W03"]})
+    assert (str(table.dates("year_week")[0]), table.caveats) == ("2024-01-08", ())
+
+
 def test_other_dates_have_no_week_lengths():
     assert read_table({"week": ["2024-01-01", "2024-01-08"]}).week_lengths("week") is None

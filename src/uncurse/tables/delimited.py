@@ -28,7 +28,6 @@ _NO_TABLE = re.compile(
     rb"\s*(?:(?P<HTML><(?:!doctype|html|table|meta)\s*[\s>])|(?P<XML><\?xml))",
     re.IGNORECASE,
 )
-_DOS_END = b"\x1a"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 _SAMPLE_BYTES = 100_000
 _PIECE = 1 << 18
@@ -37,7 +36,6 @@ _THREADED_BYTES = 2_000_000
 
 def read_delimited(name: str, content: bytes) -> RawTable:
     """`content` is UTF-8."""
-    content = _without_wrapping(content.removesuffix(_DOS_END))
     if other := _NO_TABLE.match(content):
         raise InputError(f"{name} holds {other.lastgroup}, whatever its name. Save it as CSV.")
     if declared := _DECLARED.match(content):
@@ -71,15 +69,6 @@ def read_delimited(name: str, content: bytes) -> RawTable:
         header = replace(header, names=["", *header.names])
     grid = grid_under(name, header, columns, comma=separator == ",")
     return _check_widths(grid, header, columns, ragged, width)
-
-
-def _without_wrapping(content: bytes) -> bytes:
-    """Take off a Markdown fence, and the doubled return of Windows scripts."""
-    if content.startswith(b"```"):
-        content = re.sub(rb"(?m)^```\w*", b"", content)
-    if b"\r\r\n" in content[:_SAMPLE_BYTES]:
-        content = content.replace(b"\r\r\n", b"\r\n")
-    return content
 
 
 def _line_count(content: bytes) -> int:

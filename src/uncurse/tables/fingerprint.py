@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from uncurse.stats.arrays import Ints
 from uncurse.tables.categories import as_labels
 from uncurse.tables.columns import Columns
-from uncurse.tables.numerals import plain_numbers
+from uncurse.tables.numerals import Numerals
 from uncurse.tables.weeks import YEAR_WEEK_HEADER
 
 _TIME_OF_DAY = r"[1-9]\d?:\d\d|:0?[1-9]"
@@ -28,7 +28,7 @@ def _content(columns: Columns, position: int, rows: Ints | None) -> bytes:
     kind, own = columns.kind(position), slice(None) if rows is None else rows
     if kind == "date" and YEAR_WEEK_HEADER.fullmatch(columns.grid.headers[position]):
         # Digits under such a name are hashed as the numbers that they look like.
-        kind = "date" if plain_numbers(columns.grid.cells(position)) is None else "number"
+        kind = "number" if Numerals(columns.grid.cells(position)).is_numeric else "date"
     if kind == "number" and not (read := columns.numbers(position)).faults:
         values = read.values[own]
         # Every NaN, and both zeros, get one bit pattern.

@@ -12,7 +12,8 @@ from uncurse.errors import InputError
 from uncurse.tables.frames import from_arrow, from_pandas
 from uncurse.tables.grid import RawTable
 
-STARTS_AS_JSON = re.compile(rb'\s*(?:\[\s*)?{\s*"(?:[^"\\]|\\.)*+"\s*:')
+STARTS_AS_JSON = re.compile(rb'\s*+(?:(?://|#).*+\s*+)*+(?:\[\s*)?{\s*"(?:[^"\\]|\\.)*+"\s*:')
+"""Comments are not JSON, but such a file should be refused as JSON and not read as CSV."""
 
 
 def read_json_lines(name: str, content: bytes) -> RawTable:

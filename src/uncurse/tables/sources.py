@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -90,8 +91,18 @@ def _read_file(path: Path, sheet: str | int | None, encoding: str | None) -> Raw
     if content.startswith((_ZIP, _OLD_EXCEL)):
         return read_workbook(name, content, sheet)
     content, caveats = as_utf8(name, content, encoding)
+    content = _without_wrapping(content)
     grid = (read_json_lines if STARTS_AS_JSON.match(content) else read_delimited)(name, content)
     return replace(grid, caveats=(*caveats, *grid.caveats))
+
+
+def _without_wrapping(content: bytes) -> bytes:
+    """Take off a Markdown fence, DOS's end mark, and the doubled return of Windows scripts."""
+    if content.startswith(b"```"):
+        content = re.sub(rb"(?m)^```\w*", b"", content)
+    if b"\r\r\n" in content[:100_000]:
+        content = content.replace(b"\r\r\n", b"\r\n")
+    return content.removesuffix(b"\x1a")
 
 
 def _unpacked(path: Path, file: io.BufferedReader, start: bytes) -> bytes:

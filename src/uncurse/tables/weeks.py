@@ -66,7 +66,9 @@ def year_weeks(cells: Cells, header: str) -> YearWeeks | None:
     worded = any(each and re.search("[a-zA-Z]", each[0]) for each in found)
     if not (worded or _WEEKLY_HEADER.search(header) or week.max() > 12):
         return None
-    numbering = _numbering(year[matched], week[matched], header)
+    like_ga4 = all(each.re is _SPELLINGS[0] for each in found if each)
+    usual: Numbering = "GA4" if like_ga4 and _GA4_HEADER.fullmatch(header) else "ISO"
+    numbering = _numbering(year[matched], week[matched], header) or usual
     first, end = _bounds(numbering, year, week)
     first[~matched | (end <= first)] = np.datetime64("NaT", "D")
     length = np.where(np.isnat(first), 0, (end - first).astype(np.int64))
@@ -80,8 +82,8 @@ def _match(text: str) -> re.Match[str] | None:
     return next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
 
 
-def _numbering(year: Ints, week: Ints, header: str) -> Numbering:
-    """What the header states, else what the turn of a year shows, else what the header hints."""
+def _numbering(year: Ints, week: Ints, header: str) -> Numbering | None:
+    """What the header states, or else what the turn of a year shows."""
     if re.search(r"(?<![a-z])iso", header, re.IGNORECASE):
         return "ISO"
     if (week == 0).any():
@@ -90,9 +92,7 @@ def _numbering(year: Ints, week: Ints, header: str) -> Numbering:
         return "GA4"
     # Every GA4 year has a week 53, and most ISO years have none.
     turned = set(year[week == 52]) & set(year[week == 1] - 1)
-    if turned - set(year[week == 53]):
-        return "ISO"
-    return "GA4" if _GA4_HEADER.fullmatch(header) else "ISO"
+    return "ISO" if turned - set(year[week == 53]) else None
 
 
 def _exists(numbering: Numbering, year: Ints, week: Ints) -> Bools:
