@@ -66,6 +66,17 @@ def meridian_data():
     )
 
 
+def ab_users():
+    table = noise("revenue revenue_before orders clicks pageviews latency", 400).abs()
+    return table.assign(variant=["control", "B"] * 200)
+
+
+def shipped():
+    conversions = np.column_stack([[1000] * 6, [1092, 1130, 1101, 1095, 1160, 1110]]).ravel()
+    arms = {"experiment": np.arange(12) // 2, "variant": ["control", "B"] * 6}
+    return pd.DataFrame(arms | {"visitors": 20_000, "conversions": conversions})
+
+
 def people():
     """One table for every regression, holdout and permutation test."""
     table = noise("tenure test_1 test_2 girth_waist girth_hip dose y weight height income hours")
@@ -208,6 +219,9 @@ FILES = {
     "guesses.csv": write_guesses,
     "trial.csv": csv(trial),
     "cells.csv": csv(cells),
+    "ab_users.csv": csv(ab_users),
+    "arms.csv": csv(lambda: shipped()[:2]),
+    "shipped.csv": csv(shipped),
     "schools.csv": csv(lambda: tests().rename(columns={"test": "school", "lift": "effect"})),
     "tests.csv": csv(tests),
     "correct.csv": csv(correct),

@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from uncurse.stats.arrays import Ints
+from uncurse.tables.naming import is_called, mentions
 
 if TYPE_CHECKING:
     from uncurse.tables import Table
 
 _MOST_SEARCHED = 10
 _MOST_IDS = 1_000_000
-_CONTROLS = {"control", "ctrl", "placebo", "baseline", "before", "pre", "holdout", "old"}
+_CONTROLS = (
+    r"((the|group) )?(control|ctrl|ctl|placebo|baseline|before|pre|hold ?out|old|original|untreated"
+    r"|unexposed|sham|usual care|status quo)( (group|arm|variant|cell))?"
+)
+UNBOUNDED_LOSS = (
+    r"\w*loss(es)?|r?ms[el]|rmsle|mae|s?mape|nll|perplexity|ppl|deviance|entropy|squared"
+)
+_LOSS = rf"{UNBOUNDED_LOSS}|err(or)?s?|[wc]er|cost|brier|regret|latency|fid|crps|[ab]ic|bpb|bpc"
 _AMOUNT = re.compile(
     r"(n|num|max|min|total)([ _].*)?|(.*[ _])?(n|df|size|count|depth|total)"
     r"|users|visitors|sessions|impressions|clicks|conversions|trials|successes|epochs|steps",
@@ -56,4 +64,9 @@ def naming_column(
 
 def usual_controls(names: Iterable[str]) -> list[str]:
     """The names that controls go by."""
-    return [name for name in names if name.casefold() in _CONTROLS]
+    return [name for name in names if is_called(_CONTROLS, name)]
+
+
+def sounds_like_loss(name: str) -> bool:
+    """Whether a name suggests that lower is better. No job guesses the direction of such a one."""
+    return mentions(rf"({_LOSS})\d*", name) and not mentions("neg", name)

@@ -73,8 +73,11 @@ def test_rows_keep_names_that_their_owner_knows(tmp_path):
     def names(table, **options):
         return list(uncurse.rank(table, **ESTIMATES, **options).table.index)
 
-    assert names(CELLS.set_axis(range(60, 0, -10))) == [60, 50, 40, 30, 20, 10]
-    assert names(CELLS.set_axis([0] * 6)) == [0, 1, 2, 3, 4, 5]
+    bare = CELLS.drop(columns="name")
+    assert names(CELLS[::-1]) == list("fedcba")
+    assert names(CELLS.set_axis(list("uvwxyz"))) == list("uvwxyz")
+    assert names(bare.set_axis(range(60, 0, -10))) == [60, 50, 40, 30, 20, 10]
+    assert names(bare.set_axis([0] * 6)) == [0, 1, 2, 3, 4, 5]
     assert names(CELLS.assign(name=list("aabcde")), label="name")[:3] == [
         "a (row 0)",
         "a (row 1)",

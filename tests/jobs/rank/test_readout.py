@@ -46,7 +46,7 @@ def test_two_arms_get_the_textbook_interval():
     ratios = 1.16 * np.exp(reach * np.sqrt(1 / 500 + 1 / 580 - 2 / 10_000))
     ends = [row["relative_lift_low"], row["relative_lift_high"]]
     assert ends == pytest.approx(ratios - 1, abs=0.003)
-    assert "a lift of +0.80 points (+16.0%)" in words(result)
+    assert "a lift of +0.80 points (+16.0% relative)" in words(result)
     assert "very likely better" in words(result)
     assert "very likely worse" in words(uncurse.rank(ARMS[:2], control="Control", minimize=True))
 
@@ -117,12 +117,16 @@ def days(rates, shares, users=20_000, seed=0):
 
 @pytest.mark.parametrize("options", [{"control": "A"}, {"label": "arm"}])
 @pytest.mark.parametrize("shares", [[0.1, 0.1, 0.5, 0.5], [0.5, 0.5, 1, 1], [0, 0, 0.5, 0.5]])
-def test_days_with_other_splits_and_other_rates_are_not_added_up(shares, options):
+def test_days_with_other_splits_and_other_rates_are_compared_within_days(shares, options):
     rows = days([0.05, 0.05, 0.08, 0.08], shares)
     means = rows.assign(mean=rows.eval("conversions / visitors"), sd=0.25)
     for frame in (rows, rows[rows.columns[::-1]], means.drop(columns="conversions")):
-        with pytest.raises(uncurse.InputError, match=r"'day'.*split differently"):
-            uncurse.rank(frame, add_up=True, **options)
+        result = uncurse.rank(frame, add_up=True, **options)
+        table = result.table
+        error = np.hypot(*table["se"])
+        assert table["raw"].diff().abs().max() > 5 * error
+        assert table["estimate"].diff().abs().max() < 3 * error
+        assert "split_changed" in codes(result)
 
 
 @pytest.mark.parametrize("users", [6, 20_000])

@@ -33,6 +33,10 @@ class Options(Reading, Intervals):
     """Columns whose values divide the tests into families, each corrected on its own."""
     family_size: Annotated[int, Ge(1), Le(MOST_TESTS)] | str | None = None
     """How many tests each family had, if not all are listed: a number, or a column."""
+    filtered: bool | None = None
+    """Whether only significant results were listed. Given estimates, this is recognised."""
+    filter_p: Probability | None = None
+    """The two-sided p-value that a result had to beat to be listed."""
     estimate: str | None = None
     """The column of estimated effects."""
     se: str | None = None
@@ -50,5 +54,7 @@ class Options(Reading, Intervals):
     def __post_init__(self) -> None:
         if (self.estimate is None) != (self.se is None):
             raise InputError("Give both `estimate` and `se`, or neither.")
+        if self.filtered is False and self.filter_p:
+            raise InputError("`filter_p` describes a filter: leave `filtered` out.")
         if self.df is not None and self.se is None:
             raise InputError("`df` describes standard errors: give `estimate` and `se` too.")

@@ -12,7 +12,7 @@ from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.adjust.options import MOST_TESTS, Options
 from uncurse.jobs.labels import crossed, naming_column
-from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from uncurse.tables import Table
@@ -27,6 +27,15 @@ class Effects:
     raw: Floats
     se: Floats
     df: Floats
+
+    @property
+    def known(self) -> Bools:
+        return np.asarray(~np.isnan(self.raw) & ~np.isnan(self.se))
+
+    @property
+    def wide_se(self) -> Floats:
+        """An estimated standard error gives the estimate the wider variance of Student's t."""
+        return np.asarray(self.se / np.sqrt(1 - 2 / np.maximum(self.df, 3)))
 
     def p(self) -> Floats:
         """Two-sided. An estimate of exactly zero is no evidence, whatever its error."""

@@ -1,5 +1,6 @@
 """Correct the p-values, and say what the correction promises."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,14 @@ def run(source: Any, options: Options) -> Findings:
     if not listed.any():
         raise InputError("Every p-value is missing, so there is nothing to adjust.")
     sizes = _sizes(tests, listed)
-    corrected = _corrected(tests, sizes, options)
+    survivors, judged = None, tests
+    if tests.effects or options.filtered or options.filter_p:
+        from uncurse.jobs.adjust.filtering import fit_if_filtered, given_listing
+
+        survivors = fit_if_filtered(tests, int(sizes.sum()) * (tests.stated is not None), options)
+        if survivors and (sizes == listed).all():
+            judged = replace(tests, p=given_listing(tests.p, survivors))
+    corrected = _corrected(judged, sizes, options)
     reject = corrected <= options.alpha * (1 + 1e-15)
     # Rounding must not make 0.03 * 5 / 3 fail at 0.05.
     corrected[reject & (corrected > options.alpha)] = options.alpha
@@ -43,7 +51,7 @@ def run(source: Any, options: Options) -> Findings:
         "rejected": rejected,
     }
     if options.method == "storey":
-        above = sizes - _per_family(tests, tests.p <= options.storey_cut)
+        above = sizes - _per_family(tests, judged.p <= options.storey_cut)
         counts["null_share"] = null_share(above, np.maximum(sizes, 1), options.storey_cut)
     families = pd.DataFrame(counts, index=list(tests.families), copy=False)
     columns: dict[str, Any] = {"p": tests.p, "adjusted": corrected, "reject": reject}
@@ -55,14 +63,21 @@ def run(source: Any, options: Options) -> Findings:
         "missing": int(np.count_nonzero(missing)),
         "significant": int(significant.sum()),
         "rejected": int(rejected.sum()),
+        "filter": None,
     }
     caveats = [*tests.caveats, *_caveats(tests, missing, counts, options)]
+    if survivors:
+        from uncurse.jobs.filters import filter_found
+
+        told = bool(options.filtered or options.filter_p or (sizes > listed).any())
+        facts["filter"], explained = filter_found(survivors, told)
+        caveats = [each for each in caveats if each.code != "only_significant"] + explained
     if tests.family is not None:
         columns["family"] = pd.array(list(tests.families), dtype="str").take(tests.family)
     if tests.effects:
         from uncurse.jobs.adjust.survivors import worth
 
-        found = worth(tests, tests.effects, reject, families, options)
+        found = worth(tests, tests.effects, reject, families, survivors, options)
         columns, facts = columns | found.columns, facts | found.facts
         caveats += found.caveats
     table = pd.DataFrame(columns, index=tests.names, copy=False)
@@ -124,10 +139,10 @@ def _caveats(
     if size > listed:
         message = f"Of {size:,} tests, {size - listed:,} have no p-value here and count as p = 1."
         caveats.append(Caveat("unlisted_tests", message))
-    elif significant == listed >= 5 and tests.stated is None:
+    elif significant == listed >= 5 and tests.stated is None and options.filtered is None:
         message = (
             "Every listed test is significant on its own. If others were run and left out, set "
-            "`family_size` to the full count, or the correction is too mild."
+            "`family_size` to the full count or else `filter_p`, or the correction is too mild."
         )
         caveats.append(Caveat("only_significant", message))
     if len(tests.families) > 1:

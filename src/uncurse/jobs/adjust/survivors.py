@@ -11,6 +11,7 @@ from uncurse.jobs.adjust.options import Options
 from uncurse.jobs.adjust.reading import Effects, Tests
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.corrections import METHODS
+from uncurse.stats.pooling.filtered import Listed
 from uncurse.stats.pooling.grouped import fit_groups
 from uncurse.stats.pooling.likelihoods import Estimates
 from uncurse.stats.pooling.model import FEWEST_ROWS, fit_population
@@ -29,10 +30,18 @@ class Worth:
 
 
 def worth(
-    tests: Tests, effects: Effects, reject: Bools, families: pd.DataFrame, options: Options
+    tests: Tests,
+    effects: Effects,
+    reject: Bools,
+    families: pd.DataFrame,
+    listed: Listed | None,
+    options: Options,
 ) -> Worth:
-    """Pooled values, the survivors' exaggeration, and the method's own intervals."""
-    known = ~np.isnan(effects.raw) & ~np.isnan(effects.se)
+    """Pooled values, the survivors' exaggeration, and the method's own intervals.
+
+    `listed` is the posterior of a list that was filtered.
+    """
+    known, total = effects.known, None
     pooled = np.full((3, len(known)), np.nan)
     found = Worth({"raw": effects.raw, "se": effects.se})
     if not known.all():
@@ -41,7 +50,11 @@ def worth(
         found.caveats.append(Caveat("missing_estimate", message, rows))
 
     count, size = int(np.isfinite(effects.se[known]).sum()), int(families["size"].sum())
-    if count < FEWEST_ROWS:
+    if listed:
+        summary = listed.summary(options.level)
+        pooled[:, known] = summary.estimate, summary.low, summary.high
+        total = _total(listed, options.level)
+    elif count < FEWEST_ROWS:
         message = f"Pooling needs {FEWEST_ROWS} estimates or more, so there are no pooled values."
         found.caveats.append(Caveat("not_pooled", message))
     elif 2 * count < size:
@@ -59,7 +72,9 @@ def worth(
             )
             found.caveats.append(Caveat("partly_pooled", message))
     found.columns |= dict(zip(("estimate", "low", "high"), pooled, strict=True))
-    found.columns |= _matched(tests, effects, reject, families, options)
+    # Without the number of tests behind a filter, no interval around the raw estimate holds.
+    if not listed or size > count:
+        found.columns |= _matched(tests, effects, reject, families, options)
 
     survivors = reject & ~np.isnan(pooled[0])
     raw = honest = exaggeration = None
@@ -68,13 +83,22 @@ def worth(
         honest = float((np.sign(effects.raw) * pooled[0])[survivors].mean())
         exaggeration = raw / honest if honest > 0 else np.inf
     found.facts = {"survivors_raw": raw, "survivors_estimate": honest, "exaggeration": exaggeration}
+    found.facts["total"] = total
     return found
 
 
+def _total(listed: Listed, level: float) -> dict[str, Any]:
+    """Where results lie on both sides of zero, each counts in its own direction."""
+    rows = np.flatnonzero(listed.likelihood.informative)
+    raw = listed.likelihood.value[rows]
+    mixed = bool(np.ptp(np.sign(raw)) > 0)
+    weights = np.sign(raw) if mixed else np.ones(len(rows))
+    ends = dict(zip(("estimate", "low", "high"), listed.total(rows, weights, level), strict=True))
+    return {"count": len(rows), "of_sizes": mixed, "raw": float(weights @ raw)} | ends
+
+
 def _pooled(tests: Tests, effects: Effects, known: Bools, level: float) -> list[Floats]:
-    # An estimated standard error gives the estimate the wider variance of Student's t.
-    se = effects.se[known] / np.sqrt(1 - 2 / np.maximum(effects.df[known], 3))
-    estimates = Estimates.of(effects.raw[known], se)
+    estimates = Estimates.of(effects.raw[known], effects.wide_se[known])
     if tests.family is None or np.ptp(tests.family[known]) == 0:
         posterior = fit_population(estimates)
     else:

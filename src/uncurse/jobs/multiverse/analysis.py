@@ -10,7 +10,7 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.jobs.grid import Failure, run_tasks, workforce
-from uncurse.jobs.multiverse.choices import Choice, Grid, choice, label_of
+from uncurse.jobs.multiverse.choices import Choice, Specifications, choice, label_of
 from uncurse.jobs.multiverse.estimates import MOST_CURVE_VALUES, Estimates
 from uncurse.jobs.multiverse.options import Options
 from uncurse.stats.arrays import Floats, Ints
@@ -77,7 +77,7 @@ def declare_choices(options: Options) -> list[Choice]:
 
 
 def run_analysis(
-    source: Any, table: Table, grid: Grid, options: Options
+    source: Any, table: Table, grid: Specifications, options: Options
 ) -> tuple[Estimates, Floats]:
     """The estimates, and the rows that each says it used."""
     if len(grid) * options.resamples > MOST_CURVE_VALUES:

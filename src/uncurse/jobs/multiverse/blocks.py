@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError, check_limit
-from uncurse.jobs.multiverse.choices import Grid
+from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
 from uncurse.jobs.multiverse.expressions import Variable
 from uncurse.jobs.multiverse.terms import Term, Terms
@@ -55,7 +55,7 @@ class Blocks:
     blocks: list[Block] = field(default_factory=list)
 
 
-def gather(declared: Declared, grid: Grid, terms: Terms, same_rows: bool) -> Blocks:
+def gather(declared: Declared, grid: Specifications, terms: Terms, same_rows: bool) -> Blocks:
     table, needs = declared.scope.table, terms.needs()
     flawed = {each: specs for each, specs in needs.items() if not np.isfinite(each.values).all()}
     lacking = {each: np.isnan(each.values) for each in (*flawed, *terms.exclusions)}

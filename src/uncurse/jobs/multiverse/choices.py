@@ -51,7 +51,7 @@ def choice(name: str, alternatives: Iterable[tuple[str, Any]], standard: bool = 
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Specifications:
     choices: tuple[Choice, ...]
     codes: Ints
     """(specifications, choices), in order: the alternative that each one takes."""
@@ -97,7 +97,7 @@ class Grid:
 
 def lay_out(
     choices: Sequence[Choice], rules: Sequence[Mapping[str, Any]], most: int, seed: int
-) -> Grid:
+) -> Specifications:
     """Every combination that no rule forbids, or a random sample of `most` of them."""
     sizes = [len(each.labels) for each in choices]
     varied = [at for at, size in enumerate(sizes) if size > 1]
@@ -122,7 +122,9 @@ def lay_out(
     if len(kept) > most:
         kept = np.sort(np.random.default_rng([seed, 2]).choice(kept, most, replace=False))
     sampled = len(codes) < size or len(kept) < allowed.sum()
-    return Grid(tuple(choices), np.asfortranarray(codes[kept]), size, ruled_out, bool(sampled))
+    return Specifications(
+        tuple(choices), np.asfortranarray(codes[kept]), size, ruled_out, bool(sampled)
+    )
 
 
 def _forbidden(rule: Mapping[str, Any], choices: Sequence[Choice], codes: Any) -> Bools:

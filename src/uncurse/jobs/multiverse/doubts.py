@@ -7,7 +7,7 @@ import numpy as np
 from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.jobs.multiverse.blocks import FEW_ROWS_PER_LEVEL, Blocks
-from uncurse.jobs.multiverse.choices import Grid
+from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
 from uncurse.jobs.multiverse.expressions import Variable
 from uncurse.jobs.multiverse.options import Options
@@ -38,7 +38,7 @@ def _units(variable: Variable) -> object:
 
 
 def doubts(
-    declared: Declared, grid: Grid, blocks: Blocks, fits: Regressions, options: Options
+    declared: Declared, grid: Specifications, blocks: Blocks, fits: Regressions, options: Options
 ) -> Iterator[Caveat]:
     fitted = fits.estimates.fitted
 

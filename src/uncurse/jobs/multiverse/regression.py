@@ -12,7 +12,7 @@ import uncurse
 from uncurse.errors import InputError
 from uncurse.jobs.grid import Checkpoints, Failure, clear_workspace, run_tasks, workforce
 from uncurse.jobs.multiverse.blocks import Block, Blocks
-from uncurse.jobs.multiverse.choices import Grid
+from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
 from uncurse.jobs.multiverse.estimates import Estimates, curve_sample
 from uncurse.jobs.multiverse.options import Options
@@ -57,7 +57,12 @@ class Regressions:
 
 
 def fit_grid(
-    declared: Declared, grid: Grid, terms: Terms, blocks: Blocks, options: Options, same_scale: bool
+    declared: Declared,
+    grid: Specifications,
+    terms: Terms,
+    blocks: Blocks,
+    options: Options,
+    same_scale: bool,
 ) -> Regressions:
     table = declared.scope.table
     clusters = {name: table.categories(name, missing="refuse")[1] for name in declared.clusters}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.multiverse.choices import Choice, Grid
+from uncurse.jobs.multiverse.choices import Choice, Specifications
 from uncurse.jobs.multiverse.estimates import Estimates
 from uncurse.jobs.multiverse.options import Options
 from uncurse.stats import corrections
@@ -22,7 +22,7 @@ _STATISTICS = ("mean_z", "share_significant", "median", "largest_z")
 
 
 def summarise(
-    grid: Grid,
+    grid: Specifications,
     found: Estimates,
     options: Options,
     *,
@@ -79,7 +79,9 @@ def _numbers(
     return numbers | {"significant": p <= options.alpha}
 
 
-def _facts(grid: Grid, table: pd.DataFrame, test: joint.JointTest | None) -> dict[str, Any]:
+def _facts(
+    grid: Specifications, table: pd.DataFrame, test: joint.JointTest | None
+) -> dict[str, Any]:
     estimate, significant = table["estimate"].to_numpy(), table["significant"].to_numpy()
     sizes = (np.abs(estimate), np.abs(table["statistic"].to_numpy()))
     best = np.lexsort([-sizes[0], -sizes[1], table["p"].to_numpy()])[0]
@@ -106,7 +108,7 @@ def _facts(grid: Grid, table: pd.DataFrame, test: joint.JointTest | None) -> dic
 
 
 def _spread(
-    grid: Grid, headings: Mapping[Choice, str], fitted: Bools, values: "pd.Series[float]"
+    grid: Specifications, headings: Mapping[Choice, str], fitted: Bools, values: "pd.Series[float]"
 ) -> pd.DataFrame:
     """Each choice's share of the variance; what is left is due to choices acting together."""
     known = np.isfinite(values.to_numpy())
@@ -122,7 +124,7 @@ def _spread(
 
 
 def _alternatives(
-    grid: Grid, headings: Mapping[Choice, str], fitted: Bools, table: pd.DataFrame
+    grid: Specifications, headings: Mapping[Choice, str], fitted: Bools, table: pd.DataFrame
 ) -> pd.DataFrame:
     estimate, statistic, significant = (
         table[name].to_numpy() for name in ("estimate", "statistic", "significant")
@@ -158,7 +160,7 @@ def _joint_frames(test: joint.JointTest, level: float) -> dict[str, pd.DataFrame
 
 
 def _caveats(
-    grid: Grid,
+    grid: Specifications,
     failures: pd.DataFrame,
     table: pd.DataFrame,
     test: joint.JointTest | None,

@@ -8,7 +8,7 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.multiverse.choices import Choice, Grid
+from uncurse.jobs.multiverse.choices import Choice, Specifications
 from uncurse.jobs.multiverse.declared import Declared, split
 from uncurse.jobs.multiverse.expressions import Variable, as_numbers, crossed
 from uncurse.jobs.multiverse.scope import within
@@ -32,7 +32,7 @@ class Term:
 class Terms:
     """Each mapping marks, for every part, the specifications that have it."""
 
-    def __init__(self, declared: Declared, grid: Grid) -> None:
+    def __init__(self, declared: Declared, grid: Specifications) -> None:
         self._declared, self._grid, self._scope = declared, grid, declared.scope
         self._used: set[Choice] = set()
         self._indicators: dict[Variable, Variable] = {}

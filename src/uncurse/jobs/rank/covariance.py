@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.errors import InputError, check_limit
-from uncurse.jobs.rank.measurements import LARGEST
+from uncurse.jobs.rank.metrics import LARGEST
 from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling.model import LEARNING_ROWS

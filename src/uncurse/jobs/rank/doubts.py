@@ -18,7 +18,7 @@ _FEW_COUNTS = 5
 _NEAR_TIE = 0.1
 
 
-def about_rows(cells: Cells, learnt: Learnt) -> Iterator[Caveat]:
+def about_rows(cells: Cells, learnt: Learnt, stopped: bool) -> Iterator[Caveat]:
     """What was done with unusual rows, and how much the pooling had to go on."""
     se, total = cells.measured.se, len(cells.everyone)
 
@@ -40,7 +40,7 @@ def about_rows(cells: Cells, learnt: Learnt) -> Iterator[Caveat]:
         "of zero or a single observation, give the counts or observations instead.",
     )
     informed = int(cells.competing.sum())
-    if not learnt.families:
+    if not learnt.families and not stopped:
         danger = (
             "the winner is still flattered. The report's hybrid interval allows for that"
             if informed > 1
@@ -51,12 +51,11 @@ def about_rows(cells: Cells, learnt: Learnt) -> Iterator[Caveat]:
             f"Pooling needs three rows with data, so nothing was shrunk and {danger}. To correct "
             "a small test, put it in one table with past tests and name their `group`.",
         )
-    elif informed < _FEW_ROWS:
+    elif learnt.families and informed < _FEW_ROWS:
         yield Caveat(
             "few_rows",
             f"{informed} {'rows' if cells.is_control is None else 'variants'} say little about how "
-            "much true values differ, so the amount of shrinkage leans on the prior. The report's "
-            "hybrid interval needs none.",
+            "much true values differ, so the amount of shrinkage leans on the prior.",
         )
     if learnt.errors_follow_estimates:
         yield Caveat(
@@ -72,7 +71,8 @@ def about_winner(
     """For a single contest."""
     winner, name = int(row[0]), (str(cells.names(row)[0]),)
     chance = table["chance_best"]
-    if chance.max() < options.level:
+    # With a control, the verdict says this.
+    if chance.max() < options.level and cells.control is None:
         yield Caveat(
             "no_clear_winner",
             f"No clear winner: it takes {int(table['may_be_best'].sum()):,} rows to be "
@@ -89,7 +89,7 @@ def about_winner(
             "its intervals without a prior are the simultaneous one.",
             tuple(cells.names(tied).astype(str).tolist()),
         )
-    elif gaps.min() < _NEAR_TIE * cells.se[winner]:
+    elif gaps.min() < _NEAR_TIE * cells.se[winner] and cells.control is None:
         yield Caveat(
             "near_tie",
             "The winner leads by under a tenth of its error. That puts the conditional interval "

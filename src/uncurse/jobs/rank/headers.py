@@ -6,9 +6,11 @@ from typing import Any
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.rank.measurements import FORMS
+from uncurse.jobs.labels import sounds_like_loss
+from uncurse.jobs.rank.measurements import FORMS, whole_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.tables import Table
+from uncurse.tables.naming import mentions
 
 _USUAL = {
     "successes": r"conversions|clicks|orders|purchases|signups",
@@ -24,6 +26,12 @@ _COUNTED = re.compile(
     r"|(page)?view|click|open|order|purchase|transaction|conversion|signup|lead|install|buyer"
     r"|customer|recipient|respon(se|dent)|observation|sample)s"
 )
+_PEOPLE = r"(user|visitor|customer|recipient|subscriber|member|patient|participant|player)s|people"
+_EVENTS = (
+    r"(page ?)?views?|impr(ession)?s?|clicks?|orders?|purchases?|transactions?|events?|requests?"
+    r"|searches|queries|opens"
+)
+_HARMS = r"churn\w*|bounce[sd]?|refund\w*|crash\w*|unsub\w*|cancel\w*|cp[acilm]|cac|deaths?"
 _WAYS = """Name the columns in one of these ways:
   `successes` and `trials`, such as conversions and visitors
   `mean`, `sd` and `n`, such as of revenue per user
@@ -49,8 +57,35 @@ def settled(table: Table, options: Options) -> tuple[Options, list[Caveat]]:
         raise InputError("`ratio` needs `low` and `high`. With `se`, give logarithms.")
     if options.add_up and options.estimate:
         raise InputError("`add_up` is for counts and means. Estimates cannot be added up.")
+    if options.cumulative:
+        options = replace(options, add_up=True)
+    if not (options.outcome or options.add_up):
+        for name in ("cluster", "time", "strata"):
+            if getattr(options, name):
+                raise InputError(f"`{name}` is for rows that are merged: set `add_up`.")
+    options = replace(options, minimize=_direction(options))
     roles = listing(f"{column!r} as `{name}`" for name, column in columns.items())
     return options, [Caveat("guessed_columns", f"Read {roles}.")] if usual else []
+
+
+def counts_people(name: str) -> bool:
+    return mentions(_PEOPLE, name) and not counts_events(name)
+
+
+def counts_events(name: str) -> bool:
+    """Whether a size counts things that a randomised user has several of."""
+    return mentions(_EVENTS, name)
+
+
+def _direction(options: Options) -> bool:
+    name = str(options.outcome or options.successes or options.mean or options.estimate)
+    measured = name.partition("/")[0].partition(" per ")[0].partition("_per_")[0]
+    if options.minimize is None and (sounds_like_loss(measured) or mentions(_HARMS, measured)):
+        raise InputError(
+            f"{name!r} sounds like a loss, for which lower is better. Set `minimize` to true or "
+            "false (--minimize or --no-minimize)."
+        )
+    return bool(options.minimize)
 
 
 def _usual(table: Table, names: set[str]) -> dict[str, str]:
@@ -97,8 +132,10 @@ def _check_size(table: Table, options: Options, guessed: dict[str, str]) -> None
         and any(map(_COUNTED.fullmatch, _words(name)))
         and table.kind(name) == "number"
     ]
+    if not rivals and role == "trials":
+        return
     if role == "trials":
-        hits = table.numbers(result, missing="keep")
+        hits = whole_numbers(table, result, "keep")[0]
         rivals = [name for name in rivals if not (table.numbers(name, missing="keep") < hits).any()]
     elif size.casefold() in ("users", "visitors") and (subject := _words(result) - _MEAN):
         if size.casefold().removesuffix("s") in subject:

@@ -1,21 +1,24 @@
 """The five ways in which a table can hold noisy results, read into one form."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
+from uncurse.jobs.rank.metrics import LARGEST, Metric
 from uncurse.jobs.rank.options import Options
 from uncurse.jobs.rank.ratios import log_widths, look_like_ratios
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
 from uncurse.stats.pooling.variances import moderated_variances
 from uncurse.stats.student import critical_value
+from uncurse.tables.grid import is_text
 from uncurse.tables.table import Missing, Table
 
-LARGEST = 1e50
 MOST_TRIALS = 1e12
+_GROUPED_BY_POINTS = re.compile(r"[1-9]\d{0,2}(\.\d{3})*|0|")
 
 FORMS = (
     ("estimate", "se"),
@@ -39,39 +42,37 @@ class Measurements:
     """The input held ratios, and these are their logarithms."""
     notes: tuple[Caveat, ...] = ()
     """What was interpreted."""
+    is_rate: bool = False
+    inflation: Floats | None = None
+    """How many times a binomial's variance the counts have. `se` includes it."""
+    unadjusted: Floats | None = None
+    """The plain totals' values, where `raw` is adjusted for strata or covariates."""
+    by_stratum: bool = False
 
     def likelihood(self, rows: Ints, shared_se: float = 0.0) -> Likelihood:
         if self.successes is not None and self.size is not None:
-            return Counts(self.successes[rows], self.size[rows])
+            worth = 1.0 if self.inflation is None else 1 / self.inflation[rows]
+            return Counts(worth * self.successes[rows], worth * self.size[rows])
         se = self.se[rows]
         if shared_se:
             se = np.sqrt(np.maximum(se**2 - shared_se**2, 0))
         return Estimates.of(self.raw[rows], se)
 
+    def inflated(self, factor: Floats) -> "Measurements":
+        """With its variances multiplied."""
+        whole = factor if self.inflation is None else factor * self.inflation
+        return replace(self, se=self.se * np.sqrt(factor), inflation=whole)
+
     def noting(self, code: str, message: str) -> "Measurements":
         return replace(self, notes=(*self.notes, Caveat(code, message)))
 
 
-def read_measurements(
-    table: Table, options: Options, covariance: Floats | None, cell: Ints | None
-) -> Measurements:
-    """`cell` numbers each row's cell, if rows are observations or are to be added up."""
-    if options.outcome:
-        assert cell is not None
-        return _observations(numbers(table, options.outcome), cell, table.place(options.outcome))
-    missing: Missing = "keep" if cell is None else "refuse"
+def read_measurements(table: Table, options: Options, covariance: Floats | None) -> Measurements:
+    """For a table with a row for each cell."""
     if options.successes and options.trials:
-        counts = _counts(table, options.successes, options.trials, missing)
-        return from_counts(*(counts if cell is None else (_totals(cell, x) for x in counts)))
-    if options.mean and options.sd and options.n:
-        size = table.numbers(options.n, missing=missing, low=0, high=MOST_TRIALS, whole=True)
-        mean, sd = numbers(table, options.mean), numbers(table, options.sd, low=0)
-        if cell is not None:
-            why = "has no value, so its cell cannot be added up."
-            refuse(table, options.mean, np.isnan(mean) & (size > 0), why)
-            refuse(table, options.sd, np.isnan(sd) & (size > 1), why)
-            mean, sd, size = _merged(np.nan_to_num(mean), np.nan_to_num(sd), size, cell)
-        return from_means(mean, sd, size, table.place(options.sd))
+        return from_counts(*read_counts(table, Metric("", options.successes, options.trials)))
+    if options.sd:
+        return from_means(*read_means(table, options, "keep"), table.place(options.sd))
     assert options.estimate
     if covariance is not None:
         return Measurements(
@@ -106,7 +107,7 @@ def from_counts(successes: Floats, trials: Floats) -> Measurements:
     with np.errstate(divide="ignore", invalid="ignore"):
         smoothed = (successes + 0.5) / (trials + 1)
         se = np.sqrt(smoothed * (1 - smoothed) / trials)
-        return Measurements(successes / trials, se, trials, successes)
+        return Measurements(successes / trials, se, trials, successes, is_rate=True)
 
 
 def from_means(mean: Floats, sd: Floats, size: Floats, place: str) -> Measurements:
@@ -122,45 +123,36 @@ def from_means(mean: Floats, sd: Floats, size: Floats, place: str) -> Measuremen
     return Measurements(mean, se, size)
 
 
-def _observations(values: Floats, cell: Ints, place: str) -> Measurements:
-    """Outcomes that are all 0 or 1 are counted; others are averaged."""
-    seen = ~np.isnan(values)
-    values, size = np.nan_to_num(values), seen.astype(np.float64)
-    if ((values == 0) | (values == 1)).all():
-        found = from_counts(_totals(cell, values), _totals(cell, size))
-    else:
-        found = from_means(*_merged(values, 0.0, size, cell), place)
-    if seen.all():
-        return found
-    message = f"{place}: {int((~seen).sum()):,} of {len(seen):,} observations are missing."
-    return found.noting("missing_observations", f"{message} Each cell uses the ones it has.")
+def read_means(table: Table, options: Options, missing: Missing) -> tuple[Floats, Floats, Floats]:
+    size = whole_numbers(table, str(options.n), missing)[0]
+    return numbers(table, str(options.mean)), numbers(table, str(options.sd), low=0), size
 
 
-def _totals(cell: Ints, values: Floats) -> Floats:
-    return np.bincount(cell, values).astype(np.float64)
-
-
-def _merged(
-    mean: Floats, sd: Floats | float, size: Floats, cell: Ints
-) -> tuple[Floats, Floats, Floats]:
-    """The mean, deviation and size of each cell, from those of its parts."""
-    total = _totals(cell, size)
-    overall = _totals(cell, size * mean) / np.maximum(total, 1)
-    squares = _totals(cell, np.maximum(size - 1, 0) * sd**2 + size * (mean - overall[cell]) ** 2)
-    # Equal observations leave only rounding error about their mean.
-    squares[squares < total * (1e-14 * overall) ** 2] = 0
-    return overall, np.sqrt(squares / np.maximum(total - 1, 1)), total
-
-
-def _counts(table: Table, successes: str, trials: str, missing: Missing) -> tuple[Floats, Floats]:
-    hits, size = (
-        table.numbers(column, missing=missing, low=0, high=MOST_TRIALS, whole=True)
-        for column in (successes, trials)
-    )
-    refuse(
-        table, successes, hits > size, f"has more successes than there are trials in {trials!r}."
-    )
+def read_counts(table: Table, metric: Metric, missing: Missing = "keep") -> tuple[Floats, Floats]:
+    successes, trials = metric.columns
+    size, pointed = whole_numbers(table, trials, missing)
+    # Attribution gives fractions of conversions, so points group them only if they group trials.
+    hits = whole_numbers(table, successes, missing, pointed)[0]
+    why = f"has more successes than there are trials in {trials!r}."
+    refuse(table, successes, hits > size, why)
     return hits, size
+
+
+def whole_numbers(
+    table: Table, column: str, missing: Missing, pointed: bool = True
+) -> tuple[Floats, bool]:
+    """Counts, and whether they are written like 10.678. A count has no decimals."""
+    cells = table.whole.grid.cells(table.columns.index(table.column(column)))
+    if pointed and table.whole.decimal != "." and is_text(cells):
+        head = [cell or "" for cell in cells[:100].to_pylist()]
+        if any("." in cell for cell in head):
+            labels, codes = table.categories(column, missing=missing)
+            # With nothing but zeros after the point, 5.000 may as well be five.
+            telling = any(re.search(r"\.(?!000$)", label) for label in labels)
+            if telling and all(map(_GROUPED_BY_POINTS.fullmatch, labels)):
+                values = [float(label.replace(".", "") or "nan") for label in labels]
+                return np.array(values)[codes], True
+    return table.numbers(column, missing=missing, low=0, high=MOST_TRIALS, whole=True), False
 
 
 def _intervals(table: Table, raw: Floats, low: str, high: str, options: Options) -> Measurements:

@@ -7,16 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uncurse.errors import InputError, suggestion
+from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat
 from uncurse.jobs.labels import crossed, naming_column, usual_controls
-from uncurse.jobs.rank.measurements import FORMS
+from uncurse.jobs.randomisation import coded, kind_of
+from uncurse.jobs.rank.measurements import FORMS, whole_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.codes import combined
 from uncurse.tables import Table
+from uncurse.tables.categories import categories_of
+from uncurse.tables.naming import is_called
 from uncurse.tables.text import spelt
 
 _MOST_ARMS = 1000
+_LONG = 100_000
+_MOST_SUMMED = 20
+_TOTAL = r"((grand|sub) ?)?totals?( .*)?|all( \w+)?|overall|sum|summary|results from .*|nan|none|"
 _REPEATS = (
     "If they are separate tests or segments, name their column in `group`. If they are parts of "
     "one test, such as days, set `add_up`."
@@ -32,18 +39,68 @@ def choose_label(source: Any, table: Table, options: Options) -> str | None:
         # Among observations, a lone `group` names the cells.
         if options.outcome and group and spelt(options.control, crossed(table, group)[0]):
             return None
-        texts = (name for name in table.columns if table.kind(name) == "text")
-        holders = [name for name in texts if spelt(options.control, table.categories(name)[0])]
+        texts = (name for name in table.columns if kind_of(table, name) == "text")
+        holders = [name for name in texts if _holds(table, name, options.control)]
         if len(holders) != 1:
             raise InputError(
                 f"Name the column that holds the control {options.control!r} in `label`.\n"
                 f"{table.overview()}"
             )
         return holders[0]
-    if options.outcome or options.add_up or not isinstance(source, str | os.PathLike):
+    if options.outcome or options.add_up:
         return None
     roles = [getattr(options, name) for form in FORMS for name in form if name != "covariance"]
-    return naming_column(table, [*roles, *group, *table.select(options.covariates)])
+    found = naming_column(table, [*roles, *group, *table.select(options.covariates)])
+    if found is None or isinstance(source, str | os.PathLike):
+        return found
+    # A frame's own index names its rows, unless it only numbers them.
+    index = source.index if isinstance(source, pd.DataFrame) else pd.RangeIndex(0)
+    numbered = pd.api.types.is_integer_dtype(index) and index.name is None
+    return found if numbered and table.kind(found) == "text" else None
+
+
+def _holds(table: Table, column: str, control: str) -> bool:
+    """In a long table an arm's label is among any thousands of rows spread over it."""
+    grid = table.whole.grid
+    if len(table) < _LONG:
+        return spelt(control, table.categories(column)[0]) is not None
+    position = table.columns.index(column)
+    cells = grid.cells(position).take(np.linspace(0, grid.length - 1, _LONG // 5).astype(int))
+    return spelt(control, categories_of(cells).names) is not None
+
+
+def without_totals(table: Table, label: str | None, options: Options) -> tuple[Table, list[Caveat]]:
+    """Leave out rows that have no name, or one such as All, and that sum up the others."""
+    size = options.trials or options.n
+    if label is None or options.outcome or len(table) > _LONG:
+        return table, []
+    names, codes = table.categories(label)
+    suspect = np.array([not name or is_called(_TOTAL, name) for name in names])[codes]
+    if not suspect.any() or suspect.all():
+        return table, []
+    grouping = [table.categories(name)[1] for name in table.select(options.group_columns)]
+    own = combined(np.zeros(len(table), dtype=np.int64), *grouping)
+    found = np.zeros(len(table), dtype=bool)
+    numeric = [name for name in table.columns if table.kind(name) == "number"]
+    for column in [size] if size else numeric[:_MOST_SUMMED]:
+        try:
+            values = whole_numbers(table, column, "keep")[0] if size else None
+            values = np.nan_to_num(
+                table.numbers(column, missing="keep") if values is None else values
+            )
+        except InputError:
+            continue
+        # A total may be a group's or the whole table's.
+        for scope in (own, 0 * own):
+            left = suspect & ~found
+            total, parts = (np.bincount(scope, values * rows) for rows in (left, ~suspect))
+            several = np.bincount(scope, ~suspect) > 1
+            found |= left & (several & (parts > 0) & np.isclose(total, parts, 5e-3, 0))[scope]
+    if not found.any():
+        return table, []
+    rows = listing(map(table.row_name, np.flatnonzero(found)[:20].tolist()), 5)
+    message = f"{table.name}: left out as totals of the other rows: row {rows}."
+    return table.take(~found), [Caveat("rows_left_out", message)]
 
 
 def categories(
@@ -52,7 +109,10 @@ def categories(
     """Each row's label, or combination of labels."""
     if not columns:
         return None
-    names, codes = crossed(table, columns) if required else table.categories(columns[0])
+    if not required:
+        names, codes = table.categories(columns[0])
+    else:
+        names, codes = crossed(table, columns) if len(columns) > 1 else coded(table, columns[0])
     return pd.Categorical.from_codes(codes, pd.Index(names), validate=False)
 
 

@@ -1,13 +1,22 @@
 """The options of `rank`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Intervals, Positive, Probability, Reading, Seeded, TableSource
+from uncurse.jobs.shared import (
+    Intervals,
+    Parallel,
+    Positive,
+    PositiveCount,
+    Probability,
+    Reading,
+    Seeded,
+    TableSource,
+)
 
 _CLASHES = (
     ("covariance", "group"),
@@ -15,11 +24,16 @@ _CLASHES = (
     ("control", "control_se"),
     ("control_se", "group"),
     ("control", "null"),
+    ("estimate", "cluster"),
+    ("estimate", "time"),
+    ("estimate", "cumulative"),
+    ("mean", "cluster"),
+    ("outcome", "cumulative"),
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Reading, Intervals, Seeded):
+class Options(Reading, Intervals, Seeded, Parallel):
     """Shrink noisy rows towards each other, then say which is best and what it is worth.
 
     Name `estimate` and `se`; or `estimate`, `low` and `high`; or `successes` and `trials`; or
@@ -52,21 +66,51 @@ class Options(Reading, Intervals, Seeded):
     n: str | None = None
     """The column of sample sizes."""
     outcome: str | None = None
-    """The column of outcomes, in a table with a row for each observation."""
+    """The column of outcomes, in a table with a row for each observation. A ratio of two columns'
+    sums is written like clicks/pageviews."""
+    outcomes: Sequence[str] = ()
+    """Further metrics to report beside the first. They do not decide the verdict."""
+    guardrails: Sequence[str] | Mapping[str, str] = ()
+    """Metrics that must not get worse by more than a margin, such as latency=+2%,retention=-1%."""
+    worthwhile: str | None = None
+    """The smallest lift worth having, such as 1%. A test that rules it out keeps the control."""
     group: str | Sequence[str] | None = None
     """The columns that mark separate tests or segments. Rows compete within their group."""
     add_up: bool = False
     """Merge the counts or means of rows that share a label and group, such as a row per day."""
+    cumulative: bool | None = None
+    """Whether the rows to add up are running totals. By default this is recognised."""
+    cluster: str | None = None
+    """The column of what was randomised, if each has several rows. By default a repeated id."""
+    time: str | None = None
+    """The column of dates or day numbers. By default it is found; none turns that off."""
+    strata: Sequence[str] = ()
+    """Columns fixed before the test, such as platform, within which the arms are compared."""
+    fixed_end: bool = False
+    """The test's end was set beforehand and nobody would have stopped it early."""
+    horizon: Positive = 14.0
+    """The days that a dated test is planned to run. It may run longer. Set this beforehand."""
+    split: Sequence[str] | Mapping[str, float] = ()
+    """The intended shares of traffic, such as control=90,B=10. By default equal or round ones."""
+    check_split: bool = True
+    """Whether to check the arms' sizes against `split`."""
     covariates: Sequence[str] = ()
-    """Columns that predict a row's true value. Rows are pulled towards their prediction."""
+    """With a row per user and a control, measures from before the test, to adjust for (CUPED).
+    Otherwise columns that predict a row's true value, towards which it is pulled."""
+    filtered: bool | None = None
+    """Whether only significant results were listed. By default this is recognised."""
+    filter_p: Probability | None = None
+    """The two-sided p-value that a result had to beat to be listed."""
+    family_size: PositiveCount | None = None
+    """How many tests were run, if only the winners are listed."""
     covariance: TableSource | None = None
     """A square table of the estimates' covariances, in place of `se`."""
     control: str | None = None
     """The label of the control row, against which lifts are reported."""
     control_se: Positive | None = None
     """If the estimates are lifts over one shared control: that control's own standard error."""
-    minimize: bool = False
-    """Lower is better, as for a cost."""
+    minimize: bool | None = None
+    """Lower is better, as for a cost. It must be set for a column that is named like a loss."""
     prior: Literal["auto", "normal", "heavy", "mixture", "ash"] = "auto"
     """What the true values look like. `auto` averages over shapes by their fit to the data."""
     follow_precision: bool | None = None
@@ -85,6 +129,10 @@ class Options(Reading, Intervals, Seeded):
         return [self.group] if isinstance(self.group, str) else self.group or ()
 
     @property
+    def sign(self) -> int:
+        return -1 if self.minimize else 1
+
+    @property
     def serial_blas(self) -> bool:
         """Threads slow the many small products of pooling, and only help with a covariance."""
         return self.covariance is None
@@ -93,6 +141,12 @@ class Options(Reading, Intervals, Seeded):
         for first, second in _CLASHES:
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise InputError(f"The options `{first}` and `{second}` cannot be used together.")
+        for name in ("outcomes", "guardrails", "worthwhile", "split"):
+            if getattr(self, name) and (self.control is None or (self.group and name != "split")):
+                alone = "" if name == "split" else ", in one test without `group`"
+                raise InputError(f"`{name}` needs `control`{alone}.")
+        if self.filtered is False and (self.filter_p or self.family_size):
+            raise InputError("`filter_p` and `family_size` need a filter: leave `filtered` out.")
         if self.covariance is not None and self.prior not in ("auto", "normal"):
             raise InputError("With `covariance` the prior is normal: leave `prior` out.")
         if self.prior == "ash" and (self.group or self.covariates or self.control):

@@ -42,13 +42,18 @@ def describe(cells: Cells, posterior: Posterior, rng: np.random.Generator) -> De
         raw = raw - cells.group_mean(np.where(competing, raw, 0), competing)
     else:
         true = posterior.draw(rows[None], count, rng)
-    if learnt.group_spreads is None and list(learnt.families) != ["normal"] and len(rows) > 1:
+    if (
+        learnt.group_spreads is None
+        and not cells.grouped
+        and list(learnt.families) != ["normal"]
+        and len(rows) > 1
+    ):
         # A population with rare outliers has a far larger deviation than most samples from it.
         spread = np.full(len(centre), (true - centre[rows]).std(axis=2, ddof=1).mean())
     else:
-        spreads = np.array([learnt.spread[1]])
+        spreads = np.full(cells.group.max() + 1, learnt.spread[1])
         spread = (spreads if learnt.group_spreads is None else learnt.group_spreads)[cells.group]
-        if isinstance(cells.likelihood, Counts):
+        if isinstance(posterior.likelihood, Counts):
             spread *= centre * (1 - centre)
     if not learnt.families:
         spread[:] = np.inf

@@ -35,12 +35,15 @@ def best_rows(score: Floats, group: Ints, among: Bools) -> Ints:
 
 
 def winner_columns(
-    cells: Cells, posterior: Posterior, table: Mapping[str, NDArray[Any]], options: Options
+    cells: Cells,
+    posterior: Posterior,
+    table: Mapping[str, NDArray[Any]],
+    caution: Floats | float,
+    options: Options,
 ) -> tuple[Ints, Columns]:
     """The winners' rows and their figures. Leads are over the control or the average row."""
-    sign = -1 if options.minimize else 1
-    raw, estimate, control = table["raw"], table["estimate"], cells.control
-    rows = best_rows(sign * raw, cells.group, cells.competing)
+    sign, raw, estimate, control = options.sign, table["raw"], table["estimate"], cells.control
+    rows = best_rows(sign * cells.raw, cells.group, cells.competing)
     choice = best_rows(sign * estimate, cells.group, cells.likelihood.informative)[rows >= 0]
     rows = rows[rows >= 0]
     if control is None:
@@ -62,7 +65,7 @@ def winner_columns(
         "chance_best": table["chance_best"][rows],
         "contenders": np.bincount(cells.group, table["may_be_best"])[cells.group[rows]].astype(int),
         "choice": cells.names(choice).to_numpy(),
-        **dict(zip(_PRIOR_FREE, _prior_free(cells, sign, options), strict=True)),
+        **dict(zip(_PRIOR_FREE, _prior_free(cells, caution, options), strict=True)),
     }
 
 
@@ -78,10 +81,10 @@ def _rerun(
     return np.stack([summary.low, summary.high])
 
 
-def _prior_free(cells: Cells, sign: int, options: Options) -> Floats:
-    """For the winner's value, or its lift if there is a control."""
-    rows, control = np.flatnonzero(cells.competing), cells.control
-    value, se = sign * cells.raw, cells.se
+def _prior_free(cells: Cells, caution: Floats | float, options: Options) -> Floats:
+    """For the winner's value, or its lift if there is a control. `caution` widens the errors."""
+    rows, control, sign = np.flatnonzero(cells.competing), cells.control, options.sign
+    value, se = sign * cells.raw, caution * cells.se
     shared = np.full(len(value), options.control_se or 0.0)
     if control is not None:
         value, shared = value - value[control], se[control]

@@ -32,6 +32,14 @@ def page(findings: Findings) -> Page:
         opening.append(_exaggeration(findings))
         times = formats.times(facts["exaggeration"])
         figures.append(KeyFigure("Survivors' exaggeration", times, "raw over pooled", "raw"))
+    if total := facts.get("total"):
+        style = formats.fitted(total[name] for name in ("raw", "low", "high"))
+        opening.append(
+            f"The {'sizes' if total['of_sizes'] else 'effects'} of the listed results add up to "
+            f"{style(total['raw'])}. Quote {style(total['estimate'])} "
+            f"({formats.level(findings.options['level'])} interval "
+            f"{formats.interval(total['low'], total['high'], style)})."
+        )
     note = "Strongest first."
     if len(table) > 20:
         note = f"The 20 strongest of {len(table):,}."
@@ -112,6 +120,8 @@ def _effects(findings: Findings, top: pd.DataFrame) -> Iterator[Section]:
         f"The {findings.facts['method']} method has no matching two-sided intervals. "
         "The methods bonferroni, sidak, bh and by have."
     ]
+    if findings.facts.get("filter") and "matched_low" not in top:
+        return
     if "matched_low" in top:
         promise = (
             f"All of these hold together with a chance of at least {formats.level(1 - alpha)}."

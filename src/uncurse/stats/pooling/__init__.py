@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling.likelihoods import Counts, Estimates
 from uncurse.stats.pooling.model import Population, fit_population
-from uncurse.stats.pooling.posterior import Posterior, Summary
+from uncurse.stats.pooling.posterior import Posterior, RowSummary
 
-__all__ = ["Population", "Posterior", "Summary", "pool", "pool_counts"]
+__all__ = ["Population", "Posterior", "RowSummary", "pool", "pool_counts"]
 
 
 def pool(

@@ -132,7 +132,7 @@ class Levels:
         return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes, axis=1)
 
 
-class Fit(NamedTuple):
+class CentreFit(NamedTuple):
     """For each population: its evidence, and each row's centre as the other rows see it."""
 
     log_evidence: Floats
@@ -144,11 +144,11 @@ class Fit(NamedTuple):
     """Each row's centre given all the rows."""
     root: Floats
 
-    def joined(self, other: "Fit") -> "Fit":
-        return Fit(*map(np.concatenate, zip(self, other, strict=True)))
+    def joined(self, other: "CentreFit") -> "CentreFit":
+        return CentreFit(*map(np.concatenate, zip(self, other, strict=True)))
 
-    def take(self, populations: Ints) -> "Fit":
-        return Fit(*(part[populations] for part in self))
+    def take(self, populations: Ints) -> "CentreFit":
+        return CentreFit(*(part[populations] for part in self))
 
 
 class Sites(NamedTuple):
@@ -171,7 +171,7 @@ def propagate(
     start: tuple[Floats, Floats],
     sweeps: int = 8,
     tolerance: float = _STILL,
-) -> Fit:
+) -> CentreFit:
     """Refine the sites until the centres of the plausible populations stop moving.
 
     `start` is a guess at the mean and variance of each row's centre, less its offset.
@@ -188,7 +188,7 @@ def propagate(
         moved = centre.total((mean - previous) ** 2 / (variance + 1e-300))
         if moved[plausible].sum() <= tolerance**2 * shape[1] * plausible.sum(axis=0).mean():
             break
-    return Fit(log_evidence, mean, variance, evidence.log, solution.mean, solution.root)
+    return CentreFit(log_evidence, mean, variance, evidence.log, solution.mean, solution.root)
 
 
 def settle(

@@ -56,7 +56,7 @@ def lucky_leads(
 
     def rerun(count: int) -> Floats:
         if isinstance(rows, Counts):
-            trials = rows.trials.astype(np.int64)[:, None]
+            trials = np.maximum(np.rint(rows.trials), 1).astype(np.int64)[:, None]
             # With a row's draws side by side, NumPy sets its sampler up only once for them.
             hits = rng.binomial(trials, np.clip(level, 0, 1)[:, None], (len(raw), count))
             return np.asarray(hits / trials).T

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaln
 
 from uncurse.stats.arrays import Floats, Ints
-from uncurse.stats.pooling.centre import Fit, Regression, Sample, propagate
+from uncurse.stats.pooling.centre import CentreFit, Regression, Sample, propagate
 from uncurse.stats.pooling.likelihoods import WIDEST_LOG_ODDS, Counts, Likelihood
 from uncurse.stats.pooling.populations import Populations, Shape
 
@@ -72,7 +72,7 @@ class Weighed(NamedTuple):
     populations: Populations
     family: list[str]
     chance: Floats
-    fit: Fit
+    fit: CentreFit
 
     def guess(self) -> Guess:
         return self.chance @ self.fit.mean, self.chance @ self.fit.variance

@@ -26,7 +26,7 @@ _TAIL_OVER_KERNEL = (
 """Powers of 1 / (4 + |z|), from the first, that turn exp(-z^2 / 2) into the normal tail."""
 
 
-class Summary(NamedTuple):
+class RowSummary(NamedTuple):
     """Each row's posterior, on the input's scale."""
 
     estimate: Floats
@@ -86,17 +86,17 @@ class Posterior(ABC):
         *,
         rows: Ints | None = None,
         noise: Floats | float = 0.0,
-    ) -> Summary:
+    ) -> RowSummary:
         """Summarise the rows. For estimates, `noise` adds that much independent variance."""
         count = len(self.likelihood if rows is None else rows)
         reference, noise = np.broadcast_to(reference, count), np.broadcast_to(noise, count)
-        result = np.empty((len(Summary._fields), count))
+        result = np.empty((len(RowSummary._fields), count))
         for at in blocks(count, self.width // 2 + 1):
             weight, update = self.mixture(at if rows is None else rows[at])
             if noise[at].any():
                 update = replace(update, sd=np.sqrt(update.sd**2 + noise[at]))
             result[:, at] = self._summarise(weight, update, level, reference[at])
-        return Summary(*result)
+        return RowSummary(*result)
 
     def chance_beyond(self, threshold: float, sign: int, rows: Ints) -> Floats:
         """Each row's chance of lying above the threshold, or below it if `sign` is -1."""
@@ -109,7 +109,7 @@ class Posterior(ABC):
 
     def _summarise(
         self, weight: Floats, update: NormalUpdate, level: float, reference: Floats
-    ) -> Summary:
+    ) -> RowSummary:
         estimate, sd = _moments(weight, *update.moments())
         middle, reach = (
             (estimate, sd) if update.skew() is None else _moments(weight, update.mode, update.sd**2)
@@ -122,7 +122,7 @@ class Posterior(ABC):
         # The nudge makes a point mass at the reference count as the wrong sign.
         border = self.likelihood.working(reference) + side * 1e-100
         wrong_sign = _average(weight, ndtr(side * update.score(border, slice(None))[0]))
-        return Summary(estimate, sd, low, high, _average(weight, update.kept), wrong_sign)
+        return RowSummary(estimate, sd, low, high, _average(weight, update.kept), wrong_sign)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ from scipy.special import ndtr
 
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.intervals import tails
+from uncurse.stats.pooling.likelihoods import Counts
 from uncurse.stats.pooling.pairs import Pairs, in_order, pairs_within
-from uncurse.stats.pooling.posterior import Posterior, Summary
+from uncurse.stats.pooling.posterior import Hierarchy, Posterior, RowSummary
+from uncurse.stats.pooling.widened import Widened
 from uncurse.stats.student import critical_value
 
 LARGEST_DRAWN = 500
@@ -20,6 +22,7 @@ _BUDGET = 20_000_000
 _AT_ONCE = 200_000
 _MIXED_ROUNDS = 4
 _FAR = 8
+_NORMAL_COUNT = 50
 
 
 class Ranking(NamedTuple):
@@ -55,7 +58,7 @@ def _affordable(draws: int, rows: int) -> int:
 
 def rank_rows(
     posterior: Posterior,
-    summary: Summary,
+    summary: RowSummary,
     group: Ints,
     *,
     sign: int,
@@ -77,7 +80,7 @@ def rank_rows(
         if rows.shape[1] > largest:
             result[:4, rows[0]] = _rank_crowd(posterior, summary, rows[0], sign, level, count, rng)
             if control is not None:
-                result[4:, rows[0]] = _normal_lifts(summary, rows[0], control, sign, level)
+                result[4:, rows[0]] = normal_lifts(summary, rows[0], control, sign, level)
             continue
         values = posterior.draw(rows, count, rng)
         result[:4, rows] = _rank_draws(sign * values, level)
@@ -90,6 +93,11 @@ def rank_rows(
             result[4:6, rows] = central(lift, level)
             result[6, rows] = (sign * lift > 0).mean(axis=0)
             result[7:, rows] = central(lift / np.where(base, base, np.nan), level)
+    if control is not None and has_normal_lifts(posterior):
+        result[4:] = normal_lifts(summary, np.arange(len(group)), control, sign, level)
+        if len(group) == 2:
+            variant = 1 - control[0]
+            result[0, [variant, control[0]]] = result[6, variant], 1 - result[6, variant]
     lacking = [np.empty(0)] * (len(Ranking._fields) - len(result))
     ranking = Ranking(*_equal_for_twins(result, summary, group, control), *lacking)
     return ranking, in_order(pairs) if compare else None
@@ -145,7 +153,7 @@ def _rank_draws(values: Floats, level: float) -> Floats:
 
 def _rank_crowd(
     posterior: Posterior,
-    summary: Summary,
+    summary: RowSummary,
     rows: Ints,
     sign: int,
     level: float,
@@ -186,7 +194,7 @@ def _rank_crowd(
 
 
 def _within_reach(
-    posterior: Posterior, summary: Summary, rows: Ints, winning: Floats, sign: int
+    posterior: Posterior, summary: RowSummary, rows: Ints, winning: Floats, sign: int
 ) -> Bools:
     """False where both a row's own data and its posterior fall far short of the winning value."""
     likelihood = posterior.likelihood.take(rows)
@@ -241,17 +249,34 @@ def _above(ordered: Floats, values: Floats) -> Floats:
     return above
 
 
-def _normal_lifts(summary: Summary, rows: Ints, control: Ints, sign: int, level: float) -> Floats:
+def has_normal_lifts(posterior: Posterior) -> bool:
+    """Whether rows are independent and bell-shaped, so that lifts need no draws."""
+    rows = posterior.likelihood
+    if posterior.learnt.families or not isinstance(posterior, Hierarchy | Widened):
+        return False
+    return not isinstance(rows, Counts) or bool(
+        np.minimum(rows.successes, rows.trials - rows.successes).min() >= _NORMAL_COUNT
+    )
+
+
+def normal_lifts(summary: RowSummary, rows: Ints, control: Ints, sign: int, level: float) -> Floats:
+    """The last five fields of a `Ranking`. The ratio's ends r solve Fieller's equation,
+    (value - r base)^2 = z^2 (sd^2 + r^2 base_sd^2), and exist only if the base is clear of zero.
+    """
     base, base_sd = summary.estimate[control[rows]], summary.sd[control[rows]]
-    lift, other = summary.estimate[rows] - base, rows != control[rows]
-    sd = np.hypot(summary.sd[rows], base_sd) * other + 1e-300
-    ends = critical_value(1 - level) * np.array([[-1], [1]])
-    base = np.where(base, base, np.nan)
-    relative_sd = np.hypot(summary.sd[rows], (1 + lift / base) * base_sd) * other
-    return np.vstack([lift + ends * sd, ndtr(sign * lift / sd), (lift + ends * relative_sd) / base])
+    value, own_sd, other = summary.estimate[rows], summary.sd[rows], rows != control[rows]
+    lift, sd = value - base, np.hypot(own_sd, base_sd) * other + 1e-300
+    z = critical_value(1 - level)
+    ends = z * np.array([[-1], [1]])
+    leading = base**2 - (z * base_sd) ** 2
+    leading = np.where(leading > 0, leading, np.nan)
+    ratio = (value * base + ends * np.sqrt((value * base_sd) ** 2 + own_sd**2 * leading)) / leading
+    return np.vstack([lift + ends * sd * other, ndtr(sign * lift / sd), (ratio - 1) * other])
 
 
-def _equal_for_twins(result: Floats, summary: Summary, group: Ints, control: Ints | None) -> Floats:
+def _equal_for_twins(
+    result: Floats, summary: RowSummary, group: Ints, control: Ints | None
+) -> Floats:
     """Rows with the same posterior get the same answers, whatever the draws happened to do."""
     order = np.argsort(summary.estimate)
     same = np.diff(summary.estimate[order]) <= 1e-10 * summary.sd[order[1:]]

@@ -11,6 +11,8 @@ def moderated_variances(sd: Floats, size: Floats) -> Floats:
     """Each cell's variance, pulled towards the other cells' (Smyth, 2004).
 
     The result is a posterior mean, so it is larger where the variance is still in doubt.
+    With a prior of d0 degrees of freedom about s0^2, it is (d0 s0^2 + d s^2) / (d0 + d - 2). The
+    prior matches the cells' log variances: what these vary beyond their own noise is psi'(d0/2).
     `sd` is ignored for cells of one. At least one cell must have a positive deviation.
     """
     df = np.maximum(size - 1, 0)
@@ -26,6 +28,10 @@ def moderated_variances(sd: Floats, size: Floats) -> Floats:
     def miss(half: Floats, _: Rows) -> tuple[Floats, Floats]:
         return excess - polygamma(1, half), -polygamma(2, half)
 
-    half = solve_increasing(miss, np.array([2.0]), np.array([2.0]), np.array([most]), 1e-8)[0]
+    ends = np.array([2.0, most])
+    at_floor, at_ceiling = excess - polygamma(1, ends)
+    half = 2.0 if at_floor >= 0 else most
+    if at_floor < 0 < at_ceiling:
+        half = solve_increasing(miss, ends[:1].copy(), ends[:1], ends[1:], 1e-8)[0]
     scale = np.exp(logs.mean() + digamma(half))
     return np.asarray((2 * scale + squares) / (2 * half + df - 2))

@@ -3,9 +3,9 @@
 from uncurse.findings import Findings
 from uncurse.report import formats
 from uncurse.report.page import Column, KeyFigure, Page, Table
-from uncurse.report.pages.rank import lifts
+from uncurse.report.pages.rank import lifts, readout
 from uncurse.report.pages.rank.sections import sections
-from uncurse.report.pages.rank.view import Summary, View
+from uncurse.report.pages.rank.view import PageTop, View
 
 
 def page(findings: Findings) -> Page:
@@ -29,7 +29,7 @@ def page(findings: Findings) -> Page:
     )
 
 
-def _one_winner(view: View) -> Summary:
+def _one_winner(view: View) -> PageTop:
     winner, value = view.winners.iloc[0], view.value
     name, choice = view.name(view.fact("winner")), view.fact("choice")
     opening = [
@@ -43,6 +43,7 @@ def _one_winner(view: View) -> Summary:
             f"{view.name(choice)} is the better choice: expect {value(better['estimate'])} "
             f"({view.span(better)})."
         )
+    opening += readout.total(view)
     contenders = formats.plural(int(winner["contenders"]), "row")
     figures = [
         KeyFigure("Raw claim", value(winner["raw"]), name, "raw"),
@@ -62,12 +63,12 @@ def _one_winner(view: View) -> Summary:
     note = view.shown(shown, len(view.table), "best first, with the raw winner")
     if not view.fact("outcome")["labelled"]:
         note = f"{note} To show names, give their column as `label`.".strip()
-    return Summary(
+    return PageTop(
         opening, figures, [view.forest(), Table(shown, columns, note=note, caveats=True)]
     )
 
 
-def _many_winners(view: View) -> Summary:
+def _many_winners(view: View) -> PageTop:
     winners = view.winners
     raw, lead = float(winners["raw_lead"].mean()), float(winners["lead"].mean())
     clear = int((winners["chance_best"] >= view.findings.options["level"]).sum())
@@ -76,6 +77,7 @@ def _many_winners(view: View) -> Summary:
         f"{view.gap(lead)}. The winner is at least {view.level} sure to be best in {clear:,} of "
         f"{len(winners):,} groups."
     ]
+    opening += readout.total(view)
     exaggeration = raw / lead if raw * lead > 0 else float("inf" if raw else "nan")
     figures = [
         KeyFigure("Raw lead", view.gap(raw), "over the average row", "raw"),
@@ -91,4 +93,4 @@ def _many_winners(view: View) -> Summary:
     ]
     note = view.shown(shown, len(winners), "surest first")
     table = Table(shown, columns, index="Winner", note=note, caveats=True)
-    return Summary(opening, figures, [view.forest(), table])
+    return PageTop(opening, figures, [view.forest(), table])

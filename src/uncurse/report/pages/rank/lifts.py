@@ -6,38 +6,39 @@ import pandas as pd
 
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Table
-from uncurse.report.pages.rank.view import Summary, View
+from uncurse.report.pages.rank import readout
+from uncurse.report.pages.rank.view import RELATIVE, PageTop, View
 
-_SHARE = formats.pattern("+z,.1%")
 
-
-def one_test(view: View) -> Summary:
-    table, winner, choice = view.table, view.fact("winner"), view.fact("choice")
-    row, name, value = table.loc[winner], view.name(winner), view.value
+def one_test(view: View) -> PageTop:
+    table, answer, value = view.table, view.fact("answer"), view.value
+    arm = view.fact("winner")
+    if answer:
+        arm = table.index[table.index.astype(str) == answer["arm"]][0]
+    row, name = table.loc[arm], view.name(arm)
     control = table.loc[_is_control(table)].iloc[0]
     variants = view.leaders[~_is_control(view.leaders)]
-    best = ", the best variant," if len(variants) > 1 else ""
     raw_lift = view.difference(row["raw_lift"]) + view.unit
     lift = view.difference(row["lift"]) + view.unit
     span = formats.interval(row["lift_low"], row["lift_high"], view.difference)
+    doubted = bool(answer) and answer["cause"] == "sample_ratio"
     opening = [
-        f"{name}{best} shows {value(row['raw'])} against the control's {value(control['raw'])}: "
+        *(readout.verdict(view) if answer else []),
+        f"{name} shows {value(row['raw'])} against the control's {value(control['raw'])}: "
         f"a lift of {raw_lift}{_relative(row, 'raw_relative_lift')}.",
-        f"Expect {lift}{_relative(row, 'relative_lift')}, with a {view.level} interval of {span}"
-        f"{_relative(row, 'relative_lift_low', 'relative_lift_high')}.",
-        _verdict(row),
+        f"{'Had the split been sound, the lift would be' if doubted else 'Quote'} "
+        f"{lift}{_relative(row, 'relative_lift')}, with a {view.level} interval of {span}"
+        f"{view.unit}{_relative(row, 'relative_lift_low', 'relative_lift_high')}.",
+        *readout.how_measured(view),
     ]
-    if choice == control.name:
-        opening.append("The control is the better choice.")
-    elif choice != winner:
-        expected = view.difference(table.loc[choice, "lift"]) + view.unit
-        opening.append(f"{view.name(choice)} is the better choice: expect {expected}.")
+    chance = "Unknown" if doubted else formats.chance(row["chance_beats_control"])
     figures = [
         KeyFigure("Raw lift", raw_lift, name, "raw"),
         KeyFigure("Expect", lift, span, "honest"),
-        KeyFigure("Beats the control", formats.chance(row["chance_beats_control"]), "chance"),
-        KeyFigure("Best of all arms", formats.chance(row["chance_best"]), "chance"),
+        KeyFigure("Beats the control", chance, "uneven split" if doubted else "chance"),
     ]
+    if answer:
+        figures.insert(0, KeyFigure("Verdict", view.fact("verdict").capitalize()))
     # The control has no lift over itself, and heads the table.
     base = table.loc[[control.name]].drop(columns=table.filter(like="lift").columns)
     shown = pd.concat([base, variants[:19]])
@@ -47,20 +48,28 @@ def one_test(view: View) -> Summary:
         *_lift_columns(view),
         Column("chance_best", "Chance best", formats.chance),
     ]
+    if doubted:
+        columns = [each for each in columns if "chance" not in each.name]
     note = view.shown(shown, len(table), "best first, with the raw winner")
-    return Summary(opening, figures, _blocks(view, variants[:19], shown, columns, "Arm", note))
+    blocks = _blocks(view, variants[:19], shown, columns, "Arm", note)
+    if answer:
+        blocks += [*readout.other_metrics(view), *[readout.actions(view)] * (not doubted)]
+    return PageTop(opening, figures, blocks)
 
 
-def many_tests(view: View) -> Summary:
+def many_tests(view: View) -> PageTop:
     winners = view.table.loc[view.winners.index]
     raw, lift = (view.difference(winners[name].mean()) + view.unit for name in ("raw_lift", "lift"))
     beats, count = winners["chance_beats_control"], len(winners)
     sure = (1 + view.findings.options["level"]) / 2
     better, worse = int((beats >= sure).sum()), int((beats <= 1 - sure).sum())
     opening = [
+        *(each.message for each in view.findings.caveats if each.code == "sample_ratio_mismatch"),
+        *readout.total(view),
         f"On average a group's best variant shows a lift of {raw} over its control. Expect {lift}.",
         f"It is at least {formats.level(sure)} sure to beat the control in {better:,} of {count:,} "
         f"groups, and as sure to lose in {worse:,}.",
+        *readout.how_measured(view),
     ]
     figures = [
         KeyFigure("Raw lift", raw, "on average", "raw"),
@@ -76,7 +85,7 @@ def many_tests(view: View) -> Summary:
         *_lift_columns(view),
     ]
     note = view.shown(shown, count, "surest first")
-    return Summary(opening, figures, _blocks(view, shown, shown, columns, "Best variant", note))
+    return PageTop(opening, figures, _blocks(view, shown, shown, columns, "Best variant", note))
 
 
 def _is_control(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -85,14 +94,7 @@ def _is_control(rows: pd.DataFrame) -> "pd.Series[bool]":
 
 def _relative(row: Any, *names: str) -> str:
     shares = [row.get(name) for name in names]
-    return "" if any(map(pd.isna, shares)) else f" ({' to '.join(map(_SHARE, shares))})"
-
-
-def _verdict(row: Any) -> str:
-    if row["lift_low"] <= 0 <= row["lift_high"]:
-        return "The interval includes zero, so it may be no better than the control."
-    side = "better" if row["chance_beats_control"] > 0.5 else "worse"
-    return f"The interval excludes zero, so it is very likely {side} than the control."
+    return "" if any(map(pd.isna, shares)) else f" ({' to '.join(map(RELATIVE, shares))} relative)"
 
 
 def _lift_columns(view: View) -> list[Column]:
@@ -100,7 +102,7 @@ def _lift_columns(view: View) -> list[Column]:
     return [
         Column("lift", "Expected lift", view.difference, "honest"),
         Column(("lift_low", "lift_high"), f"{view.level} interval", view.difference),
-        *([Column("relative_lift", "Relative lift", _SHARE)] if relative else []),
+        *([Column("relative_lift", "Relative lift", RELATIVE)] if relative else []),
         Column("chance_beats_control", "Beats control", formats.chance),
     ]
 
@@ -108,7 +110,7 @@ def _lift_columns(view: View) -> list[Column]:
 def _blocks(
     view: View, drawn: pd.DataFrame, shown: pd.DataFrame, columns: list[Column], of: str, note: str
 ) -> list[Block]:
-    unit = ", in percentage points" if view.is_rate else view.unit
+    unit = view.in_unit
     lifts = drawn[["raw_lift", "lift", "lift_low", "lift_high"]]
     drawing = charts.forest(
         lifts * view.scale,

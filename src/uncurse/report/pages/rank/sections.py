@@ -6,6 +6,7 @@ import pandas as pd
 
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, Section, Table
+from uncurse.report.pages.rank.readout import over_time
 from uncurse.report.pages.rank.view import View
 
 _SHAPES = {
@@ -31,17 +32,20 @@ _METHODS = {
 
 def sections(view: View) -> Iterator[Section]:
     pooled, single = view.fact("pooling")["weights"], view.single
+    yield from over_time(view)
     if view.control is not None:
         yield Section("Each arm's own value", list(_values(view)))
     if pooled:
         yield Section("How far each row moved", list(_shrinkage(view)))
         yield Section("How the rows were pooled", list(_population(view)))
     # One variant alone was not picked from among others.
-    if view.findings.arrays["lucky_leads"].any():
+    if view.findings.arrays["lucky_leads"].any() and not view.fact("filter"):
         yield Section("What luck alone would give", list(_luck(view)))
-    if single:
+    # A test has one answer. Other methods' intervals and claims are in its saved tables.
+    if single and view.control is None and not view.fact("filter"):
         yield Section("The winner without a prior", list(_prior_free(view)))
-    yield Section("Which pairs differ", list(_pairs(view)))
+    if view.control is None or view.findings.options["pairs"]:
+        yield Section("Which pairs differ", list(_pairs(view)))
 
 
 def _values(view: View) -> Iterator[Block]:
@@ -64,7 +68,7 @@ def _shrinkage(view: View) -> Iterator[Block]:
         *view.value_columns[:2],
         Column("shrinkage", "Shrinkage", formats.percent),
         Column("chance_wrong_sign", "Wrong sign", formats.chance),
-        Column("expected_loss", "Expected loss", view.value),
+        Column("expected_loss", "Expected loss", view.bare_gap),
     ]
     if view.control is None and "reml" in view.table:
         columns += [
@@ -85,6 +89,11 @@ def _method(view: View) -> str:
     pooling, options = view.fact("pooling"), view.findings.options
     weights = dict(sorted(pooling["weights"].items(), key=lambda item: -item[1]))
     first = next(iter(weights))
+    if first == "filtered":
+        return (
+            "Only results that passed a test were listed, so the population was learnt from how "
+            "far beyond the bar they lie, and each was pulled towards it."
+        )
     if first == "one_spread":
         text = "Rows were pooled within their groups, with one spread learnt from all the groups."
     elif first.startswith("varying_spreads"):
@@ -160,13 +169,11 @@ def _luck(view: View) -> Iterator[Block]:
 
 def _prior_free(view: View) -> Iterator[Block]:
     winner = view.winners.iloc[0]
-    subject = "value" if view.control is None else "difference from the control"
-    subject += ", in logarithms," * (view.is_ratio and view.control is not None)
     yield (
-        f"These intervals for the winner's {subject} allow for its having been picked, and assume "
-        "nothing about the population. Prefer the hybrid one: the conditional one holds whichever "
-        "row wins, but is very long after a close race. The simultaneous one covers all rows "
-        "at once."
+        "Quote the pooled interval at the top. As a check on it, these allow for the winner's "
+        "having been picked and assume nothing about the population, so they are mostly longer. "
+        "The hybrid one holds on average, the conditional one whichever row wins, and the "
+        "simultaneous one for all rows at once."
     )
     middles = {
         "hybrid": winner["hybrid"],
@@ -203,8 +210,8 @@ def _pairs(view: View) -> Iterator[Block]:
     columns = [
         Column("first", "First"),
         Column("second", "Second"),
-        Column("raw", "Raw gap", view.value, "raw"),
-        Column("estimate", "Pooled gap", view.value, "honest"),
+        Column("raw", "Raw gap", view.bare_gap, "raw"),
+        Column("estimate", "Pooled gap", view.bare_gap, "honest"),
         Column("z", "Classical z", ".2f"),
         Column("posterior_z", "Posterior z", ".2f"),
         Column("shrinkage_factor", "Factor", ".2f"),
@@ -212,5 +219,5 @@ def _pairs(view: View) -> Iterator[Block]:
     ]
     largest = pairs.loc[pairs["z"].abs().nlargest(12).index]
     note = "In a normal population the posterior z is about the classical z times the factor."
-    note += " Gaps are in logarithms." * view.is_ratio
+    note += f" Gaps are{view.in_unit.lstrip(',')}." * bool(view.in_unit)
     yield Table(largest, columns, title="The largest classical z", index=None, note=note)

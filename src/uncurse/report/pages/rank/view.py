@@ -10,8 +10,11 @@ from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure
 
+RELATIVE = formats.pattern("+z,.1%")
+"""A lift as a share of its control. Differences between rates are never written with %."""
 
-class Summary(NamedTuple):
+
+class PageTop(NamedTuple):
     """The top of the page."""
 
     opening: list[str]
@@ -26,7 +29,8 @@ class View:
     findings: Findings
 
     def fact(self, name: str) -> Any:
-        return self.findings.facts[name]
+        """None if the release that stored the result did not have it."""
+        return self.findings.facts.get(name)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -103,6 +107,16 @@ class View:
     def unit(self) -> str:
         """What follows a difference in a sentence."""
         return " points" if self.is_rate else " in logarithms" * self.is_ratio
+
+    @property
+    def in_unit(self) -> str:
+        """What follows the name of a difference in a heading."""
+        return ", in percentage points" if self.is_rate else self.unit
+
+    @cached_property
+    def bare_gap(self) -> formats.Format:
+        """A difference in a table, whose note gives the unit."""
+        return (lambda value: formats.number(100 * value)) if self.is_rate else self.value
 
     def gap(self, value: float) -> str:
         """A difference in a sentence."""

@@ -1,0 +1,1 @@
+"""The mathematics of reading out a randomised test."""

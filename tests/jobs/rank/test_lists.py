@@ -1,0 +1,74 @@
+"""Tables that hold only what passed a test of significance."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import uncurse
+
+
+def studies(seed, count=200):
+    rng = np.random.default_rng(seed)
+    true = rng.normal(0, 1, count)
+    return pd.DataFrame({"estimate": rng.normal(true), "se": 1.0, "true": true})
+
+
+def test_totals_of_winners_lose_their_luck_and_hold_the_truth():
+    found = []
+    for seed in range(25):
+        rows = studies(seed).query("estimate > 1.96")
+        total = uncurse.adjust(rows, estimate="estimate", se="se").total
+        found.append([rows["true"].sum(), *(total[n] for n in ("raw", "estimate", "low", "high"))])
+    true, raw, estimate, low, high = np.array(found).T
+    assert 0.7 < (raw - estimate).sum() / (raw - true).sum() < 1.4
+    # A 90% interval misses more than 7 of 25 once in 400 tries.
+    assert ((low < true) & (true < high)).sum() >= 18
+
+
+def test_every_form_of_a_list_gets_one_correction():
+    rows = studies(0).query("estimate > 1.96").reset_index(drop=True)
+    expected = uncurse.adjust(rows, estimate="estimate", se="se").table["estimate"].to_numpy()
+    assert uncurse.rank(rows).table["estimate"].to_numpy() == pytest.approx(expected)
+    falls = uncurse.rank(rows.assign(estimate=-1e6 * rows["estimate"], se=1e6), minimize=True)
+    assert falls.table["estimate"].to_numpy() == pytest.approx(-1e6 * expected)
+    arms = pd.concat([rows.assign(arm="A", estimate=0), rows.assign(arm="B")])
+    arms = arms.assign(test=arms.index, estimate=arms["estimate"] + arms.index, se=0.5**0.5)
+    result = uncurse.rank(arms, group="test", control="A")
+    assert result.table["lift"][len(rows) :].to_numpy() == pytest.approx(expected)
+    assert result.total["estimate"] == pytest.approx(expected.sum())
+    assert result.filter == {"p": 0.05, "strict": True, "recognised": True}
+    assert "population" in result.charts
+    assert "Quote" in repr(result)
+
+
+def test_complete_lists_and_large_effects_are_left_alone():
+    large = studies(1, 20).eval("estimate = estimate + 7")
+    for rows in (studies(1), large):
+        result = uncurse.rank(rows)
+        assert result.filter is None
+        pd.testing.assert_frame_equal(result.table, uncurse.rank(rows, filtered=False).table)
+    told = uncurse.rank(large, filter_p=0.05).total
+    assert told["estimate"] == pytest.approx(told["raw"], rel=0.05)
+
+
+def test_the_more_tests_lie_behind_a_list_the_less_it_is_worth():
+    rows = studies(2).query("estimate > 1.96")
+    few, many = (uncurse.rank(rows, family_size=n).total["estimate"] for n in (len(rows) + 5, 600))
+    assert many < 0.6 * few
+    with pytest.raises(uncurse.InputError, match="`family_size` is 3"):
+        uncurse.rank(rows, family_size=3)
+
+
+def test_a_journal_that_prints_a_few_failures_is_recognised():
+    rows = studies(3, 3000)
+    printed = rows[(rows["estimate"].abs() > 1.96) | (rows.index % 25 == 0)]
+    result = uncurse.adjust(printed, estimate="estimate", se="se")
+    assert result.filter == {"p": 0.05, "strict": False, "recognised": True}
+    assert result.table["estimate"].abs().mean() < 0.7 * printed["estimate"].abs().mean()
+
+
+def test_p_values_are_judged_among_those_that_pass():
+    p = [0.0001, 0.004, 0.03]
+    found = uncurse.adjust(p, method="bonferroni", filter_p=0.05).table["adjusted"]
+    assert found.tolist() == pytest.approx([0.006, 0.24, 1])
+    assert uncurse.adjust(p, method="bonferroni").rejected == 2
