@@ -71,9 +71,9 @@ def test_words_become_typed_options(run, toy_table, words, name, value):
     [
         (["tooy"], "Did you mean 'toy'?"),
         (["kit", "severl"], "Did you mean 'several'?"),
-        (["--json", "toy"], "Name a command before --json"),
+        (["--json", "toy"], "See `uncurse --help`"),
         (["log", "a", "--scor", "1"], "Did you mean '--score'?"),
-        (["show", "a", "b"], "one folder, not 2"),
+        (["show", "a", "b"], "unexpected extra argument"),
         (["toy", "a", "--dayfirst", "true"], "not 2: 'a', 'true'"),
         (["toy"], "toy needs its table"),
         (["toy", "a", "b"], "put a pattern in quotes"),
@@ -82,7 +82,8 @@ def test_words_become_typed_options(run, toy_table, words, name, value):
         (["toy", "a", "--level", "nan"], "--level cannot be 'nan'"),
         (["toy", "a", "--shift-by", "nan"], "--shift-by is not a number"),
         (["toy", "a", "--shift-by", "5%"], "such as 0.05 for 5%"),
-        (["toy", "a", "--seed"], "expected one argument"),
+        (["toy", "a", "--seed"], "requires an argument"),
+        (["toy", "a", "--out", "--json"], "--out needs a value"),
         (["toy", "a", "--priors", "x"], "in a plan or in Python"),
         (["kit", "nothing"], "--size must be given"),
         (["kit", "nothing", "a", "--size", "1"], "takes no table"),
@@ -105,8 +106,7 @@ def test_groups_and_several_inputs(run):
 def test_help_starts_from_symptoms(run, capsys):
     assert "Which toy is 100% best?" in run("--help")[1]
     assert run("--version")[1] == f"uncurse {uncurse.__version__}\n"
-    with pytest.raises(SystemExit):
-        main(["toy", "--help"])
+    assert main(["toy", "--help"]) == 0
     text = " ".join(capsys.readouterr().out.split())
     for expected in ("The column to halve, by 50%.", "--no-grid", "holm | bonferroni", "priors A"):
         assert expected in text
@@ -114,20 +114,18 @@ def test_help_starts_from_symptoms(run, capsys):
 
 
 def test_help_for_one_command_can_be_asked_first(capsys):
-    with pytest.raises(SystemExit):
-        main(["help", "kit", "several"])
-    assert capsys.readouterr().out.startswith("usage: uncurse kit several")
+    assert main(["help", "kit", "several"]) == 0
+    assert capsys.readouterr().out.startswith("Usage: uncurse kit several")
 
 
 def test_all_help_fits_80_columns_and_imports_no_heavy_library(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     code = """
-import contextlib, sys
+import sys
 from uncurse import cli
 from uncurse.jobs import job, registry
 def visit(words, commands):
-    with contextlib.suppress(SystemExit):
-        assert cli.main([*words, "--help"]) == 0
+    assert cli.main([*words, "--help"]) == 0
     for name, command in commands.items():
         visit([*words, name], {} if isinstance(command, job.Job) else job.members(command))
 visit([], registry.commands())
@@ -145,7 +143,7 @@ def test_a_dash_reads_standard_input(toy_table):
     assert json.loads(done.stdout)["table"] == uncurse.toy(toy_table).to_dict()["table"]
 
 
-@pytest.mark.parametrize("module", ["argparse", "uncurse.errors", "numpy.linalg"])
+@pytest.mark.parametrize("module", ["click", "uncurse.errors", "numpy.linalg"])
 def test_an_interrupt_while_loading_has_no_traceback(module):
     code = f"""
 import signal, sys
@@ -186,7 +184,7 @@ def test_a_full_disk_has_no_traceback(words):
 
 def test_the_module_is_the_command():
     done = subprocess.run([sys.executable, "-m", "uncurse"], capture_output=True, text=True)
-    assert done.stdout.startswith("usage: uncurse")
+    assert done.stdout.startswith("Usage: uncurse")
 
 
 def test_an_ascii_locale_gets_ascii_signs(toy_table, monkeypatch):
@@ -205,3 +203,22 @@ def test_a_lock_that_cannot_be_had_has_no_traceback(run, tmp_path, monkeypatch):
     status, _, err = run("log", tmp_path / "tries.ledger", "--score", 1)
     assert status == 1
     assert re.search(r"Cannot lock the ledger .*tries.ledger: No locks available", err)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("uncurse sim", ["plain,simulate"]),
+        ("uncurse plan ver", ["plain,verify"]),
+        ("uncurse toy a --shi", ["plain,--shift-by"]),
+        ("uncurse toy --method b", ["plain,bonferroni"]),
+        ("uncurse toy --extra da", ["file,da"]),
+        ("uncurse toy da", ["file,da"]),
+    ],
+)
+def test_the_shell_completes_commands_options_choices_and_files(run, monkeypatch, typed, offered):
+    assert "_UNCURSE_COMPLETE=zsh_complete" in run("completion", "zsh")[1]
+    monkeypatch.setenv("_UNCURSE_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", typed)
+    monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+    assert run()[1].split() == offered

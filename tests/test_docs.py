@@ -204,9 +204,9 @@ def flags_of(job):
 @pytest.mark.parametrize("page", PAGES)
 def test_every_flag_on_a_page_exists(page, capsys):
     flags = {name: flags_of(job) for name, job in JOBS.items()}
-    with pytest.raises(SystemExit):
-        main(["log", "--help"])
-    flags["log"] = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+    for name in "log", "show":
+        main([name, "--help"])
+        flags[name] = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
     spans = [token.content for token in tokens(page) if token.type == "code_inline"]
     spans += [line for t in fences(page) if t.info == "sh" for line in shell_lines(t.content)]
     # Pages that show how to run a benchmark also speak of its flags.

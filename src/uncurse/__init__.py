@@ -5,9 +5,8 @@ Each job is a function, `uncurse.<job>(table, **options)`, that returns a `Resul
 """
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-# Until the command starts nothing can catch an interrupt, so even `typing` is left unloaded.
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from uncurse.errors import InputError as InputError
     from uncurse.findings import Caveat as Caveat

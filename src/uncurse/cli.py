@@ -1,7 +1,5 @@
 """The `uncurse` process: its exit statuses, and an interrupt at any moment."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -10,8 +8,6 @@ from collections.abc import Sequence
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command line, by default this process's own, and return its exit status."""
-    if words is None:
-        _spare_the_libraries()
     try:
         return _status(list(sys.argv[1:] if words is None else words))
     except (KeyboardInterrupt, ImportError, RuntimeError) as error:
@@ -56,15 +52,6 @@ def _status(words: list[str]) -> int:
         notice(f"uncurse: {error.strerror or error}{place}")
         _abandon_output()
         return 1
-
-
-def _spare_the_libraries() -> None:
-    """Collect garbage less often, and not once more as the process ends.
-
-    Searching the objects of pandas and SciPy frees nothing and takes a quarter of a short command.
-    """
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
 
 
 def _abandon_output() -> None:

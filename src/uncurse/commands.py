@@ -1,179 +1,157 @@
-"""Finds the command that the words name, and runs it. Each imports only what it needs."""
+"""The tree of commands. Each imports only what it needs."""
 
-import gc
 import os
 import re
 import sys
-import textwrap
-from argparse import BooleanOptionalAction
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from importlib import import_module
-from importlib.util import LazyLoader, find_spec, module_from_spec
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import get_completion_class, shell_complete
 
 import uncurse
 from uncurse.console import notice
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.parser import WIDTH, Parser
+from uncurse.jobs import registry
+from uncurse.jobs.job import Command, Job, members
+from uncurse.jobs.shared import Parallel
+from uncurse.jobs.shell import JobCommand
 
 if TYPE_CHECKING:
-    from uncurse.jobs.job import Command, Job
     from uncurse.result import Result
 
-_SHOW = "What did a saved result say?"
-_LOG = "How do I record a try that I made with another tool?"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_COMPLETING = "_UNCURSE_COMPLETE"
+_SETTINGS: dict[str, Any] = {
+    "help_option_names": ["-h", "--help"],
+    "token_normalize_func": lambda name: name.replace("_", "-"),
+}
+_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 
 
 def dispatch(words: list[str]) -> int:
-    match words:
-        case ["--version" | "-V", *_]:
-            print(f"uncurse {uncurse.__version__}")
-        case ["help", *rest]:
-            return dispatch([*rest, "--help"])
-        case ["show", *rest]:
-            _show(rest)
-        case ["log", *rest]:
-            _log(rest)
-        case _:
-            from uncurse.jobs import registry
-
-            heading = "You tried many things and picked the best. What can you believe?"
-            others = {"log": _LOG, "show": _SHOW}
-            return _choose("uncurse", heading, registry.commands(), words, others)
-    return 0
-
-
-def _choose(
-    prefix: str,
-    heading: str,
-    commands: Mapping[str, "Command"],
-    words: list[str],
-    others: Mapping[str, str],
-) -> int:
-    from uncurse.jobs.job import Job, members
-
-    if not words or words[0] in ("-h", "--help", "help"):
-        symptoms = {name: _symptom(command) for name, command in commands.items()}
-        print(_overview(prefix, heading, symptoms | dict(others)))
-        return 0
-    name, *rest = words
-    if name.startswith("-"):
-        raise InputError(f"Name a command before {name}. `{prefix} --help` lists them.")
-    if name not in commands:
-        raise InputError(f"Unknown command '{name}'. {suggestion(name, [*commands, *others])}")
-    command = commands[name]
-    if isinstance(command, Job):
-        return _run(command, rest)
-    return _choose(f"{prefix} {name}", _symptom(command), members(command), rest, {})
-
-
-def _symptom(command: "Command") -> str:
-    return (command.__doc__ or "") if isinstance(command, type) else command.symptom
-
-
-def _overview(prefix: str, heading: str, symptoms: Mapping[str, str]) -> str:
-    width = max(map(len, symptoms)) + 2
-    lines = [
-        textwrap.fill(
-            name.ljust(width) + symptom,
-            WIDTH,
-            initial_indent="  ",
-            subsequent_indent=" " * (width + 2),
+    """Run a command line and return its exit status. Click's `main` would choose its own."""
+    root = _root()
+    if instruction := os.environ.get(_COMPLETING):
+        return shell_complete(root, _SETTINGS, "uncurse", _COMPLETING, instruction)
+    try:
+        with root.make_context("uncurse", words, **_SETTINGS) as context:
+            return int(root.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.NoSuchOption as error:
+        near = (
+            f" {suggestion(error.option_name, error.possibilities)}" if error.possibilities else ""
         )
-        for name, symptom in symptoms.items()
+        raise InputError(f"Unknown option {error.option_name}.{near} {_see_help(error)}") from None
+    except click.UsageError as error:
+        raise InputError(f"{error.format_message()} {_see_help(error)}") from None
+
+
+def _see_help(error: click.UsageError) -> str:
+    return f"See `{error.ctx.command_path if error.ctx else 'uncurse'} --help`."
+
+
+class _Menu(click.Group):
+    """Commands in the order declared, each with the question that it answers."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            if not args or args[0] == "help":
+                args = [*args[1:], "--help"]
+            if not args[0].startswith("-") and args[0] not in self.commands:
+                raise InputError(
+                    f"Unknown command '{args[0]}'. {suggestion(args[0], self.commands)}"
+                )
+        return super().parse_args(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, each.short_help or "") for name, each in self.commands.items()]
+            )
+
+
+def _root() -> click.Group:
+    heading = "You tried many things and picked the best. What can you believe?"
+    root = _menu("uncurse", heading, registry.commands())
+    for command in log, show, completion:
+        root.add_command(command)
+    return click.version_option(
+        None, "-V", "--version", package_name="uncurse", message="uncurse %(version)s"
+    )(root)
+
+
+def _menu(name: str, question: str, commands: Mapping[str, Command]) -> click.Group:
+    entries = [
+        JobCommand(each, _run)
+        if isinstance(each, Job)
+        else _menu(word, each.__doc__ or "", members(each))
+        for word, each in commands.items()
     ]
-    return "\n".join(
-        [
-            f"usage: {prefix} COMMAND [FILE] [options]\n\n{heading}\n",
-            *lines,
-            f"\n`{prefix} COMMAND --help` lists a command's options. `--out FOLDER`",
-            "saves a report, `--json` prints JSON, and `uncurse --version` the version.",
-        ]
+    epilog = (
+        "`COMMAND --help` lists a command's options. `--out FOLDER` saves a report, and `--json` "
+        "prints JSON."
     )
+    return _Menu(name, entries, help=question, short_help=question, epilog=epilog)
 
 
-def _run(job: "Job", words: list[str]) -> int:
-    from uncurse.jobs import shell
-    from uncurse.jobs.shared import Parallel
-
-    arguments = shell.parse(job, words)
+def _run(job: Job, inputs: list[str], given: dict[str, Any], as_json: bool) -> int:
     if issubclass(job.options, Parallel):
         # Set before NumPy loads, this also holds any BLAS that is loaded midway.
         os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
-    with nullcontext() if "numpy" in sys.modules else _loading_quickly():
-        from uncurse.jobs.runner import execute, prepare
+    from uncurse.jobs.runner import execute, prepare
 
-        request = prepare(job, arguments.inputs, arguments.options, shell=True)
-        import_module(job.module)
+    request = prepare(job, inputs, given, shell=True)
     result = execute(request)
-    _print(result, arguments.json)
-    if request.options.out is not None:
-        notice(f"Report: {Path(request.options.out) / 'report.html'}")
+    _print(result, as_json, request.options.out)
     return int(result.gate["exit_status"]) if request.options.gate else 0
 
 
-@contextmanager
-def _loading_quickly() -> Iterator[None]:
-    """Libraries leave no garbage worth searching for as they load."""
-    gc.disable()
-    # Idle BLAS threads would spin for 2^28 cycles, and take that time from the loading.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
-    try:
-        _defer_numpy_tools()
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+@click.command(short_help="What did a saved result say?")
+@click.argument("folder", type=click.Path())
+@click.option("--out", type=click.Path(), help="A folder to save it in afresh.")
+@click.option("--indexed", is_flag=True, help="With --out: a report of only indices and shares.")
+@_json
+def show(folder: str, out: str | None, indexed: bool, as_json: bool) -> None:
+    """Print the result that was saved in FOLDER with --out, without refitting."""
+    if indexed and not out:
+        raise InputError("--indexed shapes the saved report, so it needs --out.")
+    result = uncurse.load(folder)
+    if out:
+        result.save(out, indexed=indexed)
+    _print(result, as_json, out)
 
 
-def _defer_numpy_tools() -> None:
-    """SciPy loads NumPy's Fortran and testing tools without using them: a tenth of a short job."""
-    import numpy as np
-
-    for name in ("f2py", "testing"):
-        spec = find_spec(f"numpy.{name}")
-        if spec and spec.loader:
-            spec.loader = LazyLoader(spec.loader)
-            sys.modules[spec.name] = vars(np)[name] = module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[spec.name])
-
-
-def _show(words: list[str]) -> None:
-    parser = Parser("show", f"{_SHOW} Print it again, without refitting.")
-    parser.add_argument("folder", metavar="FOLDER", help="A folder saved with --out.")
-    parser.add_argument("--out", metavar="PATH", help="A folder to save it in afresh.")
-    parser.add_argument("--indexed", action="store_true", help="With --out: a report of indices.")
-    given, rest = parser.take(words)
-    if rest:
-        parser.error(f"show takes one folder, not {1 + len(rest)}")
-    result = uncurse.load(given["folder"])
-    if given["out"]:
-        result.save(given["out"], indexed=given["indexed"])
-    _print(result, given["json"])
-
-
-def _log(words: list[str]) -> None:
-    parser = Parser("log", f"{_LOG} Append it, and print the new head.")
-    parser.add_argument("ledger", metavar="LEDGER", help="A ledger, or a plan beside one.")
-    parser.add_argument("params", metavar="CHOICE=VALUE", nargs="*", help="What was tried.")
-    parser.add_argument("--name", help="What to call the try.")
-    parser.add_argument("--score", type=float, metavar="X", help="Its score, for sweep.")
-    parser.add_argument("--minimize", action=BooleanOptionalAction, help="Lower is better.")
-    parser.add_argument("--p", type=float, metavar="X", help="Its p-value, for adjust.")
-    parser.add_argument("--estimate", type=float, metavar="X", help="Its estimated effect.")
-    parser.add_argument("--se", type=float, metavar="X", help="Its standard error.")
-    parser.add_argument(
-        "--status", default="finished", help="finished, failed, pruned or abandoned."
-    )
-    parser.add_argument("--note", metavar="TEXT", help="Anything worth remembering.")
-    given, later_choices = parser.take(words)
-    as_json = given.pop("json")
-    given["params"] = dict(map(_choice, given["params"] + later_choices))
-    head = uncurse.log(**given)
+@click.command(short_help="How do I record a try that I made with another tool?")
+@click.argument("ledger", type=click.Path())
+@click.argument("params", nargs=-1, metavar="[CHOICE=VALUE]...")
+@click.option("--name", help="What to call the try.")
+@click.option("--score", type=float, help="Its score, for sweep.")
+@click.option("--minimize/--no-minimize", default=None, help="Lower is better.")
+@click.option("--p", type=float, help="Its p-value, for adjust.")
+@click.option("--estimate", type=float, help="Its estimated effect.")
+@click.option("--se", type=float, help="Its standard error.")
+@click.option("--status", default="finished", help="finished, failed, pruned or abandoned.")
+@click.option("--note", help="Anything worth remembering.")
+@_json
+def log(params: tuple[str, ...], as_json: bool, **about: Any) -> None:
+    """Append a try to LEDGER, or to the one beside a plan, and print the new head."""
+    head = uncurse.log(params=dict(map(_choice, params)), **about)
     print(f'{{"head":"{head}"}}' if as_json else head)
+
+
+@click.command(short_help="How do I have the Tab key complete commands and options?")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a script for your shell to load as it starts. For ~/.bashrc:
+
+    eval "$(uncurse completion bash)"
+    """
+    completer = get_completion_class(shell)
+    assert completer is not None
+    print(completer(_root(), {}, "uncurse", _COMPLETING).source())
 
 
 def _choice(word: str) -> tuple[str, object]:
@@ -184,7 +162,7 @@ def _choice(word: str) -> tuple[str, object]:
     return name, (int if value.lstrip("-").isdigit() else float)(value) if is_number else value
 
 
-def _print(result: "Result", as_json: bool) -> None:
+def _print(result: "Result", as_json: bool, saved_in: str | Path | None) -> None:
     if as_json:
         from uncurse.record.exports import write_json
 
@@ -192,3 +170,5 @@ def _print(result: "Result", as_json: bool) -> None:
     else:
         result.show()
     sys.stdout.flush()
+    if saved_in:
+        notice(f"Report: {Path(saved_in) / 'report.html'}")

@@ -1,5 +1,6 @@
 """What a registry line declares: a name, its options, its input and the symptom it treats."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias
@@ -35,6 +36,11 @@ class Job:
     options: type[Common]
     symptom: str
     input: Input | None
+
+    @property
+    def introduction(self) -> str:
+        """The symptom, then what the job does about it."""
+        return f"{self.symptom}\n\n{inspect.getdoc(self.options)}"
 
     @property
     def module(self) -> str:

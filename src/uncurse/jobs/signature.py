@@ -30,11 +30,6 @@ def documented(command: Command) -> Any:
     return function
 
 
-def introduction(job: Job) -> str:
-    """The symptom, then what the job does about it."""
-    return f"{job.symptom}\n\n{inspect.getdoc(job.options)}"
-
-
 def _signature(job: Job) -> inspect.Signature:
     kinds = inspect.Parameter
     parameters = [
@@ -54,7 +49,7 @@ def _docstring(job: Job) -> str:
     about = descriptions(job.options)
     entries = {job.input.name: job.input.about} if job.input else {}
     entries |= {name: about.get(name, "") for name in options_of(job.options)}
-    lines = [introduction(job), "", "Parameters", "----------"]
+    lines = [job.introduction, "", "Parameters", "----------"]
     for name, text in entries.items():
         lines += [name, *textwrap.wrap(text, 80, initial_indent="    ", subsequent_indent="    ")]
     return "\n".join(lines)

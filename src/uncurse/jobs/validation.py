@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from types import GenericAlias
 from typing import Any, get_args, get_origin
 
-from pydantic_core import SchemaValidator, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from uncurse.errors import InputError, listing, suggestion
 from uncurse.jobs.fields import (
@@ -22,8 +23,8 @@ from uncurse.jobs.fields import (
     item_type,
     options_of,
 )
-from uncurse.jobs.schemas import validator
 
+_CONFIG = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
 _NUMBER = re.compile(r"[-+]?(\d+(_\d+)*\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -60,7 +61,7 @@ def checked(
             value = float(value) if isinstance(value, str) else value
         shaped = _shaped(value, annotation, origin, within + name)
         try:
-            values[name] = _validator(holder, name, as_number).validate_python(shaped)
+            (values[name],) = _validator(holder, name, as_number).validate_python([shaped])
         except ValidationError as error:
             raise InputError(_complaint(error, annotation, origin, within + name)) from None
         if _holds_nan(values[name]):
@@ -94,9 +95,11 @@ def _holds_nan(value: Any) -> bool:
 
 
 @cache
-def _validator(holder: type, name: str, as_number: bool) -> SchemaValidator:
+def _validator(holder: type, name: str, as_number: bool) -> TypeAdapter[Any]:
     annotation = options_of(holder)[name].annotation
-    return validator(get_args(annotation)[0] if as_number else annotation)
+    # In a tuple, because pydantic takes no settings for a dataclass that stands alone.
+    wrapped: Any = GenericAlias(tuple, get_args(annotation)[0] if as_number else annotation)
+    return TypeAdapter(wrapped, config=_CONFIG)
 
 
 def _shaped(value: Any, annotation: Any, origin: Origin, name: str) -> Any:
@@ -152,14 +155,15 @@ def _complaint(error: ValidationError, annotation: Any, origin: Origin, name: st
         return f"{opening}. {suggestion(str(wrong), choices(annotation))}"
     if isinstance(wrong, str) and problems[0]["type"] == "float_parsing" and "%" in wrong:
         return f"{opening}: write a share as a fraction, such as 0.05 for 5%."
-    wanted = dict.fromkeys(
-        problem["msg"]
-        .removeprefix("Input should be ")
-        .partition(", unable")[0]
-        .replace("tuple", "list")
-        for problem in problems
-        if problem["input"] is wrong
-    )
-    if problems[0]["msg"].startswith("Input should be "):
-        return f"{opening}: it should be {' or '.join(wanted)}."
-    return f"{opening}: {problems[0]['msg']}."
+    wanted = dict.fromkeys(_wanted(problem) for problem in problems if problem["input"] is wrong)
+    return f"{opening}: it should be {' or '.join(wanted)}."
+
+
+def _wanted(problem: Any) -> str:
+    """What pydantic wants, in the user's words."""
+    if problem["type"] == "path_type":
+        return "a path"
+    if "Sequence" in problem["msg"]:
+        return "a list"
+    wanted = problem["msg"].removeprefix("Input should be ").partition(", unable")[0]
+    return re.sub(r"\d{16,}", lambda digits: f"{float(digits[0]):g}", wanted)
