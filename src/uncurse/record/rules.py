@@ -1,45 +1,32 @@
-"""A decision rule: a condition on a result. Python's parser reads it; nothing executes it.
-
-Every value is a number, a text, a column, a table or a mapping. A condition is 1, 0, or NaN
-where a missing value leaves it open.
-"""
+"""A decision rule: an expression whose values are a result's numbers, texts, columns and tables."""
 
 import ast
-import operator
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from uncurse.errors import InputError, check_limit, suggestion
+from uncurse.errors import InputError, suggestion
+from uncurse.expressions import (
+    COMPARISONS,
+    CONSTANTS,
+    Expression,
+    Grammar,
+    Interpreter,
+    parse,
+    settled_by,
+)
 from uncurse.findings import Findings
 
-LONGEST = 2000
-_DEEPEST = 50
-_CONSTANTS = {"true": 1.0, "false": 0.0}
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-}
-_COMPARISONS: dict[type, Callable[..., Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
 _SUMMARIES = ("min", "max", "mean", "median", "sum")
 _FUNCTIONS = ("any", "all", "count", "abs", "caveat", *_SUMMARIES)
-_HINT = (
+_GRAMMAR = Grammar(
+    dict.fromkeys(_FUNCTIONS, (1, 1)),
     "A rule compares values, as in low['tv'] > 1 and winner == 'tv', with + - * /, "
-    f"and, or, not, and the functions {', '.join(_FUNCTIONS)}."
+    f"and, or, not, and the functions {', '.join(_FUNCTIONS)}",
+    has_parts=True,
 )
 
 
@@ -52,72 +39,36 @@ class Verdict:
     problem: str = ""
 
 
-def parse_rule(text: str) -> ast.expr:
-    """The rule's tree, or InputError if it holds anything but the permitted constructs."""
-    check_limit("The decision rule", len(text), LONGEST, "characters", "Shorten it.")
-    try:
-        tree = ast.parse(text.replace("\n", " ").strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InputError(f"The decision rule {text!r:.80} cannot be read. {_HINT}") from None
-    if "#" in re.sub(r"""'[^']*'|"[^"]*\"""", "", text):
-        raise InputError("The decision rule holds a #, which would hide the rest of it.")
-    level = [tree]
-    for _ in range(_DEEPEST):
-        level = [part for node in level for part in _parts(node, text)]
-    if level:
-        raise InputError(f"The decision rule is nested more than {_DEEPEST} deep.")
-    return tree
-
-
-@dataclass
+@dataclass(frozen=True)
 class Mentions:
     """What a rule expects a result to hold."""
 
-    names: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)
+    names: list[str]
+    labels: list[str]
+    caveats: list[str]
+
+
+def parse_rule(text: str) -> Expression:
+    try:
+        return parse(text, _GRAMMAR)
+    except InputError as error:
+        reason = str(error).rstrip(".")
+        end = "" if reason.endswith("?") else "."
+        raise InputError(f"The decision rule {text!r:.80} cannot be used: {reason}{end}") from None
 
 
 def mentions(rule: str) -> Mentions:
-    found, waiting = Mentions(), [parse_rule(rule)]
-    while waiting:
-        match node := waiting.pop():
-            case ast.Name(name) | ast.Attribute(_, name) if name not in _CONSTANTS:
+    expression = parse_rule(rule)
+    found, codes = Mentions(list(expression.names), [], []), []
+    for node in ast.walk(expression.tree):
+        match node:
+            case ast.Attribute(_, name):
                 found.names.append(name)
-            case ast.Constant(str(label)):
-                found.labels.append(label)
-            case ast.Call(ast.Name("caveat"), [ast.Constant(str(code))]):
-                found.caveats.append(code)
-        waiting += _parts(node, rule)
+            case ast.Call(ast.Name("caveat"), [code]):
+                codes.append(code)
+            case ast.Constant(str(text)):
+                (found.caveats if node in codes else found.labels).append(text)
     return found
-
-
-def _parts(node: ast.expr, text: str) -> list[ast.expr]:
-    match node:
-        case ast.Name() | ast.Constant(str() | float()):
-            return []
-        case ast.Constant(int(number)) if number < 1e308:
-            return []
-        case ast.Attribute(inner, name) if not name.startswith("_"):
-            return [inner]
-        case ast.UnaryOp(ast.Not() | ast.USub(), inner):
-            return [inner]
-        case ast.Subscript(inner, key):
-            return [inner, key]
-        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-            return [left, right]
-        case ast.BoolOp(_, values):
-            return values
-        case ast.Compare(left, [ast.In() | ast.NotIn()], [right]):
-            return [left, *(right.elts if isinstance(right, ast.List) else [right])]
-        case ast.Compare(left, ops, others) if all(type(op) in _COMPARISONS for op in ops):
-            return [left, *others]
-        case ast.Call(ast.Name("caveat"), [ast.Constant(str())], []):
-            return []
-        case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS and name != "caveat":
-            return [argument]
-    written = ast.get_source_segment(text.replace("\n", " ").strip(), node)
-    raise InputError(f"A decision rule cannot hold {written!r:.80}. {_HINT}")
 
 
 def decide(rule: str, findings: Findings) -> Verdict:
@@ -125,7 +76,7 @@ def decide(rule: str, findings: Findings) -> Verdict:
     reader = _Reader(findings)
     try:
         with np.errstate(all="ignore"):
-            met = _single(_condition(reader.value(parse_rule(rule))))
+            met = _condition(reader.value(parse_rule(rule).tree))
         if isinstance(met, pd.Series):
             raise InputError(
                 f"It has an answer for each of {len(met):,} rows. Name a row, as in low['tv'], "
@@ -139,54 +90,82 @@ def decide(rule: str, findings: Findings) -> Verdict:
 
 
 @dataclass
-class _Reader:
+class _Reader(Interpreter[Any]):
     findings: Findings
     seen: dict[str, Any] = field(default_factory=dict)
 
     def value(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(constant):
-                return constant
-            case ast.Name(name):
-                columns = {str(key): each for key, each in self.findings.frames["table"].items()}
-                known = {**_CONSTANTS, **self.findings.frames, **self.findings.facts, **columns}
-                return _member(known, name, "The result")
-            case ast.Attribute(inner, name):
-                return _member(self.value(inner), name, ast.unparse(inner))
-            case ast.Subscript(inner, key):
-                return _member(self.value(inner), self._noted(key), ast.unparse(inner))
-            case ast.List(items):
-                return [self.value(item) for item in items]
-            case ast.UnaryOp(ast.Not(), inner):
-                return 1 - _condition(self._noted(inner))
-            case ast.UnaryOp(_, inner):
-                return -_numeric(self._noted(inner))
-            case ast.BinOp(left, op, right):
-                sides = _aligned(_numeric(self._noted(left)), _numeric(self._noted(right)))
-                return _ARITHMETIC[type(op)](*sides)
-            case ast.BoolOp(op, values):
-                conditions = [_condition(self._noted(each)) for each in values]
-                return reduce(_both if isinstance(op, ast.And) else _either, conditions)
-            case ast.Compare(left, ops, others):
-                values = [self._noted(each) for each in (left, *others)]
-                return reduce(_both, map(_compared, values, ops, values[1:]))
-            case ast.Call(ast.Name("caveat"), [ast.Constant(code)]):
-                return any(caveat.code == code for caveat in self.findings.caveats)
-            case ast.Call(ast.Name(name), [argument]):
-                return _called(name, self.value(argument))
-        raise AssertionError(f"parse_rule let {type(node).__name__} through")
-
-    def _noted(self, node: ast.expr) -> Any:
-        value = _single(self.value(node))
+        """A column of one row stands for its value. Single values are noted for the report."""
+        value = self._whole(node)
+        if isinstance(value, pd.Series) and len(value) == 1:
+            value = value.iloc[0]
         named = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
-        if named and np.isscalar(value) and ast.unparse(node) not in _CONSTANTS:
-            self.seen[ast.unparse(node)] = value
+        written = ast.unparse(node)
+        telling = written not in CONSTANTS and not written.startswith(("any(", "all("))
+        if named and telling and np.isscalar(value):
+            self.seen[written] = value
         return value
 
+    def _whole(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Attribute(whole, name):
+                return _member(self._whole(whole), name, ast.unparse(whole))
+            case ast.Subscript(whole, key):
+                label = key.value if isinstance(key, ast.Constant) else self.value(key)
+                return _member(self._whole(whole), label, ast.unparse(whole))
+            case ast.UnaryOp(ast.Not(), operand):
+                return 1 - _condition(self.value(operand))
+        return super().value(node)
 
-def _single(value: Any) -> Any:
-    """A column of one row stands for its value."""
-    return value.iloc[0] if isinstance(value, pd.Series) and len(value) == 1 else value
+    def items(self, node: ast.expr) -> list[Any]:
+        if isinstance(node, ast.List | ast.Tuple):
+            return super().items(node)
+        if not isinstance(found := self.value(node), list):
+            raise InputError("`in` needs a list on its right.")
+        return found
+
+    def constant(self, written: float | str) -> Any:
+        return written
+
+    def named(self, name: str) -> Any:
+        columns = {str(key): each for key, each in self.findings.frames["table"].items()}
+        return _member(
+            {**self.findings.frames, **self.findings.facts, **columns}, name, "The result"
+        )
+
+    def computed(self, operation: Callable[..., Any], *operands: Any) -> Any:
+        return _by_row(_missing_with(operation), *map(_numeric, operands))
+
+    def reasoned(self, operation: Callable[..., Any], *conditions: Any) -> Any:
+        return _by_row(operation, *map(_condition, conditions))
+
+    def compared(self, left: Any, op: ast.cmpop, right: Any) -> Any:
+        textual = isinstance(left, str) or isinstance(right, str)
+        if not (textual and isinstance(op, ast.Eq | ast.NotEq)):
+            return self.computed(COMPARISONS[type(op)], left, right)
+        if not all(side is None or isinstance(side, pd.Series | str) for side in (left, right)):
+            raise InputError("It compares text with something that is not text.")
+        same = _by_row(_missing_with(np.equal), *map(_objects, (left, right)))
+        return same if isinstance(op, ast.Eq) else 1 - same
+
+    def called(self, name: str, arguments: list[Any], written: str) -> Any:
+        (argument,) = arguments
+        if name == "caveat":
+            if not isinstance(argument, str):
+                raise InputError("caveat() takes a code in quotes.")
+            return any(caveat.code == argument for caveat in self.findings.caveats)
+        if name == "abs":
+            return self.computed(np.abs, argument)
+        if name == "count" and isinstance(argument, list | pd.DataFrame):
+            return len(argument)
+        if name in _SUMMARIES:
+            numbers = np.atleast_1d(_numeric(argument))
+            return getattr(np, name)(numbers) if len(numbers) else np.nan
+        met = np.atleast_1d(_condition(argument))
+        if name == "count":
+            return met.sum()
+        decisive = int(name == "any")
+        return float(settled_by(decisive, 1.0 - decisive, *np.unique(met)))
 
 
 def _member(holder: Any, key: Any, place: str) -> Any:
@@ -196,6 +175,8 @@ def _member(holder: Any, key: Any, place: str) -> Any:
     if not np.isscalar(key):
         raise InputError(f"A part of {place} is chosen by one name or number.")
     labels = [str(label) for label in holder.keys()]  # noqa: SIM118 - a column iterates values
+    if isinstance(key, float) and key.is_integer() and str(key) not in labels:
+        key = int(key)
     if labels.count(str(key)) > 1:
         raise InputError(f"{place} has several rows called {key!r}.")
     if str(key) not in labels:
@@ -222,53 +203,20 @@ def _condition(value: Any) -> Any:
     return number
 
 
-def _aligned(left: Any, right: Any) -> tuple[Any, Any]:
-    columns = isinstance(left, pd.Series) and isinstance(right, pd.Series)
-    if columns and not left.index.equals(right.index):
+def _objects(value: Any) -> Any:
+    if isinstance(value, pd.Series):
+        return value.astype(object).where(value.notna(), None)
+    return np.array(value, object)
+
+
+def _missing_with(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *sides: np.where(sum(map(pd.isna, sides)), np.nan, operation(*sides))
+
+
+def _by_row(operation: Callable[..., Any], *sides: Any) -> Any:
+    """The operation on arrays, with the rows' labels if any side is a column."""
+    rows = [side.index for side in sides if isinstance(side, pd.Series)]
+    if not all(each.equals(rows[0]) for each in rows):
         raise InputError("It combines columns whose rows differ.")
-    return left, right
-
-
-def _open_where(answer: Any, unknown: Any) -> Any:
-    return answer * 1.0 + np.where(unknown, np.nan, 0.0)
-
-
-def _both(left: Any, right: Any) -> Any:
-    """False as soon as one side is, whatever the other lacks."""
-    left, right = _aligned(left, right)
-    possible = (left != 0) & (right != 0)
-    return _open_where(possible, possible & np.isnan(left + right))
-
-
-def _either(left: Any, right: Any) -> Any:
-    return 1 - _both(1 - left, 1 - right)
-
-
-def _compared(left: Any, op: ast.cmpop, right: Any) -> Any:
-    if isinstance(op, ast.In | ast.NotIn):
-        if not isinstance(right, list):
-            raise InputError("`in` needs a list on its right.")
-        among = reduce(_either, (_compared(left, ast.Eq(), item) for item in right), 0.0)
-        return among if isinstance(op, ast.In) else 1 - among
-    textual = isinstance(left, str) or isinstance(right, str)
-    if textual and isinstance(op, ast.Eq | ast.NotEq):
-        if not all(side is None or isinstance(side, pd.Series | str) for side in (left, right)):
-            raise InputError("It compares text with something that is not text.")
-    else:
-        left, right = _aligned(_numeric(left), _numeric(right))
-    return _open_where(_COMPARISONS[type(op)](left, right), pd.isna(left) | pd.isna(right))
-
-
-def _called(name: str, argument: Any) -> Any:
-    if name == "abs":
-        return np.abs(_numeric(argument))
-    if name == "count" and isinstance(argument, list | pd.DataFrame):
-        return len(argument)
-    if name in _SUMMARIES:
-        numbers = np.atleast_1d(_numeric(argument))
-        return getattr(np, name)(numbers) if len(numbers) else np.nan
-    met = np.atleast_1d(_condition(argument))
-    if name == "count":
-        return met.sum()
-    decisive = float(name == "any")
-    return decisive if (met == decisive).any() else _open_where(1 - decisive, np.isnan(met).any())
+    answer = operation(*map(np.asarray, sides))
+    return pd.Series(answer, rows[0]) if rows else float(answer)

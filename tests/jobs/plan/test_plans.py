@@ -199,7 +199,7 @@ def test_an_unlocked_plan_rehearses_and_writes_nothing(plan, tmp_path):
         ('job = "toy"', 'job = "tooy"', "Did you mean 'toy'"),
         ('job = "toy"', 'version = 2\njob = "toy"', "format version 2"),
         ("level = 0.8", "level = 80", "less than 1"),
-        ("low[winner] > 2", "open('x')", "cannot hold"),
+        ("low[winner] > 2", "open('x')", "no function open"),
         ("then =", "seed =", "above the line"),
     ],
 )

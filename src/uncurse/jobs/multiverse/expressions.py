@@ -1,26 +1,26 @@
-"""Expressions over columns. Python's parser reads them, and nothing ever executes them."""
+"""Expressions whose values are a table's columns."""
 
 import ast
-import re
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.multiverse.vocabulary import ALL_OF, ANY_OF, FUNCTIONS, NOT, OPERATORS
+from uncurse.expressions import COMPARISONS, Grammar, Interpreter
+from uncurse.jobs.multiverse.vocabulary import FUNCTIONS, by_row
 from uncurse.stats.arrays import Floats
 from uncurse.stats.codes import combined
 from uncurse.tables.text import spelt
 
-LONGEST = 2000
-_DEEPEST = 100
-_QUOTED = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*\"""")
-_CONSTANTS = {"true": 1.0, "false": 0.0}
-_HINT = (
+GRAMMAR = Grammar(
+    {name: (each.fewest, each.most) for name, each in FUNCTIONS.items()}
+    | {"category": (1, math.inf)},
     "Compare with ==, !=, <, <=, >, >= or in [...]; join conditions with and, or, not; write a "
-    "power as **; put `backticks` around a name with spaces, and 'quotes' around text"
+    "power as **; put `backticks` around a name with spaces, and 'quotes' around text",
 )
 
 
@@ -35,79 +35,6 @@ class Variable:
     is_date: bool = False
 
 
-@dataclass(frozen=True)
-class Expression:
-    tree: ast.expr
-    names: tuple[str, ...]
-    """The columns and definitions that it refers to."""
-
-
-def parse(text: str) -> Expression:
-    """Raises InputError with a clause, for the caller to put after the expression's place."""
-    if len(text) > LONGEST:
-        raise InputError(f"it is over the limit of {LONGEST:,} characters")
-    quoted: dict[str, str] = {}
-
-    def identifier(found: re.Match[str]) -> str:
-        if found.group(1) is None:
-            return found.group().replace("\\", "\\\\")
-        stand_in = f"_quoted_name_{len(quoted)}"
-        quoted[stand_in] = found.group(1)
-        return f" {stand_in} "
-
-    if "#" in _QUOTED.sub("", text):  # Python would take the rest for a comment.
-        raise InputError(f"it cannot be read. {_HINT}")
-    try:
-        tree = ast.parse(f"({_QUOTED.sub(identifier, text)})", mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise InputError(f"it cannot be read. {_HINT}") from None
-    names: list[str] = []
-    waiting: list[tuple[ast.AST, int]] = [(tree, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        if depth > _DEEPEST:
-            raise InputError(f"it is nested more than {_DEEPEST} deep")
-        if isinstance(node, ast.Name) and node.id not in _CONSTANTS:
-            node.id = quoted.get(node.id, node.id)
-            names.append(node.id)
-        waiting += [(child, depth + 1) for child in reversed(_operands(node))]
-    return Expression(tree, tuple(dict.fromkeys(names)))
-
-
-def _operands(node: ast.AST) -> list[ast.expr]:
-    """The parts of a permitted construct. Anything else is refused here, before any is used."""
-    match node:
-        case ast.Name() | ast.Constant(bool() | int() | float() | str()):
-            return []
-        case ast.BinOp(left, op, right) if type(op) in OPERATORS:
-            return [left, right]
-        case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
-            return [operand]
-        case ast.BoolOp(_, values):
-            return values
-        case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.List(items) | ast.Tuple(items)]):
-            if items:
-                return [left, *items]
-        case ast.Compare(left, ops, others) if all(type(op) in OPERATORS for op in ops):
-            return [left, *others]
-        case ast.Call(ast.Name(name), arguments, []):
-            _check_call(name, len(arguments))
-            return arguments
-    raise InputError(f"{ast.unparse(node)!r:.80} is not allowed. {_HINT}")
-
-
-def _check_call(name: str, count: int) -> None:
-    if name == "category" and count:
-        return
-    if name not in FUNCTIONS:
-        hint = suggestion(name, [*FUNCTIONS, "category"])
-        raise InputError(f"there is no function {name}(). {hint}")
-    fewest, most = FUNCTIONS[name].fewest, FUNCTIONS[name].most
-    if not fewest <= count <= most:
-        wanted = f"{fewest} or {'more' if most == np.inf else most}" if most > fewest else fewest
-        raise InputError(f"{name}() takes {wanted} argument{'s' * (most > 1)}, not {count}")
-
-
 def crossed(name: str, variables: list[Variable]) -> Variable:
     """A category for each combination of values."""
     values = np.column_stack([variable.values for variable in variables])
@@ -120,54 +47,48 @@ def crossed(name: str, variables: list[Variable]) -> Variable:
 
 
 @dataclass(frozen=True)
-class Evaluator:
+class Evaluator(Interpreter[Variable | str]):
+    """Text stays text until it meets the column that it is compared with."""
+
     lookup: Callable[[str], Variable]
     rows: int
 
     def variable(self, node: ast.expr) -> Variable:
-        match node:
-            case ast.Name(name) if name not in _CONSTANTS:
-                return self.lookup(name)
-            case ast.Call(ast.Name("category"), arguments):
-                return crossed(ast.unparse(node), list(map(self.variable, arguments)))
-            case ast.Call(ast.Name("missing"), [argument]):
-                return Variable("", FUNCTIONS["missing"].apply(self.variable(argument).values))
-        return Variable("", self._computed(node))
+        return _variable(self.value(node))
 
-    def _numbers(self, node: ast.expr) -> Floats:
-        return as_numbers(self.variable(node))
+    def constant(self, written: float | str) -> Variable | str:
+        return written if isinstance(written, str) else Variable("", np.full(self.rows, written))
 
-    def _computed(self, node: ast.expr) -> Floats:
-        match node:
-            case ast.Name(name):
-                return np.full(self.rows, _CONSTANTS[name])
-            case ast.Constant(bool() | int() | float() as number):
-                return np.full(self.rows, float(number) if number < 1e308 else np.inf)
-            case ast.BinOp(left, op, right):
-                return OPERATORS[type(op)](self._numbers(left), self._numbers(right))
-            case ast.UnaryOp(op, operand):
-                return OPERATORS[type(op)](self._numbers(operand))
-            case ast.BoolOp(op, values):
-                return OPERATORS[type(op)](*map(self._numbers, values))
-            case ast.Call(ast.Name(name), arguments):
-                return FUNCTIONS[name].apply(*map(self._numbers, arguments))
-            case ast.Compare(left, [op], [ast.List(items) | ast.Tuple(items)]):
-                among = ANY_OF(*(self._compared(left, ast.Eq(), item) for item in items))
-                return among if isinstance(op, ast.In) else NOT(among)
-            case ast.Compare(left, ops, others):
-                return ALL_OF(*map(self._compared, [left, *others], ops, others))
-        raise InputError(f"the text {ast.unparse(node)} can only be compared with a column")
+    def named(self, name: str) -> Variable:
+        return self.lookup(name)
 
-    def _compared(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Floats:
-        compare = OPERATORS[type(op)]
-        match left, right:
-            case _, ast.Constant(str(text)):
-                variable = self.variable(left)
-                return compare(variable.values, _literal(text, variable, op))
-            case ast.Constant(str(text)), _:
-                variable = self.variable(right)
-                return compare(_literal(text, variable, op), variable.values)
-        return compare(self._numbers(left), self._numbers(right))
+    def computed(self, operation: Callable[..., Any], *operands: Variable | str) -> Variable:
+        return self.reasoned(by_row(operation), *operands)
+
+    def reasoned(self, operation: Callable[..., Any], *conditions: Variable | str) -> Variable:
+        return Variable("", operation(*(as_numbers(_variable(each)) for each in conditions)))
+
+    def compared(self, left: Variable | str, op: ast.cmpop, right: Variable | str) -> Variable:
+        compare = by_row(COMPARISONS[type(op)])
+        if isinstance(right, str):
+            left = _variable(left)
+            return Variable("", compare(left.values, _literal(right, left, op)))
+        if isinstance(left, str):
+            return Variable("", compare(_literal(left, right, op), right.values))
+        return self.reasoned(compare, left, right)
+
+    def called(self, name: str, arguments: list[Variable | str], written: str) -> Variable:
+        if name == "category":
+            return crossed(written, list(map(_variable, arguments)))
+        if name == "missing":
+            return Variable("", FUNCTIONS[name].apply(_variable(arguments[0]).values))
+        return self.reasoned(FUNCTIONS[name].apply, *arguments)
+
+
+def _variable(value: Variable | str) -> Variable:
+    if isinstance(value, str):
+        raise InputError(f"the text {value!r} can only be compared with a column")
+    return value
 
 
 def as_numbers(variable: Variable) -> Floats:

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from uncurse.errors import InputError
+from uncurse.expressions import Expression, parse
 from uncurse.jobs.multiverse.choices import Choice, Picks
-from uncurse.jobs.multiverse.expressions import Evaluator, Expression, Variable, parse
+from uncurse.jobs.multiverse.expressions import GRAMMAR, Evaluator, Variable
 from uncurse.tables import Table
 
 _MOST_NESTED_DEFINITIONS = 40
@@ -65,7 +66,7 @@ class Scope:
         if not re.search(r"[*?\[]", text) or re.search(r"[()<>=`']| in ", text) or self.knows(text):
             return False
         try:
-            return not all(map(self.knows, parse(text).names))
+            return not all(map(self.knows, parse(text, GRAMMAR).names))
         except InputError:
             return True
 
@@ -104,7 +105,7 @@ class Scope:
 
     def _resolved(self, text: str) -> Expression:
         with within(text):
-            expression = parse(text)
+            expression = parse(text, GRAMMAR)
             return replace(expression, names=tuple(map(self.name, expression.names)))
 
     def _behind(self, name: str, transformed: bool) -> set[Choice]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uncurse.errors import InputError, listing
+from uncurse.expressions import truth
 from uncurse.findings import Caveat
 from uncurse.jobs.multiverse.choices import Choice, Specifications
 from uncurse.jobs.multiverse.declared import Declared, split
 from uncurse.jobs.multiverse.expressions import Variable, as_numbers, crossed
 from uncurse.jobs.multiverse.scope import within
-from uncurse.jobs.multiverse.vocabulary import truth
 from uncurse.stats.arrays import Bools, Ints
 
 

@@ -1,10 +1,9 @@
-"""All that an expression can do: a few operators and functions of whole columns.
+"""All that an expression can do: the operators, and a few functions of whole columns.
 
 NaN is a missing value, and spreads. Infinity marks a value that cannot be computed, such as the
 log of zero: it spreads too, but is never taken for missing, so no row is lost unseen.
 """
 
-import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce, wraps
@@ -14,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.errors import InputError
+from uncurse.expressions import truth
 from uncurse.stats.arrays import Floats
 
 Operation = Callable[..., Floats]
@@ -26,7 +26,7 @@ class Function:
     most: float = 1
 
 
-def _by_row(operation: Callable[..., Any]) -> Operation:
+def by_row(operation: Callable[..., Any]) -> Operation:
     @wraps(operation)
     def guarded(*arguments: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -58,23 +58,6 @@ def _share(setting: Floats) -> float:
     return float(setting[0])
 
 
-def truth(values: Floats) -> Floats:
-    if not np.isin(values[np.isfinite(values)], (0, 1)).all():
-        raise InputError("a condition is needed, such as age > 65")
-    return values
-
-
-def _settled_by(decisive: int) -> Operation:
-    """`and` is false, and `or` true, as soon as one side is, whatever the others lack."""
-
-    def combined(*conditions: Floats) -> Floats:
-        settled = reduce(np.logical_or, [truth(each) == decisive for each in conditions])
-        otherwise = _by_row(lambda *_: 1 - decisive)(*conditions)
-        return np.where(settled, decisive, otherwise)
-
-    return combined
-
-
 def _case(*arguments: Floats) -> Floats:
     result = arguments[-1] if len(arguments) % 2 else np.full_like(arguments[0], np.nan)
     for condition, value in reversed(list(zip(arguments[::2], arguments[1::2], strict=False))):
@@ -102,43 +85,21 @@ def _winsorized(values: Floats, share: float = 0.01) -> Floats:
     return np.clip(values, *np.quantile(values, sorted([share, 1 - share])))
 
 
-ALL_OF, ANY_OF = _settled_by(0), _settled_by(1)
-NOT = _by_row(lambda condition: 1 - truth(condition))
-
-OPERATORS: dict[type[ast.AST], Operation] = {
-    ast.Add: _by_row(np.add),
-    ast.Sub: _by_row(np.subtract),
-    ast.Mult: _by_row(np.multiply),
-    ast.Div: _by_row(np.divide),
-    ast.Pow: _by_row(np.power),
-    ast.USub: _by_row(np.negative),
-    ast.UAdd: _by_row(np.positive),
-    ast.Eq: _by_row(np.equal),
-    ast.NotEq: _by_row(np.not_equal),
-    ast.Lt: _by_row(np.less),
-    ast.LtE: _by_row(np.less_equal),
-    ast.Gt: _by_row(np.greater),
-    ast.GtE: _by_row(np.greater_equal),
-    ast.And: ALL_OF,
-    ast.Or: ANY_OF,
-    ast.Not: NOT,
-}
-
 FUNCTIONS = {
-    "log": Function(_by_row(np.log)),
-    "log1p": Function(_by_row(np.log1p)),
-    "log10": Function(_by_row(np.log10)),
-    "asinh": Function(_by_row(np.arcsinh)),
-    "sqrt": Function(_by_row(np.sqrt)),
-    "square": Function(_by_row(np.square)),
-    "exp": Function(_by_row(np.exp)),
-    "abs": Function(_by_row(np.abs)),
-    "round": Function(_by_row(lambda x, digits=0: np.rint(x * 10**digits) / 10**digits), 1, 2),
-    "clip": Function(_by_row(np.clip), 3, 3),
-    "sum": Function(_by_row(lambda *each: sum(each)), 2, np.inf),
+    "log": Function(by_row(np.log)),
+    "log1p": Function(by_row(np.log1p)),
+    "log10": Function(by_row(np.log10)),
+    "asinh": Function(by_row(np.arcsinh)),
+    "sqrt": Function(by_row(np.sqrt)),
+    "square": Function(by_row(np.square)),
+    "exp": Function(by_row(np.exp)),
+    "abs": Function(by_row(np.abs)),
+    "round": Function(by_row(lambda x, digits=0: np.rint(x * 10**digits) / 10**digits), 1, 2),
+    "clip": Function(by_row(np.clip), 3, 3),
+    "sum": Function(by_row(lambda *each: sum(each)), 2, np.inf),
     "mean": Function(_mean_of_known, 2, np.inf),
-    "min": Function(_by_row(lambda *each: np.min(each, axis=0)), 2, np.inf),
-    "max": Function(_by_row(lambda *each: np.max(each, axis=0)), 2, np.inf),
+    "min": Function(by_row(lambda *each: np.min(each, axis=0)), 2, np.inf),
+    "max": Function(by_row(lambda *each: np.max(each, axis=0)), 2, np.inf),
     "case": Function(_case, 2, np.inf),
     "missing": Function(lambda x: np.isnan(x).astype(np.float64)),
     "fill": Function(_filled, 2, 2),
