@@ -60,10 +60,17 @@ def test_numbers_are_dates_only_under_a_header_that_says_so(saved):
     assert list(map(table.kind, table.columns)) == ["date", "number", "number", "number"]
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+STEPS = [
+    *(("D", "day"), ("B", "business day"), ("7D", "week"), ("14D", "fortnight")),
+    *(("10D", "10-day period"), ("28D", "4-week period"), ("SMS", "half-month")),
+    *(("MS", "month"), ("ME", "month"), ("BME", "month"), ("QS", "quarter"), ("QE", "quarter")),
+]
+
+
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(
-    st.dates(date(1995, 1, 1), date(2040, 1, 1)),
-    st.sampled_from([("D", "day"), ("7D", "week"), ("MS", "month"), ("ME", "month")]),
+    st.dates(date(1995, 1, 1), date(2035, 1, 1)),
+    st.sampled_from(STEPS),
     st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%b %d, %Y"]),
     st.permutations(range(40)),
 )
@@ -91,7 +98,7 @@ def test_a_missing_or_repeated_month_is_named(column, step, lost):
     ("offsets", "message"),
     [
         ([0, 7, 15, 21, 28], "row 4: 2024-01-16 is out of step .* 2024-01-15"),
-        ([0, 14, 28], "row 3: 2024-01-15 comes 14 days after"),
+        ([0, 14, 23, 60, 71], "row 3: 2024-01-15 comes 14 days after .* no regular step"),
         ([0, 1, 2, 5, 6], "2024-01-04 to 2024-01-05 is missing"),
         ([0], "at least two"),
     ],

@@ -8,7 +8,7 @@ import numpy as np
 from uncurse.errors import InputError, check_limit
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.tables import limits
-from uncurse.tables.table import Table
+from uncurse.tables.table import Missing, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +33,24 @@ def _commonest_first(names: Sequence[str], codes: Ints) -> list[int]:
 
 
 def design_of(
-    table: Table, columns: Sequence[str], *, most_cells: int = limits.MAX_INDICATOR_CELLS
+    table: Table,
+    columns: Sequence[str],
+    *,
+    coded: Sequence[str] = (),
+    missing: Missing = "refuse",
+    most_cells: int = limits.MAX_INDICATOR_CELLS,
 ) -> Design:
     """Numbers as they are; text as an indicator for each label but the commonest.
 
+    The numbers in `coded` columns are labels too.
     `most_cells` limits the indicators of all columns together, before any is made.
     """
     columns = list(map(table.column, columns))
-    texts = {name: table.categories(name) for name in columns if _is_categorical(table, name)}
+    texts = {
+        name: table.categories(name)
+        for name in columns
+        if name in coded or _is_categorical(table, name)
+    }
     cure = "Merge the rare ones, or leave the column out."
     cells = 0
     for column, (labels, _) in texts.items():
@@ -59,7 +69,7 @@ def design_of(
             block = (codes[:, None] == np.array(order[1:])).astype(np.float64)
             terms = [f"{column}={label or '(empty)'}" for label in levels[column][1:]]
         else:
-            block, terms = table.numbers(column)[:, None], [column]
+            block, terms = table.numbers(column, missing=missing)[:, None], [column]
         blocks.append(block)
         names += terms
         sources += [column] * len(terms)

@@ -58,7 +58,7 @@ class Table:
         chosen = np.asarray(rows)
         own = self._own(np.arange(self._grid.length))
         part = Table(self._whole, own[chosen if chosen.size else slice(0)])
-        part._noted = self._noted
+        part._noted, part.name = self._noted, self.name
         return part
 
     @cached_property
