@@ -35,6 +35,16 @@ def sales():
     return business("date", "revenue", "spend_tv spend_search spend_social spend_radio", others)
 
 
+def ad_export(channel, header, campaigns):
+    weeks = sales()
+    days = pd.date_range(weeks["date"][0], periods=7 * len(weeks))
+    costs = np.repeat(weeks[f"spend_{channel}"].to_numpy() / 7, 7)
+    share = np.repeat(np.random.default_rng(0).random(len(weeks)), 7)
+    parts = zip(campaigns.split(","), (share, 1 - share), strict=True)
+    rows = [pd.DataFrame({0: days, 1: name, 2: costs * part}) for name, part in parts]
+    return pd.concat(rows).set_axis(header.split(), axis=1)
+
+
 def robyn_data():
     spend = "tv_S ooh_S print_S facebook_S search_S"
     table = business("DATE", "revenue", spend, "competitor_sales_B newsletter", 170, "2015-11-23")
@@ -200,6 +210,13 @@ def copy(name):
 
 FILES = {
     "sales.csv": csv(sales),
+    "orders.csv": csv(lambda: sales().filter(regex="^(?!spend_)")),
+    "google.csv": csv(lambda: ad_export("search", "Day Campaign Cost", "Brand UK,Generic UK")),
+    "meta.csv": csv(lambda: ad_export("social", "Day Campaign Spend", "Prospecting,Retargeting")),
+    "agency.csv": csv(lambda: ad_export("tv", "Aired Spot Net", "Spring,Autumn")),
+    "long.csv": csv(
+        lambda: sales().melt(["date", "revenue"], ["spend_tv", "spend_search"], "channel", "cost")
+    ),
     "weekly.csv": csv(lambda: business("week", "sales", "tv_spend web_spend", "macro_1 macro_2")),
     "dt_simulated_weekly.csv": csv(robyn_data),
     "pareto_aggregated.csv": csv(robyn_export),

@@ -81,7 +81,8 @@ def run_shell(line):
             step()
     for before, word in pairwise(words):
         if before != "--out":
-            provide(word)
+            for name in word.split(","):
+                provide(name)
     assert main(words[1:]) == (2 if ENDS_IN_ADVICE in line else 0), line
 
 
@@ -107,7 +108,8 @@ def run_plan(block):
         command = f"uncurse {plan['job']} --plan example.toml"
     Path(re.search(r"\S+\.toml", command)[0]).write_text(block)
     for value in plan.values():
-        provide(str(value))
+        for name in value if isinstance(value, list) else [value]:
+            provide(str(name))
     run_shell(command)
 
 
@@ -192,6 +194,7 @@ def code_words(page):
 def test_every_option_is_on_its_jobs_page(name):
     """Those that all jobs share may be on the pages about input and results instead."""
     own = code_words(page_of(JOBS[name]))
+    own |= code_words("docs/mmm-data.md") if name == "mmm" else set()
     shared = own | code_words("docs/input.md") | code_words("docs/results.md")
     options = options_of(JOBS[name].options).values()
     assert not [each.name for each in options if each.name not in (shared if each.shared else own)]

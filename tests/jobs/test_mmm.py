@@ -208,7 +208,6 @@ def changed(row, column, value):
     [
         (changed(5, "tv", -1), {}, "'tv', row 5.*negative"),
         (changed(5, "tv", np.nan), {}, "'tv', row 5.*no value"),
-        (changed(5, "sales", np.nan), {}, "'sales', row 5.*no value"),
         (national().drop(index=5), {}, "2022-02-07 is missing"),
         (national().iloc[[*range(104), 5]], {}, "2022-02-07 appears again"),
         (national()[:8], {}, "8 weeks are too few"),

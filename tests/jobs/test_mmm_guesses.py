@@ -6,6 +6,7 @@ import pytest
 from businesses import CHANNELS, caveats, fit, national, regional
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from readings import export, sales
 
 import uncurse
 from uncurse.cli import main
@@ -43,3 +44,30 @@ def test_an_implausible_fit_names_the_columns_left_out():
     table["sales"] += 40 * table[CHANNELS].sum(axis=1)
     message = caveats(fit(table.assign(tv_clicks=1.0)), "implausible")[0].message
     assert message.endswith("does not use rival, promotion.")
+
+
+def guess(table, **options):
+    with pytest.raises(uncurse.InputError) as refusal:
+        uncurse.mmm(table, **options)
+    return str(refusal.value).splitlines()[-1]
+
+
+@pytest.mark.parametrize("name", ["channel", "line"])
+def test_channels_are_never_taken_for_regions(name):
+    long = national().melt(["week", "sales"], CHANNELS, name, "cost")
+    assert guess(long).endswith(f"--outcome sales --spend cost --channel {name} --out report")
+    both = regional().rename(columns={"region": "area"})
+    both = both.melt(["week", "sales", "area"], CHANNELS, name, "cost")
+    assert f"--channel {name}" in guess(both)
+    assert "--geo area" in guess(both)
+
+
+def test_exports_and_sales_files_are_told_apart():
+    rows = export().drop(columns="Channel").assign(Clicks=1, Conversions=2)
+    assert "mmm SALES_FILE --media FILE --outcome OUTCOME_COLUMN --spend Cost --campaign" in guess(
+        rows
+    )
+    shop = sales()[["week", "sales"]]
+    assert "--media EXPORT_FILE,EXPORT_FILE" in guess(shop)
+    assert guess(shop, media=[rows]).endswith("--outcome sales --campaign Campaign --out report")
+    assert "--spend 'Advertising Expenses'" in guess(shop.assign(**{"Advertising Expenses": 1}))

@@ -35,6 +35,8 @@ def test_every_option_survives_a_new_process(tmp_path):
         "grid": EIGHT | {"max_specs": 2},
     }
     elsewhere = {"outcome", "spend", "sheet", "decimal", "dayfirst", "encoding"}
+    elsewhere |= {"media", "channel", "campaign", "channels", "columns", "period", "dated"}
+    elsewhere |= {"categories", "missing", "refunds", "as_is"}
     recorded = {field.name for field in fields(Options) if field.metadata.get("recorded", True)}
     assert set(options) == recorded - elsewhere
     result = fit(table, **options, out=tmp_path)

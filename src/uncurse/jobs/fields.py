@@ -101,6 +101,18 @@ def item_type(kind: Any) -> Any:
     return get_args(kind)[0] if get_origin(kind) in (Sequence, tuple, list) else None
 
 
+def lists_tables(annotation: Any) -> bool:
+    """Whether an option takes several tables, each a path or a frame."""
+    return any(
+        {Path, Any} <= set(alternatives(item_type(kind))) for kind in alternatives(annotation)
+    )
+
+
+def tables_in(value: Any) -> list[Any]:
+    """The sources in the value of such an option."""
+    return list(value.values() if isinstance(value, Mapping) else value)
+
+
 def is_scalar(kind: Any) -> bool:
     """Whether one word in the shell can give a value of this type."""
     return kind in (str, int, float, date, Path) or get_origin(kind) is Literal

@@ -11,7 +11,7 @@ from typing import Any
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
 from uncurse.jobs.blas import one_blas_thread
-from uncurse.jobs.fields import options_of
+from uncurse.jobs.fields import lists_tables, options_of, tables_in
 from uncurse.jobs.gate import gated
 from uncurse.jobs.grid import own_work
 from uncurse.jobs.job import Input, Job
@@ -67,7 +67,10 @@ def _request(job: Job, inputs: Sequence[Any], given: Mapping[str, Any], origin: 
             f"{origin.label('indexed')} shapes the saved report, so it needs {origin.label('out')}."
         )
     if options.out is not None:
-        paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        sources = list(inputs)
+        for name, option in options_of(job.options).items():
+            sources += tables_in(getattr(options, name)) if lists_tables(option.annotation) else []
+        paths = [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
         paths += [each for name, each in values.items() if isinstance(each, Path) and name != "out"]
         check_destination(Path(options.out), job.name, paths)
     return Request(job, inputs, options, plan)

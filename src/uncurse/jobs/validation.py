@@ -21,6 +21,7 @@ from uncurse.jobs.fields import (
     flag,
     is_scalar,
     item_type,
+    lists_tables,
     options_of,
 )
 
@@ -118,7 +119,10 @@ def _shaped(value: Any, annotation: Any, origin: Origin, name: str) -> Any:
     items = [item for kind in kinds if (item := item_type(kind))]
     if not items:
         return value
-    if origin.shell and isinstance(value, str):
+    tables = lists_tables(annotation)
+    if tables and not isinstance(value, str | list | tuple):
+        value = [value]  # A frame would give its columns.
+    if isinstance(value, str) and (origin.shell or (tables and not origin.path(value).is_file())):
         words = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True))
         value = words[0] if len(words) == 1 else [word for word in words if word]
     if hasattr(value, "tolist"):

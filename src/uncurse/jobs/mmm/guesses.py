@@ -3,13 +3,15 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm import headers
+from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.stats.codes import combined, first_repeat
 from uncurse.tables import Table
+from uncurse.tables.naming import called, is_called, mentions
 
 
 def _named(pattern: str) -> re.Pattern[str]:
@@ -19,7 +21,13 @@ def _named(pattern: str) -> re.Pattern[str]:
 _MONEY = _named(r"revenue|sales|turnover|profit|gmv|umsatz|ventas")
 _COUNT = _named(r"unit|volume|qty|quantity|count\b|index|\blog|\bnum")
 _OUTCOME = _named(rf"{_MONEY.pattern}|conver|order|kpi|traffic|visit|lead")
-_SPEND = _named(r"spend|spnd|cost|invest|budget|^mdsp_|_s$")
+_SPEND = _named(r"spen[dt]|spnd|cost|invest|budget|expen[sd]|advertis|outlay|kosten|^mdsp_|_s$")
+_NOT_MEDIA = _named(r"goods|cogs|shipping|tax(es)?\b|discount|return|refund|duties|[ _]per[ _]| / ")
+_CHANNEL = rf"{headers.CHANNEL}|(ad )?(platform|network|source|medium|publisher)|.* channel group"
+_MEDIA = (
+    r"tv|radio|search|social|display|video|print|ooh|email|affiliates?|google|meta|facebook"
+    r"|instagram|youtube|tik ?tok|bing|sem|ppc|pmax"
+)
 _VALUE = _named(r"(revenue|value|price).?per.?(conver|order|kpi|unit)")
 _POPULATION = _named(r"^pop(ulation)?$")
 _RIVAL = _named(r"competit")
@@ -32,35 +40,54 @@ def looks_like_money(table: Table, column: str) -> bool:
     return table.is_money(column) or bool(_MONEY.search(words) and not _COUNT.search(words))
 
 
-def starting_command(source: Any, table: Table, options: Options) -> str:
+def starting_command(source: Any, table: Table, options: DataOptions, media: list[Table]) -> str:
     """The user's own choices, and a guess at each of the others."""
-    dates, numbers, texts = (
+    dates, numbers = (
         [column for column in table.columns if table.kind(column) == kind]
-        for kind in ("date", "number", "text")
+        for kind in ("date", "number")
     )
     values = [*filter(_VALUE.search, numbers)]
     demand = [name for name in table.columns if _DEMAND.search(name) and name not in dates]
     demand = [name for name in demand if _RIVAL.search(name) or not _SPEND.search(name)]
     others = [name for name in numbers if name not in values + demand]
     outcomes = [name for name in others if _OUTCOME.search(name) and not _SPEND.search(name)]
+    outcomes.sort(key=lambda name: (not looks_like_money(table, name), not mentions("net", name)))
     outcome = options.outcome or next(iter(outcomes), "OUTCOME_COLUMN")
-    spend = [name for name in others if _SPEND.search(name) or table.is_money(name)]
-    spend = list(options.spend) or globbed(table, [name for name in spend if name != outcome])
+    costs = [name for name in others if _SPEND.search(name) and not _NOT_MEDIA.search(name)]
+    costs += [name for name in others if table.is_money(name) and name not in costs + outcomes]
+    costs = [name for name in costs if name != outcome and not _NOT_MEDIA.search(name)]
     date = options.date or next(iter(dates), "DATE_COLUMN")
-    geo = options.geo or (_grouping(table, date, texts) if date in dates else None)
+    path = _path(source, "FILE")
+    given = options.media.values() if isinstance(options.media, Mapping) else options.media
+    files = [_path(each, "EXPORT") for each in given]
+
+    labels = _labels(table, date, outcome, costs, options) if date in dates else {}
+    if labels.keys() & {"channel", "campaign"} and not media:
+        costs = called(headers.COST, costs) or costs
+        if "channel" not in labels and (outcome not in outcomes or _is_export(table)):
+            # An ad platform's export holds the costs; the outcome is in another file.
+            path, files, outcome, demand = "SALES_FILE", [path], "OUTCOME_COLUMN", []
+    elif media:
+        costs = [name for name in costs if not is_called(headers.COST, name)]
+        labels = {part: name for part, name in labels.items() if part == "geo"}
+        campaigns = called(headers.CAMPAIGN, [name for each in media for name in each.columns])
+        labels |= {"campaign": campaigns[0]} if campaigns else {}
+    elif not costs and not options.spend:
+        files = ["EXPORT_FILE", "EXPORT_FILE"] if not any(map(_EXPOSURE.search, numbers)) else []
+    spend = list(options.spend) or globbed(table, costs)
     guesses = {
-        "date": [date],
+        "media": files,
+        "date": [date] if path != "SALES_FILE" else [],
         "outcome": [outcome],
-        "spend": spend or ["SPEND_COLUMN", "SPEND_COLUMN"],
-        "geo": [geo] if geo else [],
-        "population": [*filter(_POPULATION.search, numbers)][:1] if geo else [],
+        "spend": spend or ([] if files else ["SPEND_COLUMN", "SPEND_COLUMN"]),
+        **{part: [name] for part, name in labels.items()},
+        "population": [*filter(_POPULATION.search, numbers)][:1] if "geo" in labels else [],
         "value": [] if _MONEY.search(outcome) else values[:1],
         "controls": options.controls
-        or globbed(table, [name for name in demand if name not in (outcome, geo, *spend)]),
+        or globbed(table, [n for n in demand if n not in (outcome, *labels.values(), *costs)]),
         "out": ["report"],
     }
     words = [word for name, each in guesses.items() if each for word in (f"--{name}", _list(each))]
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else "FILE"
     return shlex.join(["uncurse", "mmm", path, *words])
 
 
@@ -86,13 +113,45 @@ def globbed(table: Table, names: Sequence[str]) -> list[str]:
     return list(shorter)
 
 
-def _grouping(table: Table, date: str, texts: Sequence[str]) -> str | None:
-    """The column of text that tells apart the rows of a repeated date."""
+def _labels(
+    table: Table, date: str, outcome: str, costs: list[str], options: DataOptions
+) -> dict[str, str]:
+    """The columns of text that tell apart the rows of a date: regions, channels and campaigns.
+
+    Regions have outcomes of their own, and channels share one.
+    """
+    asked = {"geo": options.geo, "channel": options.channel, "campaign": options.campaign}
+    found = {part: name for part, name in asked.items() if name}
     days = table.categories(date)[1]
     if not first_repeat(days):
-        return None
-    telling = (n for n in texts if not first_repeat(combined(days, table.categories(n)[1])))
-    return next(telling, None)
+        return found
+    outcomes = table.categories(outcome)[1] if outcome in table.columns else days
+    texts = [name for name in table.columns if table.kind(name) == "text"]
+    usual = {"campaign": headers.CAMPAIGN, "channel": _CHANNEL, "geo": headers.GEO}
+    texts.sort(key=lambda name: not any(is_called(each, name) for each in usual.values()))
+    for name in (name for name in texts if name not in found.values()):
+        names, codes = table.categories(name)
+        rows = combined(days, *(table.categories(each)[1] for each in found.values()))
+        named = [part for part, pattern in usual.items() if is_called(pattern, name)]
+        split = combined(rows, codes)
+        if not named and split.max() < 1.5 * rows.max():
+            continue
+        own_outcomes = combined(rows, outcomes).max() > 1.5 * rows.max()
+        of_media = sum(mentions(_MEDIA, label) for label in names) > len(names) / 2
+        part = "geo" if own_outcomes and not of_media else "channel"
+        part = next(iter(named), "campaign" if part in found and part == "channel" else part)
+        # With a column of spend for each channel, a `channel` is one of sales, such as `online`.
+        wide = len(costs) > 1 and not called(headers.COST, costs)
+        found.setdefault("geo" if wide and own_outcomes else part, name)
+    return found
+
+
+def _is_export(table: Table) -> bool:
+    return any(called(pattern, table.columns) for pattern in headers.EXPOSURES)
+
+
+def _path(source: Any, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
 def _list(names: Sequence[str]) -> str:

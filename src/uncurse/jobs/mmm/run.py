@@ -79,7 +79,7 @@ def run(source: Any, options: Options) -> Findings:
         if options.check:
             parts.append(self_check(study, fit, plan, options, run_all))
     clear_workspace(options.workspace)
-    return _joined(parts, (*left_out, *table.caveats))
+    return _joined(parts, tuple(left_out))
 
 
 def _fingerprint(study: Study, options: Options) -> str:

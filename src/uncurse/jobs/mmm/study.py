@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError, suggestion
+from uncurse.jobs.mmm.campaign_data import CampaignData
 from uncurse.jobs.mmm.options import Options
 from uncurse.media.market import Assumptions, Market, Specification
 from uncurse.stats.arrays import Bools, Floats
@@ -39,6 +40,7 @@ class Study:
     """One for each column of `market.holidays`. `holiday_columns` lays them over other dates."""
     levels: dict[str, list[str]] = field(default_factory=dict)
     """The labels of each control or candidate that is a category. The first has no term."""
+    campaigns: CampaignData | None = None
 
     @property
     def spend(self) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from uncurse.jobs.fields import Option, alternatives, options_of
+from uncurse.jobs.fields import Option, alternatives, lists_tables, options_of, tables_in
 from uncurse.jobs.job import Job
 from uncurse.jobs.shared import Common, Reading
 from uncurse.record.disk import relative
@@ -39,6 +39,9 @@ def snapshot(
         is_table = {Path, Any} <= set(alternatives(option.annotation)) and value is not None
         if is_table or isinstance(value, Path) or inspect.isroutine(value):
             data[name] = fingerprint(value, folder, {}, known.get(name))
+        elif lists_tables(option.annotation) and value:
+            values[name] = list(value) if isinstance(value, Mapping) else []
+            data[name] = joined([fingerprint(each, folder, {}) for each in tables_in(value)])
         else:
             values[name] = stored(_spelt_out(value, option), folder)
     return Terms(job.name, values, plan.decision, data)

@@ -1,158 +1,170 @@
-"""From a checked table to a study."""
+"""From an audited panel to the study that is fitted."""
 
+import csv
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from uncurse.errors import InputError, listing
+from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.calendar import holiday_columns, holidays_within, period_bounds
+from uncurse.jobs.mmm.campaign_data import campaign_data
 from uncurse.jobs.mmm.guesses import looks_like_money, possible_controls
-from uncurse.jobs.mmm.limits import check_columns, check_rows
+from uncurse.jobs.mmm.limits import check_columns
 from uncurse.jobs.mmm.options import Options
-from uncurse.jobs.mmm.roles import Roles, assign_roles
-from uncurse.jobs.mmm.rows import populations, recorded_rows, repeated_over_regions, shared_out
+from uncurse.jobs.mmm.reading.audit import audit
+from uncurse.jobs.mmm.reading.gathering import Gathered, gather
+from uncurse.jobs.mmm.reading.layouts import matching, media_tables
+from uncurse.jobs.mmm.reading.panel import Series
+from uncurse.jobs.mmm.reading.peaks import yearly_peaks
+from uncurse.jobs.mmm.reading.record import fitted_table, reconciliation
+from uncurse.jobs.mmm.reading.roles import Roles, assign_roles
+from uncurse.jobs.mmm.reading.timeline import period_lengths
 from uncurse.jobs.mmm.study import Study, model_of, reported_window
-from uncurse.media.market import (
-    Market,
-    default_max_lag,
-    with_history,
-)
-from uncurse.stats.arrays import Bools, Floats
-from uncurse.tables import Table, design_of, read_table
-from uncurse.tables.periods import read_periods
+from uncurse.media.market import Market, default_max_lag, with_history
+from uncurse.stats.arrays import Floats
+from uncurse.tables import Table, read_table
+from uncurse.tables.naming import mentions
 
 _FEWEST_PERIODS = 12
+_LISTS = (
+    "spend",
+    "controls",
+    "candidates",
+    "categories",
+    "national",
+    "exposure",
+    "organic",
+    "as_is",
+)
 
 
 def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
-    """The table to fit, its study, and what there is to report about the reading."""
-    table = read_table(source, **options.reading)
-    study, caveats = read_study(table, options, source)
-    return table, study, Findings("mmm", {}, {}, tuple(caveats))
+    """A table with the fitted columns, its study, and what there is to report of the reading."""
+    table, media = read_table(source, **options.reading), media_tables(options)
+    options = _with_lists_split(options, [table, *media])
+    roles = assign_roles(table, media, options, source)
+    data = gather(table, roles, options)
+    panel = data.panel
+    audit(panel, options)
 
-
-def read_study(table: Table, options: Options, source: Any = None) -> tuple[Study, list[Caveat]]:
-    """`source` is what the table was read from, for the command that a message may offer."""
-    roles = assign_roles(table, options, source)
-    periods = read_periods(table, roles.date, roles.geo)
-    check_rows(table.name, len(periods.groups), len(periods.dates), len(roles.exposure))
-    values = table.numbers(roles.outcome, missing="keep")
-    observed, history, caveats = recorded_rows(table, roles, periods, values)
-    first, last = periods.period[observed].min(), periods.period[observed].max() + 1
-    dates, fitted = periods.dates[first:last], table.take(observed)
-    if len(dates) < _FEWEST_PERIODS:
+    fitted = np.flatnonzero(panel.observed.any(axis=0))
+    span, step = slice(fitted[0], fitted[-1] + 1), panel.timeline.step
+    if span.stop - span.start < _FEWEST_PERIODS:
         raise InputError(
-            f"{table.place(roles.outcome)}: {len(dates)} {periods.step}s are too few for a media "
-            f"mix model. It needs at least {_FEWEST_PERIODS}, and two years are better."
+            f"{panel.outcome.place}: {span.stop - span.start} {step}s are too few for a media mix "
+            f"model. It needs at least {_FEWEST_PERIODS}, and two years are better."
         )
-
-    def spread(columns: Floats, rows: Bools) -> Floats:
-        grid = np.full((len(periods.groups), last, columns.shape[1]), np.nan)
-        grid[periods.group[rows], periods.period[rows]] = columns
-        return grid
-
-    unit_value = spread(_unit_value(fitted, options)[:, None], observed)[:, first:, 0]
-    outcome = spread(values[observed, None], observed)[:, first:, 0] * unit_value
-    _check_outcome(table, roles, periods.groups, outcome)
-    population = populations(fitted, roles, periods.groups, periods.group[observed])
-    channels = _active_channels(fitted, roles, caveats)
-    drivers = [roles.exposure[channel] for channel in channels]
-    national = np.isin(channels, roles.national)
-    fitted.matrix(drivers, low=0)
-    rows = observed | history
-    exposure = spread(table.take(rows).matrix(drivers, low=0, missing="keep"), rows)
-    exposure[np.isnan(exposure).any(axis=2)] = np.nan
-    exposure = shared_out(exposure, national, population)
-    paid = [channel for channel in channels if channel in roles.spend]
-    spend = np.pad(fitted.matrix(paid, low=0), [(0, 0), (0, len(channels) - len(paid))])
-    spend = spread(spend, observed)[:, first:]
-    if len(periods.groups) > 1:
-        caveats += _repeated_spend(np.array(channels)[repeated_over_regions(spend) & ~national])
-    controls, candidates = design_of(fitted, roles.controls), design_of(fitted, roles.candidates)
-    max_lag = default_max_lag(periods.step) if options.max_lag is None else options.max_lag
-    holiday_names = holidays_within(options.country, dates, periods.step)
-    market = Market(
-        step=periods.step,
-        outcome=outcome,
-        exposure=with_history(exposure[:, first:], exposure[:, :first], max_lag),
-        spend=np.nan_to_num(shared_out(spend, national, population)),
-        controls=spread(controls.values, observed)[:, first:],
-        candidates=spread(candidates.values, observed)[:, first:],
-        candidate_source=np.array([*map(roles.candidates.index, candidates.sources)], np.int64),
-        holidays=holiday_columns(options.country, holiday_names, dates, periods.step),
-        window=reported_window(dates, options.start, options.end),
-        population=population,
-        starts=period_bounds(dates, periods.step)[:-1].astype(np.int64),
-    )
+    max_lag = default_max_lag(step) if options.max_lag is None else options.max_lag
+    unit_value = _unit_value(data, roles, options)
+    market, holidays = _market(data, roles, options, span, max_lag, unit_value)
+    check_columns(table.name, market)
+    more = {str(options.value): unit_value} if isinstance(options.value, str) else {}
+    if roles.population and data.population is not None:
+        more[roles.population] = data.population[:, None]
+    levels = data.controls.levels | data.candidates.levels
+    known = np.flatnonzero(~np.isnan(panel.driver(panel.channels[0]).values).all(axis=0))
+    written = slice(max(span.start - max_lag, known[0]), span.stop)
+    frames = {
+        "data": fitted_table(panel, roles, written, levels, more),
+        "sources": reconciliation(panel, data.main, data.as_read, data.costs),
+    }
+    named = read_table(frames["data"]) if data.costs else table
+    named.name = table.name
     study = Study(
-        *model_of(table, options, channels, paid, market),
-        dates,
+        *model_of(named, options, panel.channels, list(panel.spend), market),
+        panel.timeline.dates[span],
         roles.outcome if options.value is None else f"{roles.outcome} value",
         _is_money(table, roles, options, market),
-        channels,
-        drivers,
-        list(periods.groups),
-        list(controls.names),
-        list(candidates.names),
+        panel.channels,
+        [panel.driver(channel).name for channel in panel.channels],
+        list(panel.timeline.regions),
+        list(data.controls.names),
+        list(data.candidates.names),
         roles.candidates,
-        unit_value,
+        unit_value[:, span],
         partial(possible_controls, table, [*roles.columns, str(options.value)]),
         country=options.country,
-        holiday_names=holiday_names,
-        levels=controls.levels | candidates.levels,
+        holiday_names=holidays,
+        levels=levels,
+        campaigns=campaign_data(panel, span, max_lag) if options.campaign else None,
     )
-    _check_exposure(table, study)
-    check_columns(table.name, study.market, study.choices, study.assumed)
-    return study, caveats
+    # The tables of costs have settled their own rows of totals.
+    notes = [c for each in media for c in each.caveats if c.code != "total_as_data"]
+    notes += [c for c in table.caveats if c.code != "total_as_data" or not data.costs]
+    facts = {"holidays": holidays}
+    return named, study, Findings("mmm", frames, facts, (*panel.caveats, *notes))
 
 
-def _unit_value(table: Table, options: Options) -> Floats:
-    if isinstance(options.value, str):
-        return table.numbers(options.value, low=0)
-    return np.full(len(table), options.value or 1.0, dtype=np.float64)
+def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:
+    _, study, found = read_data(table, options)
+    return study, list(found.caveats)
 
 
-def _repeated_spend(names: NDArray[np.str_]) -> list[Caveat]:
-    message = (
-        f"Every region shows the same spend on {listing(names)}, and it was added up. If that is "
-        "the national total repeated, the ROI is far too low: list the column under `national`."
+def _with_lists_split(options: Options, tables: list[Table]) -> Options:
+    """`"a,b"` is two columns in Python as in the shell, unless a column has just that name."""
+    lists: dict[str, Any] = {}
+    for name in _LISTS:
+        items = getattr(options, name)
+        if not isinstance(items, Mapping):
+            whole = [i for i in items if "," not in i or any(matching(t, [i]) for t in tables)]
+            parts = (
+                [i] if i in whole else next(csv.reader([i], skipinitialspace=True)) for i in items
+            )
+            lists[name] = tuple(part for each in parts for part in each if part)
+    return replace(options, **lists)
+
+
+def _market(
+    data: Gathered, roles: Roles, options: Options, span: slice, max_lag: int, unit_value: Floats
+) -> tuple[Market, list[str]]:
+    """The market, and the names of its holidays."""
+    panel, timeline = data.panel, data.panel.timeline
+    observed, starts = panel.observed[:, span], timeline.starts[span]
+
+    def stacked(columns: list[Series], empty: float) -> Floats:
+        values = np.array([each.values[:, span] for each in columns]).reshape(-1, *observed.shape)
+        return np.where(observed[..., None], np.moveaxis(values, 0, 2), empty)
+
+    exposure = np.stack([panel.driver(name).values[:, : span.stop] for name in panel.channels], 2)
+    exposure[np.isnan(exposure).any(axis=2)] = np.nan
+    spend = stacked(list(panel.spend.values()), 0.0)
+    names = holidays_within(options.country, starts, timeline.step)
+    official = holiday_columns(options.country, names, starts, timeline.step)
+    names += yearly_peaks(panel, period_bounds(starts, timeline.step), span.start, official)
+    lengths = period_lengths(timeline, np.where(panel.observed, panel.outcome.values, np.nan))
+    market = Market(
+        step=timeline.step,
+        outcome=stacked([panel.outcome], np.nan)[..., 0] * unit_value[:, span],
+        exposure=with_history(exposure[:, span.start :], exposure[:, : span.start], max_lag),
+        spend=np.pad(spend, [(0, 0), (0, 0), (0, len(panel.channels) - len(panel.spend))]),
+        controls=stacked([panel.drivers[name] for name in data.controls.names], np.nan),
+        candidates=stacked([panel.drivers[name] for name in data.candidates.names], np.nan),
+        candidate_source=np.array(
+            [*map(roles.candidates.index, data.candidates.sources)], np.int64
+        ),
+        holidays=holiday_columns(options.country, names, starts, timeline.step),
+        window=reported_window(timeline.dates[span], options.start, options.end),
+        population=data.population,
+        starts=starts.astype(np.int64),
+        lengths=None if lengths is None else lengths[span] / lengths[span].mean(),
     )
-    return [Caveat("repeated_spend", message, tuple(names.tolist()))] if len(names) else []
+    return market, names
 
 
-def _check_outcome(table: Table, roles: Roles, regions: tuple[str, ...], outcome: Floats) -> None:
-    means = np.nanmean(outcome, axis=1)
-    if means.min() <= 0:
-        whose = f" in {regions[means.argmin()]!r}" if roles.geo else ""
-        raise InputError(
-            f"{table.place(roles.outcome)} averages {means.min():g}{whose}. Media is credited with "
-            "shares of the outcome, so give it in its own units, not centred or differenced."
-        )
-    if np.nanstd(outcome / means[:, None]) < 1e-9:
-        raise InputError(f"{table.place(roles.outcome)} never changes, so nothing can explain it.")
-
-
-def _active_channels(table: Table, roles: Roles, caveats: list[Caveat]) -> list[str]:
-    idle = [name for name in roles.exposure if not table.numbers(name, low=0).any()]
-    if len(idle) == len(roles.exposure):
-        raise InputError(f"{table.name}: every channel is zero throughout ({listing(idle)}).")
-    if idle:
-        message = f"Zero throughout, so not identifiable and left out: {listing(idle, 100)}."
-        caveats.append(Caveat("not_identifiable", message))
-    return [name for name in roles.exposure if name not in idle]
-
-
-def _check_exposure(table: Table, study: Study) -> None:
-    unseen = (study.market.fitted_spend > 0) & ~study.market.observed_exposure.any(axis=1)
-    for region, channel in np.argwhere(unseen):
-        where = f" in {study.regions[region]!r}" if len(study.regions) > 1 else ""
-        raise InputError(
-            f"{table.place(study.drivers[channel])} is zero throughout{where}, though "
-            f"'{study.channels[channel]}' has spend. Fill it in, or take it out of `exposure`."
-        )
+def _unit_value(data: Gathered, roles: Roles, options: Options) -> Floats:
+    """(regions, periods). Over several rows it is their mean, weighted by the outcome."""
+    timeline, table, observed = data.panel.timeline, data.main.table, data.panel.observed
+    if not isinstance(options.value, str):
+        return np.where(observed, options.value or 1.0, np.nan)
+    rows, values = observed[timeline.region, timeline.period], np.full(len(table), np.nan)
+    values[rows] = table.take(rows).numbers(options.value, low=0)
+    mean, weights = timeline.mean(values), np.abs(data.main.amounts(roles.outcome)[0])
+    total, above = timeline.total(weights), values - mean[timeline.region, timeline.period]
+    return np.asarray(mean + timeline.total(weights * above) / np.where(total > 0, total, 1.0))
 
 
 def _is_money(table: Table, roles: Roles, options: Options, market: Market) -> bool:
@@ -161,4 +173,6 @@ def _is_money(table: Table, roles: Roles, options: Options, market: Market) -> b
     if options.value is not None:
         return True
     # Spend above all sales means that the two are in different units, whatever the name says.
-    return looks_like_money(table, roles.outcome) and market.spend.sum() < market.total_outcome
+    alike = market.spend.sum() < np.nansum(market.outcome)
+    alike |= mentions("profit|margin", roles.outcome) or (market.outcome < 0).any()
+    return looks_like_money(table, roles.outcome) and bool(alike)

@@ -1,14 +1,15 @@
-"""Which of a table's columns plays which part."""
+"""Which of the main table's columns plays which part."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from uncurse.errors import InputError, listing
+from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.jobs.mmm.guesses import starting_command
-from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading.layouts import Layout, matching, spend_layouts
+from uncurse.jobs.mmm.reading.pairing import paired
 from uncurse.tables import Table
 
 
@@ -17,14 +18,18 @@ class Roles:
     date: str
     outcome: str
     spend: list[str]
+    """Columns that are a channel each."""
     organic: list[str]
     exposure: dict[str, str]
-    """For every channel, the column that drives its response."""
+    """For each of those channels, the column that drives its response."""
     controls: list[str]
     candidates: list[str]
+    categories: list[str]
     geo: str | None
     population: str | None
     national: list[str]
+    layouts: list[Layout]
+    """The tables whose rows are costs. The main table is among them if it is long."""
 
     @property
     def columns(self) -> list[str | None]:
@@ -33,34 +38,41 @@ class Roles:
         return [self.date, self.outcome, self.geo, self.population, *channels, *drivers]
 
 
-def assign_roles(table: Table, options: Options, source: Any) -> Roles:
+def assign_roles(table: Table, media: list[Table], options: DataOptions, source: Any) -> Roles:
     dates = [column for column in table.columns if table.kind(column) == "date"]
     date = options.date or (dates[0] if len(dates) == 1 else None)
-    if date is None or options.outcome is None or not (options.spend or options.organic):
-        given = {
-            "date": date,
-            "outcome": options.outcome,
-            "spend": options.spend or options.organic,
-        }
+    if date and len(dates) == 1 and not matching(table, [date]):
+        date = dates[0] if any(matching(each, [date]) for each in media) else date
+    given = {
+        "date": date,
+        "outcome": options.outcome,
+        "spend": options.spend or options.organic or media,
+    }
+    if date is None or options.outcome is None or not given["spend"]:
         lacking = " and ".join(f"`{name}`" for name, value in given.items() if not value)
         raise InputError(
             f"Name the columns for {lacking}. {table.overview()}\n"
             "A command to start from, guessed from their names:\n"
-            f"  {starting_command(source, table, options)}"
+            f"  {starting_command(source, table, options, media)}"
         )
-    spend, organic = table.select(options.spend), table.select(options.organic)
-    drivers = _paired(table, spend, options.exposure)
+    layouts, spend = spend_layouts(table, media, table.column(date), options)
+    drivers = paired(table, spend, _own_exposure(layouts, options.exposure))
+    organic = table.select(options.organic)
+    categories, candidates = table.select(options.categories), table.select(options.candidates)
+    controls = table.select(options.controls)
     roles = Roles(
         table.column(date),
         table.column(options.outcome),
         spend,
         organic,
         {channel: drivers.get(channel, channel) for channel in (*spend, *organic)},
-        table.select(options.controls),
-        table.select(options.candidates),
+        controls + [name for name in categories if name not in controls + candidates],
+        candidates,
+        categories,
         options.geo and table.column(options.geo),
         options.population and table.column(options.population),
         table.select(options.national),
+        layouts,
     )
     if roles.population and not roles.geo:
         raise InputError("`population` gives the size of regions. Name their column with `geo`.")
@@ -85,41 +97,11 @@ def assign_roles(table: Table, options: Options, source: Any) -> Roles:
     return roles
 
 
-def _paired(
-    table: Table, spend: list[str], exposure: Sequence[str] | Mapping[str, str]
-) -> dict[str, str]:
-    """By name and never by position, since a silent mismatch would swap two channels' ROIs."""
+def _own_exposure(
+    layouts: list[Layout], exposure: Sequence[str] | Mapping[str, str]
+) -> Sequence[str] | Mapping[str, str]:
+    """Those of `exposure` that no table of costs has taken."""
+    taken = {item for layout in layouts for item in layout.exposure_asked}
     if isinstance(exposure, Mapping):
-        pairs, loose = list(exposure.items()), []
-    else:
-        named = [item for item in exposure if "=" in item and item not in table.columns]
-        pairs = [(item.partition("=")[0], item.partition("=")[2]) for item in named]
-        loose = table.select([item for item in exposure if item not in named])
-    drivers = {table.column(channel): table.column(driver) for channel, driver in pairs}
-    for channel in drivers.keys() - set(spend):
-        raise InputError(f"`exposure` names '{channel}', which is not a `spend` column.")
-    stems = dict(zip(spend, _own_words(spend), strict=True))
-    for driver in loose:
-        words = set(_words(driver))
-        fitting = [channel for channel in spend if stems[channel] <= words]
-        most = max((len(stems[channel]) for channel in fitting), default=0)
-        fitting = [channel for channel in fitting if len(stems[channel]) == most]
-        if len(fitting) != 1 or fitting[0] in drivers:
-            raise InputError(
-                f"{table.place(driver)}: its name does not tell which of {listing(spend)} it is "
-                f"the exposure of. Write the pair as SPEND={driver}, or list it under `organic` "
-                "if it has no spend."
-            )
-        drivers[fitting[0]] = driver
-    return drivers
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
-
-
-def _own_words(names: list[str]) -> list[set[str]]:
-    """Each name without the words that all of them share, such as `spend`."""
-    words = [set(_words(name)) for name in names]
-    shared = set.intersection(*words) if words else set()
-    return [own - shared for own in words]
+        return {channel: driver for channel, driver in exposure.items() if channel not in taken}
+    return [item for item in exposure if item not in taken]
