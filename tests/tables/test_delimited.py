@@ -152,6 +152,12 @@ def test_a_line_of_five_megabytes(saved, cell, above):
     assert table.numbers("score").tolist() == [0] * above + [1, 0]
 
 
+def test_line_breaks_in_cells_across_many_blocks(saved):
+    rows = "".join(f'{at},"one,1\n2,two\n3,three"\n' for at in range(200_000))
+    table = saved("n,text\n" + "0,plain\n" * 100 + rows)
+    np.testing.assert_array_equal(table.numbers("n")[100:], np.arange(200_000))
+
+
 def test_a_late_line_over_the_limit_is_refused_as_such(saved, monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINE_BYTES", 3_000_000)
     with pytest.raises(InputError, match="bytes in a line"):

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -50,13 +51,15 @@ def read_delimited(name: str, content: bytes) -> RawTable:
         reader = csv.reader(lines, delimiter=separator)
         head, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
         header = find_header(name, head)
-        above = "".join(lines[: ends[header.first_row - 1] if header.first_row else 0])
+        above = lines[: ends[header.first_row - 1] if header.first_row else 0]
         first_rows = [row for row in head[header.first_row :] if row]
         widths = Counter(map(len, first_rows))
         width = max(widths, key=widths.__getitem__, default=len(header.names))
-        start = len(above.encode())
+        start = len("".join(above).encode())
         limits.check_shape(name, line_count - HEAD_ROWS, width)
-        columns, ragged = _read_body(name, content, start, separator, width, len(header.names))
+        columns, ragged = _read_body(
+            name, content, start, separator, width, len(header.names), line_count - len(above)
+        )
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f"{name} cannot be split into cells ({error}). Look for a quote that is never closed."
@@ -102,7 +105,7 @@ def _without_padding(content: bytes, separator: bytes) -> bytes:
 
 
 def _read_body(
-    name: str, content: bytes, start: int, separator: str, width: int, named: int
+    name: str, content: bytes, start: int, separator: str, width: int, named: int, lines: int
 ) -> tuple[list[Cells], Rows]:
     """Every row under the header as columns of text, and the rows of an unusual width."""
     if start == len(content):
@@ -113,15 +116,18 @@ def _read_body(
         texts[row.number - 1] = row.text
         return "skip"
 
-    try:
-        return _parse(content, start, separator, width, None), {}
-    except pa.ArrowInvalid:
-        # Some row has another width, or is longer than a block.
-        if len(content) > limits.MAX_LINE_BYTES:
-            signs = np.frombuffer(content, np.uint8)
-            ends = np.flatnonzero(signs == ord("\n" if b"\n" in content else "\r"))
-            limits.check_line(name, int(np.diff(ends, prepend=-1, append=len(content)).max()))
-        columns = _parse(content, start, separator, width, set_aside)
+    # Most files have a row on each line, which Arrow reads a third faster and on several threads.
+    with suppress(pa.ArrowInvalid):
+        columns = _parse(content, start, separator, width, None)
+        if len(columns[0]) == lines:
+            return columns, {}
+    if len(content) > limits.MAX_LINE_BYTES:
+        signs = np.frombuffer(content, np.uint8)
+        ends = np.flatnonzero(signs == ord("\n" if b"\n" in content else "\r"))
+        limits.check_line(name, int(np.diff(ends, prepend=-1, append=len(content)).max()))
+    columns = _parse(content, start, separator, width, set_aside)
+    if not texts:
+        return columns, {}
     ragged = {
         row: next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
         for row, text in texts.items()
@@ -143,7 +149,7 @@ def _parse(content: bytes, start: int, separator: str, width: int, on_ragged: An
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=content.find(b'"', start) >= 0,
+            newlines_in_values=on_ragged is not None,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),

@@ -5,9 +5,9 @@ takes 4 to 16 times as long to open them all.
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -44,20 +44,23 @@ def open_netcdf(path: Path, name: str) -> Iterator[Saved]:
 
 
 def _variables(group: h5py.Group, name: str) -> Group:
+    labels_of = cache(lambda scale: as_labels(_decoded(scale)))
     return {
-        key: partial(_read, item, f"{name}: '{key}'")
+        key: partial(_read, item, f"{name}: '{key}'", labels_of)
         for key, item in group.items()
         if isinstance(item, h5py.Dataset) and not item.is_scale
     }
 
 
-def _read(dataset: h5py.Dataset, place: str) -> Labelled:
+def _read(
+    dataset: h5py.Dataset, place: str, labels_of: Callable[[h5py.Dataset], NDArray[np.str_]]
+) -> Labelled:
     check_limit(place, dataset.size, MOST_VALUES, "values", "Save fewer draws.")
     dims, labels = [], {}
     for axis, scales in enumerate(dataset.dims):
         dims.append(scales[0].name.rpartition("/")[2] if len(scales) else f"axis {axis}")
         if len(scales) and not _text(scales[0].attrs.get("NAME", "")).startswith(_BARE_DIMENSION):
-            labels[dims[-1]] = as_labels(_decoded(scales[0]))
+            labels[dims[-1]] = labels_of(scales[0])
     return Labelled(_decoded(dataset), tuple(dims), labels)
 
 
