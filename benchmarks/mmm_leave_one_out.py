@@ -12,8 +12,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from media.markets import correlated_market
 from media.refits import left_out_log_density
 
-from uncurse.media.market import Assumptions, Specification
-from uncurse.media.multiverse import GridFitter, grid_effort
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.studies.grid import GridFitter, grid_effort
 
 if __name__ == "__main__":
     market, choices = correlated_market(), Specification("geometric", "hill", (0, 1), "linear")

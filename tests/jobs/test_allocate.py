@@ -6,15 +6,13 @@ from businesses import CHANNELS, caveats, fit, grid_fit, national, plain_fit, re
 
 import uncurse
 from uncurse.cli import main
-from uncurse.jobs.mmm.stored import saved_study
-from uncurse.jobs.mmm.summaries import saved_curves
-from uncurse.media.posterior import contributions
+from uncurse.jobs.mmm.stored import saved_model, saved_study
 
 
 def expected_outcome(result, multiples):
     """From the posterior, with no interpolation: (channels, multiples)."""
     found, multiples = result.findings, np.array(multiples)
-    caused = contributions(saved_study(found).market, saved_curves(found), multiples)
+    caused = saved_model(found).media.contributions(saved_study(found).market, multiples)
     return caused.sum(axis=2).mean(axis=0)
 
 

@@ -44,7 +44,7 @@ def test_one_number_in_the_table_the_curve_and_the_timeline():
 
 def test_workers_change_nothing_and_seeds_share_nothing():
     assert fit(national(), grid=EIGHT, workers=2).to_dict() == grid_fit().to_dict()
-    seven, eight = (fit(national(), seed=seed).arrays["draws_reported"] for seed in (7, 8))
+    seven, eight = (fit(national(), seed=seed).arrays["fitted.reported"] for seed in (7, 8))
     assert not np.intersect1d(seven[seven > 0], eight).size
 
 
@@ -164,7 +164,9 @@ def test_a_tight_prior_decides():
 
 
 def test_without_carryover_all_acts_at_once():
-    assert (fit(national(), max_lag=0, harmonics=0).forms["immediate"] == 1).all()
+    assert np.allclose(
+        fit(national(), max_lag=0, harmonics=0, carryover="geometric").forms["immediate"], 1
+    )
 
 
 def test_constant_identical_and_idle_channels_are_named():

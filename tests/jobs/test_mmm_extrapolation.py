@@ -1,18 +1,28 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from media import oracle
 
 from uncurse.jobs.mmm.summaries import marginal_draws, response_draws
-from uncurse.media.posterior import Curves, contributions
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.migration import earlier_effects
+from uncurse.media.migration.design import earlier_design
 
 MARKET = oracle.small_market(0, channels=2)
 MULTIPLES = np.array([0.5, 1.0, 2.0])
 
 
 def hill(midpoint, steepness):
-    place = np.tile([[0.0, 0.0], [midpoint, steepness]], (1, 2, 1, 1))
-    curves = Curves(place, np.zeros((1, 2, 2)), np.ones((1, 2, 1)))
-    return curves, contributions(MARKET, curves, MULTIPLES)
+    """As format 1 stored it."""
+    drawn = {
+        "coordinates": np.tile([[0.0, 0.0], [midpoint, steepness]], (1, 2, 1, 1)),
+        "forms": np.zeros((1, 2, 2)),
+        "amplitude": np.ones((1, 2, 1)),
+    }
+    design = earlier_design(MARKET, Specification(), Assumptions(), [])
+    media = earlier_effects(design, MARKET, drawn)
+    return media, replace(media, steepest=np.inf).contributions(MARKET, MULTIPLES)
 
 
 def test_a_curve_that_fits_one_peak_does_not_explode_beyond_the_data():

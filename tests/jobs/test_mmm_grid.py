@@ -12,7 +12,7 @@ from uncurse.jobs.grid import Checkpoints
 from uncurse.jobs.mmm.multiverse import plan_multiverse
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading import read_study
-from uncurse.media.multiverse import GridFitter
+from uncurse.media.studies.grid import GridFitter
 from uncurse.tables import read_table
 
 

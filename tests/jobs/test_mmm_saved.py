@@ -11,10 +11,11 @@ from businesses import EIGHT, fit, plain_fit, regional
 
 import uncurse
 from uncurse.jobs.mmm.options import Options
-from uncurse.jobs.mmm.stored import saved_study
-from uncurse.media.baseline import column_parts
+from uncurse.jobs.mmm.stored import saved_model, saved_study
 
 STORED = Path(__file__).with_name("mmm_version1")
+AS_RELEASED = json.loads(STORED.with_name("mmm_as_released.json").read_text())
+"""Computed from the stored results by release 0.2.0."""
 
 
 def test_every_option_survives_a_new_process(tmp_path):
@@ -48,12 +49,12 @@ def test_every_option_survives_a_new_process(tmp_path):
     assert json.loads(printed) == [result.to_dict(), uncurse.allocate(result, by="both").to_dict()]
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "national"), (1, "regional"), (2, "national")])
+@pytest.mark.parametrize(
+    ("version", "name"), [(1, "national"), (1, "regional"), (2, "national"), (2, "regional")]
+)
 def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_path):
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")
-    study = saved_study(saved.findings)
     assert saved.model["format"] == version
-    assert column_parts(study.market, study.choices, study.assumed) == list(saved.model["parts"])
     table = saved.table
     plan = uncurse.allocate(saved).table
     np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
@@ -65,6 +66,28 @@ def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_pa
         found = posterior["regional_roi"].mean(["chain", "draw"]).to_numpy().ravel()
         np.testing.assert_allclose(found, saved.regions["estimate"], rtol=1e-6)
     assert (saved.save(tmp_path) / "report.html").exists()
+
+
+@pytest.mark.parametrize("name", AS_RELEASED)
+def test_earlier_formats_give_the_numbers_that_their_release_gave(name):
+    saved, released = uncurse.load(STORED.parent / f"{name}.uncurse"), AS_RELEASED[name]
+    market, fitted = saved_study(saved.findings).market, saved_model(saved.findings)
+    advice = uncurse.allocate(saved, max_change=0.8)
+    found = {
+        "columns": np.cos(np.arange(len(market.years)) ** 2) @ fitted.design.columns(market)[-1],
+        "media": fitted.media.paths(market).mean(axis=0)[:, 0, ::9],
+        "prediction": fitted.predict(market).mean(axis=0)[0, ::9],
+        "gain": advice.gain["estimate"],
+        "marginal": advice.table["estimate"],
+        **{plan: advice.table.get(plan) for plan in ("plan", "winner_plan")},
+    }
+    if "selected" in released:
+        projected = uncurse.project(saved)
+        assert list(projected.selected) == released["selected"]
+        found["projection"] = projected.table["estimate"]
+    for what in released.keys() - {"selected"}:
+        np.testing.assert_allclose(found[what], released[what], 1e-4, 1e-7, err_msg=what)
+    assert fitted.predict(market).mean() == pytest.approx(saved.timeline["fitted"].mean(), rel=0.01)
 
 
 def test_a_later_format_is_refused():

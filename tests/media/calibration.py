@@ -4,9 +4,10 @@ import numpy as np
 from media import oracle
 from scipy import stats
 
+from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.build import build_model
+from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.market import Assumptions, Specification
 
 
 def ranks(seed, regions, tested, sweeps=600):
@@ -14,19 +15,20 @@ def ranks(seed, regions, tested, sweeps=600):
     rng = np.random.default_rng([seed, regions])
     market = oracle.small_market(seed, regions, tested=tested)
     market.outcome[:] *= np.geomspace(0.4, 2, market.outcome.shape[1])
-    model = build_model(market, Specification(), Assumptions(harmonics=1, media_share=0.3))
+    choices = Specification(), Assumptions(harmonics=1, media_share=0.3)
+    design = fit_design(market, *choices)
+    model = build_model(market, design, *choices)
     # Noise of a realistic size: the default prior on it is too vague to simulate from.
     model = model._replace(noise=model.noise._replace(shape=6.0, scale=6 * 0.03**2))
     truth, model.series.outcome[:], model.media.lift[:] = oracle.draw_from_prior(model, rng)
     effort = Effort(chains=1, ess=0, rhat=np.inf, first_sweeps=sweeps)
-    fit = Sampler(model, Specification(), effort, np.random.SeedSequence(seed)).fit()
+    fit = Sampler(design, model, effort, np.random.SeedSequence(seed)).fit()
     found = {}
     for name, values in truth.items():
         draws = fit[name].reshape(sweeps, -1)
         for k, value in enumerate(np.ravel(values)):
-            if not np.isnan(value):
-                ties = rng.random() * ((draws[:, k] == value).sum() + 1)
-                found[f"{name}[{k}]"] = ((draws[:, k] < value).sum() + ties) / (sweeps + 1)
+            ties = rng.random() * ((draws[:, k] == value).sum() + 1)
+            found[f"{name}[{k}]"] = ((draws[:, k] < value).sum() + ties) / (sweeps + 1)
     return found
 
 
@@ -34,7 +36,7 @@ def uniformity(results):
     """Per parameter: the smaller p-value of a shift and of a wrong width, and 90% coverage."""
     verdicts = {}
     for name in results[0]:
-        places = np.array([each[name] for each in results])
+        places = np.array([each[name] for each in results if name in each])
         tests = [stats.kstest(u, "uniform").pvalue for u in (places, 2 * np.abs(places - 0.5))]
         verdicts[name] = min(2 * min(tests), 1.0), (np.abs(places - 0.5) < 0.45).mean()
     return verdicts

@@ -3,33 +3,50 @@
 import numpy as np
 from scipy import stats
 
-from uncurse.media.market import LiftTest, Market, with_history
+from uncurse.media.market import Knowledge, LiftTest, Market, with_history
 from uncurse.media.model import ERROR_VARIANCES
 
 MAX_LAG = 6
 
 
-def lag_weights(form, length, shape, lags):
-    time = np.arange(lags + 1) * 24 / (lags - 1)
-    decay, bend = -1 / np.log(0.85 * stats.norm.cdf(length)), stats.norm.cdf(shape)
+def lag_weights(form, scale, shape, lags):
+    time = np.arange(lags + 1)
     if form == 0:
-        weights = np.exp(-time / decay)
+        weights = np.exp(-time / scale)
     elif form == 1:
-        weights = np.exp(-((time - 3 * bend**2) ** 2) / (decay + decay**2))
+        weights = np.exp(-(((time - shape) / scale) ** 2))
     elif form == 2:
-        weights = stats.weibull_min.sf(time, 0.2 * 10 ** (bend**1.5), scale=decay)
+        weights = stats.weibull_min.sf(time, shape, scale=scale)
     else:
-        weights = -np.diff(stats.weibull_min.sf(time, 4 ** (bend**2), scale=decay))
+        weights = -np.diff(stats.weibull_min.sf(time, shape, scale=scale))
     return weights[:lags] / weights[:lags].sum()
 
 
-def saturation(form, midpoint, steepness, stock):
-    half = np.exp(0.6 + 0.75 * midpoint)
+def saturation(form, half, slope, stock):
     if form == 0:
-        slope = np.exp(0.2 + 0.6 * steepness)
-        half *= np.exp(4 * max(1 - slope, 0))
         return stock**slope / (stock**slope + half**slope)
     return np.tanh(np.log(3) * stock / half / 2) if form == 1 else stock / (stock + half)
+
+
+def quick_response(curve, exposure, lags):
+    """`exposure` starts `lags` - 1 periods early."""
+    weights = lag_weights(*curve[:3], lags)
+    if curve[6]:
+        return np.convolve(saturation(*curve[3:6], exposure), weights, "valid")
+    return saturation(*curve[3:6], np.convolve(exposure, weights, "valid"))
+
+
+def with_tail(curve, quick, before):
+    """`before` is the response in all earlier periods."""
+    share, kept = curve[7:]
+    time = np.arange(len(quick))
+    slow = np.convolve(quick, (1 - kept) * kept**time)[: len(quick)] + before * kept ** (time + 1)
+    return (1 - share) * quick + share * slow
+
+
+def response(curve, exposure, lags):
+    quick = quick_response(curve, exposure, lags)
+    return with_tail(curve, quick, quick[:lags].mean())
 
 
 def small_market(seed, regions=1, periods=48, channels=3, tested=False):
@@ -40,7 +57,7 @@ def small_market(seed, regions=1, periods=48, channels=3, tested=False):
     spend[..., -1] += spend[..., -2]
     outcome = 100 + 6 * rng.normal(size=(regions, periods))
     outcome[1:2, 10:14] = np.nan
-    test = LiftTest(1, np.array([0]), 20, np.zeros((1, 6)), 0.0, 15.0)
+    test = LiftTest(np.array([0, 1]), np.array([0]), 20, np.zeros((2, 1, 6)), 0.0, 15.0)
     return Market(
         step="month",
         outcome=outcome,
@@ -51,7 +68,8 @@ def small_market(seed, regions=1, periods=48, channels=3, tested=False):
         candidate_source=np.arange(2),
         holidays=np.zeros((periods, 0)),
         window=np.ones(periods, bool),
-        roi_ranges={0: (0.5, 6.0)} if tested else {},
+        known={0: Knowledge(roi=(0.5, 6.0))} if tested else {},
+        control_signs={0: -1} if tested else {},
         tests=(test,) if tested else (),
     )
 
@@ -72,11 +90,27 @@ def shares(prior, rng):
     while True:
         spread = prior.spread_centre * rng.lognormal(0, prior.spread_width)
         relative = prior.centre * prior.pooled * rng.gamma(spread**-2, size=len(prior.centre))
-        total = prior.pooled_spend * rng.beta(prior.share_alpha, prior.share_beta)
+        density = np.exp(prior.total_density - prior.total_density.max())
+        log_total = rng.choice(np.linspace(-20, 8, len(density)), p=density / density.sum())
+        total = prior.pooled_spend * np.exp(log_total + rng.uniform(-0.01, 0.01))
         alone = prior.centre * rng.lognormal(0, prior.width)
-        worth = np.where(prior.pooled, total * relative / relative.sum(), alone)
-        if worth.sum() < 1:
-            return worth * (rng.random(len(worth)) > prior.dead_chance), spread
+        share = np.where(prior.pooled, total * relative / relative.sum(), alone)
+        if share.sum() < prior.ceiling:
+            return share * (rng.random(len(share)) > prior.dead_chance), spread
+
+
+def curve(prior, c, rng):
+    """The coordinates, the variants, and the curve that they give."""
+    place = rng.normal(size=(3, 2))
+    variants = [rng.choice(len(chances), p=chances) for chances in prior.chances[c]]
+    tables = prior.quantiles[c, range(3), variants]
+    knots = np.linspace(-4.5, 4.5, tables.shape[-1])
+    lag, (half, slope), tail = np.vectorize(np.interp, signature="(),(k),(k)->()")(
+        place, knots, tables
+    )
+    half *= np.exp(prior.shallow_stretch[c] * max(1 - slope, 0))
+    forms, first = prior.forms[range(3), variants], prior.saturates_first[variants[1]]
+    return place, variants, [forms[0], *lag, forms[1], half, slope, first, *tail]
 
 
 def errors(seen, sigma, rho, chances, rng):
@@ -96,12 +130,13 @@ def draw_from_prior(model, rng):
     regions, _, periods = series.basis.shape
     channels, stride = len(media.exposure), periods + model.lags - 1
     share, spread = shares(model.shares, rng)
-    place = rng.normal(size=(channels, 2, 2))
-    steepest = (np.log(3) - 0.2) / 0.6
-    place[:, 1, 1] = stats.truncnorm.rvs(
-        -np.inf, steepest - 0.25, 0.25, size=channels, random_state=rng
+    places, variants, curves = zip(
+        *(curve(model.curves, c, rng) for c in range(channels)), strict=True
     )
-    forms = np.column_stack([rng.integers(4, size=channels), rng.integers(3, size=channels)])
+    pace = rng.choice(len(model.drift.paces), channels, p=model.drift.pace_chances)
+    drift = rng.normal(size=model.drift.centre.shape)
+    drift *= np.where(model.drift.wanders, model.drift.paces[pace, None], 1)
+    heights = np.exp((model.drift.centre + model.drift.width * drift) @ model.drift.basis)
     variation = np.abs(rng.normal(0, model.shares.regional_spread, (channels, 1))) * (regions > 1)
     regional = rng.lognormal(-(variation**2) / 2, variation, (channels, regions))
 
@@ -109,20 +144,25 @@ def draw_from_prior(model, rng):
     own = coefficients(model.regional_shrinkage, regions, rng) * (regions > 1)
     outcome = np.einsum("gj,gjt->gt", shared + own, series.basis)
     lifts = rng.normal(size=len(media.lift))
-    for c in range(channels):
-        stock = np.convolve(
-            media.exposure[c], lag_weights(forms[c, 0], *place[c, 0], model.lags), "valid"
-        )
-        response = saturation(forms[c, 1], *place[c, 1], stock)
+    signed, arms = model.signed, media.arms
+    slopes = rng.exponential(1 / signed.rate) * (rng.random(len(signed.rate)) < signed.chance)
+    for slope, first, count in zip(slopes, signed.first, signed.width, strict=True):
+        if slope:
+            column = signed.columns[first + rng.integers(count)]
+            outcome += slope * column[: outcome.size].reshape(outcome.shape)
+    for c, own in enumerate(curves):
+        quick = quick_response(own, media.exposure[c], model.lags)
         for g in range(regions):
-            part = response[g * stride :][:periods]
-            height = share[c] * regional[c, g] * media.total[c, g] / (part @ series.observed[g])
-            outcome[g] += height * part
-            for segment, weight in zip(media.segments, media.segment_weight, strict=True):
-                test, channel, region, first, length, start = segment
-                if (channel, region) == (c, g):
-                    change = part[first:][:length].sum() - response[start:][:length].sum()
-                    lifts[test] += weight * height * change
+            part = quick[g * stride :][:periods]
+            before = part[: model.lags].mean()
+            effect = with_tail(own, part, before) * heights[c]
+            height = share[c] * regional[c, g] * media.total[c, g] / (effect @ series.observed[g])
+            outcome[g] += height * effect
+            for a in np.flatnonzero((arms.channel == c) & (arms.region == g)):
+                during, other = slice(arms.first[a], arms.first[a] + arms.periods[a]), part.copy()
+                other[during] = quick[arms.start[a] :][: arms.periods[a]]
+                change = (effect - with_tail(own, other, before) * heights[c])[during].sum()
+                lifts[arms.test[a]] += arms.weight[a] * height * change
 
     limits = (np.array([-1, 1]) - noise.rho_centre) / noise.rho_width
     rho = stats.truncnorm.rvs(*limits, noise.rho_centre, noise.rho_width, 2, random_state=rng)
@@ -133,17 +173,20 @@ def draw_from_prior(model, rng):
     for g in range(regions):
         outcome[g] += errors(series.observed[g], grown[g], rho[0], chances, rng)
     outcome += errors(series.observed[-1], grown[-1], rho[1], chances, rng) * (regions > 1)
-    reported = share[:, None] * regional * media.total * series.size
+    reported = share[:, None] * regional * media.total * series.level_share
     truth = {
         "reported": reported.sum(axis=1),
-        "coordinates": place,
-        "forms": forms,
+        "coordinates": places,
+        "variants": variants,
+        "drift": drift,
+        "signed": slopes,
+        "spread": spread,
         "rho": rho[: 1 + (regions > 1)],
         "sigma": sigma[: regions + (regions > 1)],
         "chances": chances,
         "power": power,
-        "coefficients": shared[0],
+        "shared_coefficients" if regions > 1 else "coefficients": shared[0],
     }
     if regions > 1:
         truth |= {"regional_reported": reported, "regional_spread": variation[:, 0]}
-    return truth | {"pool": np.array([np.nan, spread])}, outcome * series.observed[:-1], lifts
+    return truth, outcome * series.observed[:-1], lifts

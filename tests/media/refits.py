@@ -3,13 +3,15 @@
 import numpy as np
 
 from uncurse.media.build import build_model
+from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.model import Shrinkage
 
 
 def left_out_log_density(market, choices, assumed, period, sweeps):
     """Refit with a free dummy for the period: its draws are the errors of predicting it."""
-    model = build_model(market, choices, assumed)
+    design = fit_design(market, choices, assumed)
+    model = build_model(market, design, choices, assumed)
     dummy = np.zeros((1, 1, model.series.basis.shape[2]))
     dummy[0, 0, period] = 1.0
     flat = Shrinkage(
@@ -21,7 +23,7 @@ def left_out_log_density(market, choices, assumed, period, sweeps):
         regional_shrinkage=flat,
     )
     effort = Effort(chains=2, ess=0, rhat=np.inf, first_sweeps=sweeps // 2)
-    fit = Sampler(model, choices, effort, np.random.SeedSequence(period)).fit()
-    misses = fit["coefficients"][:, -1] * np.nanmean(market.outcome)
+    fit = Sampler(design, model, effort, np.random.SeedSequence(period)).fit()
+    misses = fit["coefficients"][:, 0, -1] * np.nanmean(market.outcome)
     width = 0.1 * np.subtract(*np.quantile(misses, [0.84, 0.16])) / 2
     return np.log(np.mean(np.exp(-0.5 * (misses / width) ** 2)) / (width * np.sqrt(2 * np.pi)))

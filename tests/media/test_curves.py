@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numba
 import numpy as np
 import pytest
@@ -5,37 +7,45 @@ from hypothesis import given
 from hypothesis import strategies as st
 from media import oracle
 
-from uncurse.media import machine
-from uncurse.media.build import exposure_unit
+from uncurse.media import vectors
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.design import fit_design
+from uncurse.media.effects import MediaEffects
 from uncurse.media.market import with_history
-from uncurse.media.posterior import Curves, contribution_paths, lag_profiles
 
 MARKET = oracle.small_market(0, channels=2)
-coordinates = st.lists(st.floats(-3.5, 3.5), min_size=4, max_size=4)
+DESIGN = replace(fit_design(MARKET, Specification(), Assumptions()), drift_terms=())
+LAGS = oracle.MAX_LAG + 1
+curves = st.tuples(
+    *(st.integers(0, 3), st.floats(0.3, 8), st.floats(0.2, 4)),
+    *(st.integers(0, 2), st.floats(0.1, 20), st.floats(0.3, 3), st.booleans()),
+    *(st.just(0) | st.floats(0, 0.9), st.floats(0.5, 0.99)),
+)
 
 
-def one_draw(carryover, saturation, place):
-    forms = np.tile([float(carryover), saturation], (1, 2, 1))
-    return Curves(np.tile(np.reshape(place, (2, 2)), (1, 2, 1, 1)), forms, np.ones((1, 2, 1)))
+def one_draw(curve):
+    rows = np.tile(np.array(curve, dtype=float), (1, 2, 1))
+    return MediaEffects(DESIGN, rows, np.zeros((1, 2, 0)), np.ones((1, 2, 1)))
 
 
-@given(st.integers(0, 3), st.integers(0, 2), coordinates)
-def test_responses_match_the_textbook_formulas(carryover, saturation, place):
-    ours = contribution_paths(MARKET, one_draw(carryover, saturation, place))[0, 1, 0]
-    weights = oracle.lag_weights(carryover, *place[:2], oracle.MAX_LAG + 1)
-    stock = np.convolve(MARKET.exposure[0, :, 1] / exposure_unit(MARKET)[0, 1], weights, "valid")
-    slow = oracle.saturation(saturation, *place[2:], stock)
-    assert ours / MARKET.total_outcome == pytest.approx(slow, abs=1e-7)
+@given(curves, st.floats(0.1, 3))
+def test_responses_match_the_textbook_formulas(curve, multiple):
+    exposure = MARKET.exposure[0, :, 1] / DESIGN.exposure_units[0, 1]
+    ours = one_draw(curve).paths(MARKET)[0, 1, 0] / DESIGN.total
+    assert ours == pytest.approx(oracle.response(curve, exposure, LAGS), abs=1e-7)
+    totals = one_draw(curve).contributions(MARKET, np.array([1, multiple]))[0, 1, 0] / DESIGN.total
+    slow = oracle.response(curve, multiple * exposure, LAGS)
+    assert totals[1] == pytest.approx(slow.sum(), abs=1e-5)
 
 
-@given(st.integers(0, 3), coordinates)
-def test_lag_profiles_are_the_carryover_weights(carryover, place):
-    slow = oracle.lag_weights(carryover, *place[:2], oracle.MAX_LAG + 1)
-    assert lag_profiles(MARKET, one_draw(carryover, 0, place))[0] == pytest.approx(slow, abs=1e-5)
+@given(curves)
+def test_lag_profiles_are_the_carryover_weights_and_their_tail(curve):
+    slow = oracle.with_tail(curve, oracle.lag_weights(*curve[:3], LAGS), 0)
+    assert one_draw(curve).lag_profiles(MARKET)[0] == pytest.approx(slow, abs=1e-5)
 
 
 def test_fast_exp_and_log_are_accurate():
-    both = numba.njit(lambda x, y: (machine.exp(x), machine.log(y)))
+    both = numba.njit(lambda x, y: (vectors.exp(x), vectors.log(y)))
     powers, numbers = np.linspace(-99, 99, 1001), np.geomspace(1e-200, 1e200, 1001)
     exps, logs = np.transpose([both(x, y) for x, y in zip(powers, numbers, strict=True)])
     assert exps == pytest.approx(np.exp(powers), rel=1e-9)

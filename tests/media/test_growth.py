@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from media.markets import market_of
 
+from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.growth import log_size, swing_heights
-from uncurse.media.market import Assumptions, Specification
+from uncurse.media.size import log_size, swing_powers
 from uncurse.media.synthetic.business import simulate_business
 
 FLAT = market_of(simulate_business(0))
@@ -49,9 +49,8 @@ def test_each_swing_gets_its_own_power():
     powers = np.array([1.0, 0.0, 0.5])
     outcome = 10 * SIZE + (swings * SIZE[:, None] ** powers).sum(axis=1) + rng.normal(0, 0.05, 156)
     market, size = replace(FLAT, outcome=outcome[None]), np.log(SIZE) - np.log(SIZE).mean()
-    heights = swing_heights(market, size, np.ones((156, 1)), swings, np.arange(3))
-    assert np.log(heights[-1] / heights[0]) / np.log(8) == pytest.approx(powers, abs=0.05)
-    assert heights.mean(axis=0) == pytest.approx(1)
+    found = swing_powers(market, size, np.ones((156, 1)), swings, np.arange(3))
+    assert found == pytest.approx(powers, abs=0.05)
 
 
 @pytest.mark.parametrize("power", [0, 1])
@@ -59,7 +58,7 @@ def test_the_noise_is_found_to_grow_or_not(power):
     noise = np.random.default_rng(1).normal(0, 0.03, 156) * SIZE**power
     market = replace(FLAT, outcome=(np.linspace(1, 8, 156) + noise * 3 ** (1 - power))[None])
     found = fit(market)
-    heights = found.noise_heights(np.arange(300), 156).mean(axis=0)
+    heights = np.exp(found["power"] * found.design.log_size(market)).mean(axis=0)
     assert np.log(heights[-10] / heights[10]) / np.log(6) == pytest.approx(power, abs=0.3)
 
 

@@ -1,17 +1,21 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from media import calibration, oracle, refits
 from media.markets import correlated_market, market_of
 
-from uncurse.media.baseline import column_parts, freak_periods
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.market import Assumptions, Specification, with_history
-from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
-from uncurse.media.posterior import Curves, contributions, lifts
-from uncurse.media.priors import draw_worths, prior_weight, share_prior, with_deaths
+from uncurse.media.market import with_history
+from uncurse.media.share_prior import prior_weight, share_prior
+from uncurse.media.studies.grid import GridFitter, grid_effort, sharing_chains
 from uncurse.media.synthetic.business import simulate_business
 
 PINNED = Specification("geometric", "hill", (0, 1), "linear")
@@ -35,6 +39,20 @@ def test_truths_drawn_from_the_prior_have_uniform_ranks(regions, count):
     assert min(p for p, _ in verdicts.values()) * len(verdicts) > 0.01
     coverage = [covered for name, (_, covered) in verdicts.items() if "reported" in name]
     assert 0.84 < np.mean(coverage) < 0.96
+
+
+def test_the_sampler_stays_within_its_arrays(tmp_path):
+    script = (
+        "from media import calibration, oracle, test_sampler as t; "
+        "market = oracle.small_market(0, 3, tested=True); "
+        "effort = t.Effort(1, 0, 9.0, 5, 20, densities=True); "
+        "seed = t.np.random.SeedSequence(0); "
+        "sampler = t.Sampler.of(market, t.Specification(), t.Assumptions(), effort, seed); "
+        "sampler.fit().media().lifts(market); sampler.left_out_density(5, 8)"
+    )
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
+    tests = Path(__file__).parents[1]
+    subprocess.run([sys.executable, "-c", script], cwd=tests, env=os.environ | checked, check=True)
 
 
 def test_leave_one_out_agrees_with_refits_under_serial_correlation():
@@ -84,9 +102,7 @@ def test_a_fit_is_extended_to_its_target_or_says_that_it_fell_short(market):
 def test_curves_give_back_the_reported_contribution_in_a_window(market):
     market = replace(market, window=np.arange(80) >= 50)
     found = fit(market, Specification())
-    none, recorded = np.moveaxis(
-        contributions(market, Curves.of(found), np.array([0.0, 1.0])), -1, 0
-    )
+    none, recorded = np.moveaxis(found.media().contributions(market, np.array([0.0, 1.0])), -1, 0)
     assert recorded[..., 0] == pytest.approx(found["reported"] * market.total_outcome, rel=1e-7)
     assert none == pytest.approx(0, abs=1e-6 * market.total_outcome)
 
@@ -95,7 +111,7 @@ def test_no_curve_is_steeper_than_a_cube():
     market = market_of(simulate_business(1, periods=80, channels=3))
     peak = market.spend[..., 0] == market.spend[..., 0].max()
     found = fit(replace(market, outcome=market.outcome * (1 + 0.3 * peak)))
-    assert 2.5 < np.exp(0.2 + 0.6 * found["coordinates"][:, :, 1, 1]).max() <= 3
+    assert 2.5 < found.media().parameter("slope").max() <= 3
 
 
 def test_a_useless_channel_has_an_interval_from_zero():
@@ -127,7 +143,9 @@ def test_a_burst_that_media_explains_stays_with_media(market):
         spend=spend,
         exposure=with_history(spend, spend[:, :0], market.max_lag),
     )
-    assert freak_periods(bursts, np.zeros(80)).tolist() == [20, 45, 70]
+    design = fit_design(bursts, PINNED, Assumptions())
+    freaks = design.columns(bursts)[0][:, np.array(design.parts) == "freaks"]
+    assert freaks.argmax(axis=0).tolist() == [20, 45, 70]
     roi = fit(bursts)["reported"][:, 0] * bursts.total_outcome / spend[..., 0].sum()
     assert np.median(roi) == pytest.approx(2, rel=0.15)
 
@@ -136,14 +154,16 @@ def test_a_sharp_season_gets_more_waves():
     smooth = market_of(simulate_business(0))
     peak = np.exp(-0.5 * ((np.arange(156) % 52 - 48) / 1.5) ** 2)
     sharp = replace(smooth, outcome=smooth.outcome * (1 + peak))
-    waves = [column_parts(each, PINNED, Assumptions()).count("season") for each in (smooth, sharp)]
+    waves = [
+        fit_design(each, PINNED, Assumptions()).parts.count("season") for each in (smooth, sharp)
+    ]
     assert waves == [2 * 4 + 1, 2 * 13 + 1]
 
 
 def test_predicted_lifts_are_those_of_the_likelihood():
     market = oracle.small_market(0, regions=3, tested=True)
     found = fit(market)
-    assert lifts(market, Curves.of(found)) == pytest.approx(found["lifts"] * 15.0, abs=1e-6)
+    assert found.media().lifts(market) == pytest.approx(found["lifts"] * 15.0, abs=1e-6)
 
 
 def test_media_never_takes_the_whole_outcome(market):
@@ -152,10 +172,12 @@ def test_media_never_takes_the_whole_outcome(market):
 
 
 def test_prior_weight_is_high_without_data_and_low_with_much():
-    prior = share_prior(oracle.small_market(0), "pooled", Assumptions())
+    prior = share_prior(oracle.small_market(0), "pooled", Assumptions(media_share=0.15))
     rng = np.random.default_rng(1)
-    worths = draw_worths(prior, 4000, rng)
-    pool = np.column_stack([worths.sum(axis=1), np.full(len(worths), 0.5)])
-    assert prior_weight(prior, with_deaths(prior, worths, rng), pool).min() > 0.85
-    pinned = rng.normal(0.05, 0.002, worths.shape)
-    assert prior_weight(prior, pinned, pool).max() < 0.02
+    alive = prior._replace(dead_chance=np.zeros(3))
+    shares, spread = map(
+        np.array, zip(*(oracle.shares(alive, rng) for _ in range(4000)), strict=True)
+    )
+    assert prior_weight(prior, shares, shares > 0, spread[:, None]).min() > 0.85
+    pinned = rng.normal(0.05, 0.002, shares.shape)
+    assert prior_weight(prior, pinned, pinned > 0, spread[:, None]).max() < 0.02

@@ -1,91 +1,151 @@
-"""From a market and a specification to the unit-free arrays that the sampler reads."""
+"""From a market and its design to the unit-free arrays that the sampler reads."""
 
 import numpy as np
 
-from uncurse.media.baseline import baseline_blocks, shrinkage_priors
-from uncurse.media.growth import POWER_CENTRE, POWER_WIDTH, log_size
-from uncurse.media.market import Assumptions, Market, Specification
-from uncurse.media.model import Media, Model, NoisePrior, Series
-from uncurse.media.priors import share_prior
-from uncurse.media.sampler.state import aligned, padded
-from uncurse.stats.arrays import Floats
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.curve_priors import curve_prior
+from uncurse.media.design import Design
+from uncurse.media.market import Market
+from uncurse.media.model import (
+    DriftPrior,
+    LiftArms,
+    Media,
+    Model,
+    NoisePrior,
+    Series,
+    Shrinkage,
+    SignedTerms,
+)
+from uncurse.media.share_prior import share_prior
+from uncurse.media.size import POWER_CENTRE, POWER_WIDTH
+from uncurse.media.terms.term import Normal, Signed, Term, Varying, columns_of
+from uncurse.media.vectors import aligned, padded
+from uncurse.stats.arrays import Floats, Ints
+
+_LEVEL_SLAB = 10.0
+_PACES, _PACE_CHANCES = np.array([0.03, 0.15, 0.45, 1.0]), np.array([0.55, 0.27, 0.14, 0.04])
+"""How far log effectiveness wanders in a year: mostly not at all."""
 
 
-def build_model(market: Market, choices: Specification, assumed: Assumptions) -> Model:
-    regions, periods = market.outcome.shape
-    length = padded(periods + 1)
-    level = np.nanmean(market.outcome, axis=1)
-    relative = market.outcome / level[:, None]
-    # A few freak periods must not set the scale of every prior.
-    usual = np.clip(relative, *np.nanquantile(relative, [0.02, 0.98]))
-    deviation = float(np.nanstd(usual if np.nanstd(usual) > 1e-9 else relative))
-
-    blocks = baseline_blocks(market, choices, assumed)
-    columns = [np.broadcast_to(block.values, (regions, periods, block.width)) for block in blocks]
+def build_model(
+    market: Market, design: Design, choices: Specification, assumed: Assumptions
+) -> Model:
+    length, log_size = padded(market.outcome.shape[1] + 1), design.log_size(market)
+    collapsed = [term for term in design.terms if isinstance(term.prior, Normal)]
     observed = np.vstack([market.observed, market.observed.any(axis=0)])
     series = Series(
-        outcome=_pad(np.nan_to_num(relative), length),
+        outcome=_pad(np.nan_to_num(market.outcome / market.spans / design.levels[:, None]), length),
         observed=_pad(observed.astype(np.float64), length),
-        present=_pad(market.present.astype(np.float64), length),
-        basis=_pad(np.concatenate(columns, axis=2).transpose(0, 2, 1), length),
-        size=level / market.total_outcome,
-        window=_pad(market.window.astype(np.float64), length),
-        log_size=_pad(log_size(market, assumed), length),
+        basis=_pad(columns_of(collapsed, market, log_size).transpose(0, 2, 1), length),
+        level_share=design.levels / design.total,
+        reported=_pad(market.observed * market.window * market.spans, length),
+        log_size=_pad(log_size, length),
     )
+    media = _media(market, design, length)
     noise = NoisePrior(
-        1.0,
-        (0.03 * deviation) ** 2,
-        0.3,
-        0.4,
-        np.array([25.0, 1.0, 0.3]),
-        POWER_CENTRE,
-        POWER_WIDTH,
+        shape=1.0,
+        scale=(0.03 * design.deviation) ** 2,
+        rho_centre=0.3,
+        rho_width=0.4,
+        mixture=np.array([25.0, 1.0, 0.3]),
+        power_centre=POWER_CENTRE,
+        power_width=POWER_WIDTH,
     )
     return Model(
         series,
-        _media(market, level, length),
+        media,
+        curve_prior(market, design, choices),
+        _drift(market, design, length),
+        _signed(market, design, length, len(media.arms.test)),
         share_prior(market, choices.roi_prior, assumed),
-        *shrinkage_priors(blocks, deviation),
+        *_shrinkage(collapsed, design.deviation),
         noise,
         market.max_lag + 1,
     )
 
 
-def exposure_unit(market: Market) -> Floats:
-    """(regions, channels): the exposure of a typical active period, for a region of that size."""
-    size = np.nanmean(market.outcome, axis=1) if market.population is None else market.population
-    per_head = market.observed_exposure / size[:, None, None]
-    # Weighted by exposure, the typical level is not dragged down by a trickle between flights.
-    weight = np.sqrt(per_head / per_head.max(axis=(0, 1)))
-    typical = (per_head * weight).sum(axis=(0, 1)) / weight.sum(axis=(0, 1))
-    return np.asarray(size[:, None] * typical)
+def column_places(design: Design) -> tuple[Ints, Ints, Floats]:
+    """Where the design has the sampler's collapsed columns and its signed ones, and their signs."""
+    priors = [term.prior for term in design.terms for _ in range(term.width)]
+    signs = np.array([np.sign(p.mean) if isinstance(p, Signed) else 0.0 for p in priors])
+    return np.flatnonzero(signs == 0), np.flatnonzero(signs), signs[signs != 0]
 
 
-def _media(market: Market, level: Floats, length: int) -> Media:
+def _media(market: Market, design: Design, length: int) -> Media:
     regions, _, channels = market.exposure.shape
     lag = market.max_lag
-    unit = exposure_unit(market)
-    relative = _pad((market.exposure / unit[:, None]).transpose(2, 0, 1), lag + length)
+    relative = _pad(design.relative_exposure(market), lag + length)
     pieces = [relative.reshape(channels, regions * (lag + length))]
-    segments, weights = [], []
+    arms, weights = [], []
     end = regions * (lag + length)
     for number, test in enumerate(market.tests):
-        for region, other_arm in zip(test.regions, test.exposure, strict=True):
-            piece = np.zeros((channels, lag + len(other_arm)))
-            piece[test.channel, :lag] = relative[test.channel, region, test.start :][:lag]
-            piece[test.channel, lag:] = other_arm / unit[region, test.channel]
-            pieces.append(piece)
-            segments.append((number, test.channel, region, test.start, len(other_arm), end))
-            weights.append(level[region] / test.scale)
-            end += piece.shape[1]
+        spans = market.spans[test.periods]
+        for channel, by_region in zip(test.channels, test.exposure, strict=True):
+            for region, other_arm in zip(test.regions, by_region, strict=True):
+                piece = np.zeros((channels, lag + len(spans)))
+                piece[channel, :lag] = relative[channel, region, test.start :][:lag]
+                piece[channel, lag:] = other_arm / spans / design.exposure_units[region, channel]
+                pieces.append(piece)
+                arms.append((number, channel, region, test.start, len(spans), end))
+                weights.append(design.levels[region] * spans.mean() / test.scale)
+                end += piece.shape[1]
 
-    total = market.total_outcome * market.regional_split / level[:, None]
+    total = design.total * market.regional_split / design.levels[:, None]
+    tests, owners, places, first, periods, start = np.array(arms, np.int64).reshape(-1, 6).T.copy()
     return Media(
         exposure=_pad(np.hstack(pieces), padded(end - lag) + lag),
         total=np.ascontiguousarray(total.T),
-        segments=np.array(segments, dtype=np.int64).reshape(-1, 6),
-        segment_weight=np.array(weights, dtype=np.float64),
-        lift=np.array([test.lift / test.scale for test in market.tests], dtype=np.float64),
+        arms=LiftArms(tests, owners, places, first, periods, start, np.array(weights, np.float64)),
+        lift=np.array([each.lift / each.scale for each in market.tests], dtype=np.float64),
+    )
+
+
+def _drift(market: Market, design: Design, length: int) -> DriftPrior:
+    basis = design.drift_columns(market).T
+    centre, width = np.zeros((2, market.spend.shape[2], len(basis)))
+    wanders, start = np.zeros(len(basis), dtype=np.bool_), 0
+    for term in design.drift_terms:
+        assert isinstance(term.prior, Varying)
+        own = slice(start, start := start + term.width)
+        centre[:, own], width[:, own] = term.prior.centre, term.prior.width
+        wanders[own] = term.prior.wanders
+    return DriftPrior(_pad(basis, length), centre, width, wanders, _PACES, _PACE_CHANCES)
+
+
+def _signed(market: Market, design: Design, length: int, arms: int) -> SignedTerms:
+    regions, _, channels = market.spend.shape
+    signed = [(term, term.prior) for term in design.terms if isinstance(term.prior, Signed)]
+    count = channels + sum(prior.channel is None for _, prior in signed)
+    first, width = np.zeros((2, count), dtype=np.int64)
+    chance, rate = np.zeros(count), np.ones(count)
+    start, unowned = 0, iter(range(channels, count))
+    for term, prior in signed:
+        s = next(unowned) if prior.channel is None else prior.channel
+        first[s], width[s], chance[s] = start, term.width, prior.chance
+        rate[s] = 1 / abs(prior.mean * design.deviation)
+        start += term.width
+    values = columns_of([term for term, _ in signed], market, design.log_size(market))
+    columns = _pad((values * column_places(design)[2]).transpose(2, 0, 1), length)
+    flat = _pad(columns.reshape(start, regions * length), padded(regions * length + arms))
+    return SignedTerms(flat, first, width, chance, rate)
+
+
+def _shrinkage(terms: list[Term], deviation: float) -> tuple[Shrinkage, Shrinkage]:
+    """Priors for the coefficients, and for regions' departures from them."""
+    widths = [term.width for term in terms]
+    priors = [term.prior for term in terms if isinstance(term.prior, Normal)]
+    slab = np.repeat([prior.slab * deviation for prior in priors], widths)
+    slab[0] = _LEVEL_SLAB
+    bases = (0.3 if prior.base is None else prior.base for prior in priors)
+    base = deviation * np.concatenate([*map(np.broadcast_to, bases, widths)])
+    learnt = np.array([prior.base is not None for prior in priors])
+    group = np.repeat(np.where(learnt, np.cumsum(learnt) - 1, -1), widths)
+    local = np.repeat([prior.local for prior in priors], widths)
+    # Every region has a level of its own; its other coefficients stay near the shared ones.
+    regional_group = np.repeat(np.arange(len(terms)) - 1, widths)
+    return (
+        Shrinkage(slab, base, group, local),
+        Shrinkage(slab, 0.3 * base, regional_group, np.zeros_like(local)),
     )
 
 

@@ -1,46 +1,51 @@
 """Carryover and saturation: how exposure over time becomes a response.
 
-All forms share four coordinates, each about standard normal under the prior: carryover length and
-shape, half-saturation point and steepness. Like coordinates give like curves, so the sampler can
-move between forms.
+Stored results hold a `Curve` for each draw, in periods and typical exposures. So the formulas here
+are part of the stored format, and the priors, which are in `curve_priors.py`, are not.
 """
 
 import math
-from statistics import NormalDist
+from typing import NamedTuple
 
-import numpy as np
-
-from uncurse.media.machine import add, clear, exp, inlined, log, step
+from uncurse.media.compilation import inlined, step
+from uncurse.media.vectors import add, assign, clear, exp, log, scale
 from uncurse.stats.arrays import Floats
 
 CARRYOVERS = ("geometric", "delayed", "weibull_cdf", "weibull_pdf")
 SATURATIONS = ("hill", "logistic", "michaelis_menten")
+_GEOMETRIC, _DELAYED, _WEIBULL_CDF = range(3)
+_HILL, _LOGISTIC = range(2)
 
-STEEPEST_SLOPE = 3.0
-"""Of a Hill curve. Steeper ones are steps: they fit one noisy peak, and explode beyond the data."""
-STEEPEST = (math.log(STEEPEST_SLOPE) - 0.2) / 0.6
-STEEPNESS_CENTRE = 0.25
-"""The steepness coordinate's prior is cut off at `STEEPEST`; this centre keeps its mean near 0."""
-
-# Carryover is measured in 24ths of the longest lag: weeks, for weekly data by default.
-_UNITS_PER_WINDOW = 24.0
-_MOST_RETAINED = 0.85
 _TINY = 1e-100
 _NEGLIGIBLE = 1e-13
 
 
-def draw_coordinates(channels: int, rng: np.random.Generator) -> Floats:
-    """(channels, 2, 2), from the prior."""
-    place = rng.normal(size=(channels, 2, 2))
-    steepness = NormalDist(STEEPNESS_CENTRE)
-    chances = (1 - rng.random(channels)) * steepness.cdf(STEEPEST)
-    place[:, 1, 1] = [steepness.inv_cdf(chance) for chance in chances]
-    return place
+class Curve(NamedTuple):
+    """One channel's response. Every field is a float, so that a curve is a row of an array."""
+
+    carryover: float
+    """Its place in `CARRYOVERS`."""
+    lag_scale: float
+    """In periods: the decay time, the width of a delayed hump, or the Weibull scale."""
+    lag_shape: float
+    """The lag of a delayed hump's peak, or the Weibull shape."""
+    saturation: float
+    """Its place in `SATURATIONS`."""
+    half: float
+    """The exposure, in typical active periods, at which the response is half its ceiling."""
+    slope: float
+    """Of a Hill curve."""
+    saturates_first: float
+    """1 if each period's exposure saturates before it carries over."""
+    tail_share: float
+    """The part of the response that arrives slowly, as a brand's does."""
+    tail_retention: float
+    """How much of that part's stock lasts from one period to the next."""
 
 
-@inlined
-def _uniform(coordinate: float) -> float:
-    return 0.5 * math.erfc(-coordinate / math.sqrt(2.0))
+@step
+def curve_of(row: Floats) -> Curve:
+    return Curve(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8])
 
 
 @inlined
@@ -49,34 +54,26 @@ def _weibull_survival(time: float, shape: float) -> float:
 
 
 @step
-def carryover_weights(form: int, length: float, shape: float, out: Floats) -> None:
+def carryover_weights(curve: Curve, out: Floats) -> None:
     """The share of one period's exposure that acts at each lag; the shares sum to one."""
-    unit = max(out.size - 1.0, 1.0) / _UNITS_PER_WINDOW
-    decay_time = -1.0 / math.log(_MOST_RETAINED * _uniform(length) + _TINY)
-    rate = 1.0 / (decay_time * unit)
-    bend = _uniform(shape)
-    if form == 0:
+    rate, shape = 1.0 / curve.lag_scale, curve.lag_shape
+    if curve.carryover == _GEOMETRIC:
         for lag in range(out.size):
             out[lag] = exp(-lag * rate)
-    elif form == 1:
-        peak = 3.0 * bend * bend
-        narrowness = 1.0 / (decay_time + decay_time * decay_time)
+    elif curve.carryover == _DELAYED:
         for lag in range(out.size):
-            out[lag] = exp(-narrowness * (lag / unit - peak) * (lag / unit - peak))
-    elif form == 2:
-        power = exp(math.log(0.2) + math.log(10.0) * bend * math.sqrt(bend))
-        for lag in range(out.size):
-            out[lag] = _weibull_survival(lag * rate, power)
+            out[lag] = exp(-(lag - shape) * rate * (lag - shape) * rate)
     else:
-        power = exp(math.log(4.0) * bend * bend)
         for lag in range(out.size):
-            survivors = _weibull_survival(lag * rate, power)
-            out[lag] = survivors - _weibull_survival((lag + 1) * rate, power)
+            out[lag] = _weibull_survival(lag * rate, shape)
+        if curve.carryover != _WEIBULL_CDF:
+            for lag in range(out.size - 1):
+                out[lag] -= out[lag + 1]
+            out[out.size - 1] -= _weibull_survival(out.size * rate, shape)
     total = 0.0
     for lag in range(out.size):
         total += out[lag]
-    for lag in range(out.size):
-        out[lag] /= total
+    scale(out, 1.0 / total)
 
 
 @step
@@ -97,22 +94,73 @@ def carry_over(exposure: Floats, weights: Floats, out: Floats) -> None:
 
 
 @step
-def saturate(form: int, midpoint: float, steepness: float, stock: Floats, out: Floats) -> None:
-    """The response, between 0 and 1, to a stock measured in typical active periods."""
-    log_half = 0.6 + 0.75 * midpoint
-    half = exp(log_half)
-    if form == 0:
-        slope = exp(0.2 + 0.6 * steepness)
-        # A shallow curve bends late, like a power law; otherwise it would be flat almost anywhere.
-        log_half += 4.0 * max(1.0 - slope, 0.0)
+def saturate(curve: Curve, multiple: float, stock: Floats, out: Floats) -> None:
+    """The response, between 0 and 1, to `multiple` times the stock."""
+    half = curve.half / (multiple + _TINY)
+    if curve.saturation == _HILL:
+        log_half, slope = log(half), curve.slope
         for t in range(out.size):
             out[t] = log(stock[t] + _TINY)
         for t in range(out.size):
             out[t] = 1.0 / (1.0 + exp(slope * (log_half - out[t])))
-    elif form == 1:
+    elif curve.saturation == _LOGISTIC:
         rate = math.log(3.0) / half
         for t in range(out.size):
             out[t] = 2.0 / (1.0 + exp(-rate * stock[t])) - 1.0
     else:
         for t in range(out.size):
             out[t] = stock[t] / (stock[t] + half)
+
+
+@step
+def respond(
+    curve: Curve,
+    multiple: float,
+    exposure: Floats,
+    stocked: bool,
+    lag_weights: Floats,
+    stock: Floats,
+    out: Floats,
+) -> None:
+    """Carry over and saturate `multiple` times the exposure, in the curve's order.
+
+    `stock` is as long as `exposure`, and holds the first of the two stages afterwards. `stocked`
+    says that it already holds the exposure carried over, which is then not done again.
+    """
+    first = curve.saturates_first > 0.0
+    if first:
+        saturate(curve, multiple, exposure, stock)
+    if first or not stocked:
+        carryover_weights(curve, lag_weights)
+        carry_over(stock if first else exposure, lag_weights, out if first else stock[: out.size])
+    if not first:
+        saturate(curve, multiple, stock, out)
+
+
+@step
+def add_tail(curve: Curve, response: Floats, earlier: int, out: Floats) -> None:
+    """out = (1 - s) r + s b, where b[t] = k b[t - 1] + (1 - k) r[t] is the slow stock.
+
+    Before the first period, b is the mean of the first `earlier` responses, or 0 if that is 0.
+    """
+    share, kept = curve.tail_share, curve.tail_retention
+    if share == 0.0:
+        assign(out, 1.0, response)
+        return
+    slow, count = 0.0, min(earlier, out.size)
+    for t in range(count):
+        slow += response[t] / count
+    for t in range(out.size):
+        value = response[t]
+        slow = kept * slow + (1.0 - kept) * value
+        out[t] = value + share * (slow - value)
+
+
+@step
+def effectiveness(coefficients: Floats, basis: Floats, out: Floats) -> None:
+    """out = exp(coefficients @ basis): each period's factor on a channel's response."""
+    clear(out)
+    for j in range(coefficients.size):
+        add(out, coefficients[j], basis[j])
+    for t in range(out.size):
+        out[t] = exp(out[t])

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.media.build import build_model
-from uncurse.media.curves import CARRYOVERS, SATURATIONS
-from uncurse.media.market import Assumptions, Market, Specification
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.build import build_model, column_places
+from uncurse.media.design import Design, fit_design
+from uncurse.media.effects import MediaEffects, evenly
+from uncurse.media.fitted import Errors, FittedModel
+from uncurse.media.market import Market
 from uncurse.media.model import Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
@@ -16,7 +19,7 @@ from uncurse.media.sampler.tuning import prior_proposals, tuned
 from uncurse.stats.arrays import Floats, Ints, Mapper
 from uncurse.stats.convergence import convergence
 
-_MOST_DRAWS = 4000
+_MOST_DRAWS, _MOST_VALUES = 4000, 20_000_000
 _MOST_DENSITIES = 120
 _UNPOOLED_DRAWS = 20
 
@@ -44,7 +47,11 @@ def headline_effort(market: Market, ess: int | None) -> Effort:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Sample:
+    """What the chains drew, in the sampler's terms, and how far it can be trusted."""
+
+    design: Design
+    model: Model
     layout: Layout
     draws: Floats
     """(chains, draws, recorded quantities)"""
@@ -59,18 +66,33 @@ class Fit:
     """(the same draws, recorded quantities)"""
     unpooled: Floats | None
     """(2, channels, regions): a panel's shares from each region's own data, and their errors."""
-    errors: Floats
-    """(chains, regions + 1, periods): the errors and the shared shock at each chain's last draw."""
-    log_size: Floats
-    """(periods,): that of the business, which the noise grows with."""
 
     def __getitem__(self, name: str) -> Floats:
         """All chains' draws of one quantity in the layout."""
         return self.layout.view(self.draws.reshape(-1, self.draws.shape[-1]), name)
 
-    def noise_heights(self, draws: Ints, periods: int) -> Floats:
-        """(draws, periods): each period's innovations, relative to `sigma`."""
-        return np.exp(self["power"][draws] * self.log_size[:periods])
+    def media(self) -> MediaEffects:
+        drift = self.model.drift.centre + self.model.drift.width * self["drift"]
+        return MediaEffects(self.design, self["curves"].copy(), drift, self["amplitude"].copy())
+
+    def fitted(self) -> FittedModel:
+        """It takes the draws of a `detailed` effort."""
+        collapsed, signed, signs = column_places(self.design)
+        own = self["coefficients"]
+        panel, width = own.shape[1] > 1, len(collapsed) + len(signed)
+        coefficients = np.zeros((len(own), width))
+        coefficients[:, collapsed] = self["shared_coefficients"] if panel else own[:, 0]
+        used = self.model.signed.width > 0
+        rows = self["signed_column"][:, used].astype(np.int64)
+        np.put_along_axis(coefficients, signed[rows], signs[rows] * self["signed"][:, used], 1)
+        departures = np.zeros((len(own), own.shape[1] * panel, width), np.float32)
+        departures[..., collapsed] = own[:, : departures.shape[1]]
+        sigma, rho, chances, power = (self[name].copy() for name in Errors.__annotations__)
+        errors = Errors(sigma, rho, chances, power[:, 0])
+        reported = self["reported"].copy()
+        return FittedModel(
+            self.media(), coefficients, departures, errors, reported, len(self.draws)
+        )
 
 
 class Sampler:
@@ -78,27 +100,18 @@ class Sampler:
 
     def __init__(
         self,
+        design: Design,
         model: Model,
-        choices: Specification,
         effort: Effort,
         seed: np.random.SeedSequence,
         mapper: Mapper = map,
     ) -> None:
-        self.model, self.effort, self.mapper = model, effort, mapper
+        self.design, self.model, self.effort, self.mapper = design, model, effort, mapper
         self.layout = Layout(model, effort.detailed)
         self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
         self.chains = [new_chain(model, self.layout, rng) for rng in self.streams]
         self.shared = [new_shared(model) for _ in self.chains]
-        self.forms = [
-            range(len(names)) if name is None else [names.index(name)]
-            for names, name in ((CARRYOVERS, choices.carryover), (SATURATIONS, choices.saturation))
-        ]
-        channels, regions = model.media.total.shape
-        # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
-        self.curve_moves = (2 if regions == 1 else 4) * (2 if len(self.forms[0]) > 1 else 1)
-        self.proposals = prior_proposals(channels, 4)
-        if regions > 1:
-            self.proposals = self.proposals._replace(caution=3.0)
+        self.proposals = prior_proposals(model)
 
     @classmethod
     def of(
@@ -110,13 +123,14 @@ class Sampler:
         seed: np.random.SeedSequence,
         mapper: Mapper = map,
     ) -> "Sampler":
-        return cls(build_model(market, choices, assumed), choices, effort, seed, mapper)
+        design = fit_design(market, choices, assumed)
+        return cls(design, build_model(market, design, choices, assumed), effort, seed, mapper)
 
     def fit(
         self,
         progress: Callable[[int], None] = lambda percent: None,
         views: Callable[[Floats], Ints] | None = None,
-    ) -> Fit:
+    ) -> Sample:
         """`progress` hears of each further percent done.
 
         `views` picks (views, chains, draws) among the draws. Every view must reach the targets.
@@ -126,6 +140,7 @@ class Sampler:
         progress(told)
         draws, densities, scored = self._advance(effort.first_sweeps, densities=effort.densities)
         sweeps, thinning = effort.first_sweeps, 1
+        most_draws = min(max(_MOST_VALUES // self.layout.recorded, 3 * effort.ess), _MOST_DRAWS)
         while True:
             reported = self.layout.view(draws, "reported")
             shares = reported[None] if views is None else picked(reported, views(draws))
@@ -148,7 +163,7 @@ class Sampler:
                 )
             self._tune(draws)
             self._favour_laggards(each_ess.reshape(len(shares), -1).min(axis=0))
-            while effort.chains * (draws.shape[1] + more / thinning) > _MOST_DRAWS:
+            while effort.chains * (draws.shape[1] + more / thinning) > most_draws:
                 draws, thinning = draws[:, ::2], 2 * thinning
             count = math.ceil(more / thinning)
             new, new_densities, new_scored = self._advance(count, thinning, effort.densities)
@@ -156,11 +171,10 @@ class Sampler:
             densities = np.concatenate([densities, new_densities])
             scored = np.concatenate([scored, new_scored])
             sweeps += count * thinning
-        errors = np.array([chain.noise.error for chain in self.chains])
         unpooled = self._unpooled() if effort.detailed and self.shared[0] else None
-        return Fit(
-            self.layout, draws, each_ess, each_rhat, converged, sweeps,
-            densities, scored, unpooled, errors, self.model.series.log_size,
+        return Sample(
+            self.design, self.model, self.layout, draws, each_ess, each_rhat, converged, sweeps,
+            densities, scored, unpooled,
         )  # fmt: skip
 
     def left_out_density(self, point: int, sweeps: int) -> tuple[Floats, Floats]:
@@ -168,7 +182,7 @@ class Sampler:
         self._advance(sweeps // 4, left_out=point)
         _, densities, scored = self._advance(sweeps, densities=True, left_out=point)
         for chain in self.chains:
-            chain.baseline.outcome[:] = self.model.series.outcome
+            chain.outcome[:] = self.model.series.outcome
         return densities.reshape(len(densities), -1)[:, point], scored
 
     def _unpooled(self) -> Floats:
@@ -183,28 +197,33 @@ class Sampler:
         return np.array([shares.mean((0, 1)).T, np.sqrt(variance).T])
 
     def _warm_up(self) -> None:
-        """Visit every form in turn, so that each has a proposal before chains move among them."""
-        length = self.effort.warm_up
-        for stage in range(max(map(len, self.forms))):
+        """Visit every variant in turn, so that each has a proposal before chains switch."""
+        length, allowed = self.effort.warm_up, self.model.curves.chances > 0
+        counts = allowed.sum(axis=2, keepdims=True)
+        in_turn = np.argsort(~allowed, axis=2, kind="stable")
+        stages = counts.max(initial=1)
+        for stage in range(stages - 1, -1, -1):
             for chain in self.chains:
-                chain.effects.forms[:] = [forms[stage % len(forms)] for forms in self.forms]
-            draws = self._advance(length)[0]
-            self._tune(draws[:, length // 3 :])
-        moves = np.full_like(self.proposals.moves, self.curve_moves)
-        free = np.array([len(forms) for forms in self.forms])
-        self.proposals = self.proposals._replace(moves=moves, forms=free, caution=0.0)
-        if free.max() > 1:
+                chain.shapes.variants[:] = np.take_along_axis(in_turn, stage % counts, 2)[..., 0]
+            self._tune(self._advance(length)[0][:, length // 3 :])
+        self.proposals = self.proposals._replace(
+            curves=self.proposals.curves._replace(switching=bool(stages > 1), caution=0.0),
+            moves=np.full_like(self.proposals.moves, len(self.proposals.schedule)),
+        )
+        if stages > 1:
             self._tune(self._advance(2 * length)[0][:, length // 2 :])
 
     def _favour_laggards(self, ess: Floats) -> None:
+        usual = len(self.proposals.schedule)
         lagging = ess < min(1.3 * ess.min(), 0.7 * np.median(ess))
-        moves = np.where(lagging, self.curve_moves + 8, self.proposals.moves // 4 * 2)
-        self.proposals = self.proposals._replace(moves=np.maximum(moves, self.curve_moves))
+        rounds = np.where(lagging, 1 + 8 // usual, self.proposals.moves // usual // 2)
+        self.proposals = self.proposals._replace(moves=usual * np.maximum(rounds, 1))
 
     def _tune(self, draws: Floats) -> None:
-        spacing = max(draws.shape[1] * len(draws) // (300 * len(self.forms[0])), 1)
-        needed = draws[:, ::spacing, : self.layout.places["forms"].stop]
-        self.proposals = tuned(self.proposals, self.layout, np.concatenate(needed))
+        wanted = 1200 if self.proposals.curves.switching else 300
+        spacing = max(draws.shape[1] * len(draws) // wanted, 1)
+        needed = np.concatenate(draws[:, ::spacing, : self.layout.places["drift"].stop])
+        self.proposals = tuned(self.proposals, self.model, self.layout, needed)
 
     def _advance(
         self,
@@ -243,10 +262,6 @@ class Sampler:
 def picked(draws: Floats, picks: Ints) -> Floats:
     """From (chains, draws, ...) to (views, chains, draws, ...)."""
     return np.asarray(draws[np.arange(len(draws))[:, None], picks])
-
-
-def evenly(available: int, wanted: int) -> Ints:
-    return np.arange(wanted) * available // max(wanted, 1)
 
 
 def _diagnose(draws: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
-"""A business's data in its own units, and the choices that turn it into a model."""
+"""A business's data in its own units, what is known of it, and its cuts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,7 +19,8 @@ PERIODS_PER_YEAR = {
 }
 DAILY_STEPS = ("day", "trading day", "business day")
 """Steps whose periods are single days of the week: seven, six or five of them."""
-DEFAULT_HARMONICS = {"day": 6, "week": 4, "month": 4}
+
+_OFTEN_NEGATIVE = 0.02
 
 
 def periods_per_year(step: str) -> float:
@@ -41,20 +42,39 @@ def default_max_lag(step: str) -> int:
 class LiftTest:
     """The outcome under the recorded exposure, less that under `exposure`, was `lift`."""
 
-    channel: int
+    channels: Ints
     regions: Ints
     start: int
     exposure: Floats
-    """(its regions, measured periods): the other arm's exposure."""
+    """(its channels, its regions, measured periods): the other arm's exposure."""
     lift: float
     se: float
     heeded: bool = True
     """If not, the model predicts the test without learning from it."""
 
     @property
+    def periods(self) -> slice:
+        return slice(self.start, self.start + self.exposure.shape[2])
+
+    @property
     def scale(self) -> float:
         """The error that the likelihood gives it."""
         return self.se if self.heeded else self.se * 1e6
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What the user knows of one channel. Ranges are central 90% intervals."""
+
+    roi: tuple[float, float] | None = None
+    half_life: tuple[float, float] | None = None
+    """In periods."""
+    half_saturation: tuple[float, float] | None = None
+    """The exposure per period, over all regions, at which the response is half its ceiling."""
+    planned: bool = False
+    """Its spend was fixed without regard to demand."""
+    changes: tuple[int, ...] = ()
+    """Periods from which its effectiveness may have been different."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +97,11 @@ class Market:
     window: Bools
     """The periods that ROI is reported for."""
     population: Floats | None = None
-    roi_ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
-    """What is known beforehand: central 90% intervals of ROI, by channel."""
+    known: Mapping[int, Knowledge] = field(default_factory=dict)
+    """By channel."""
+    control_signs: Mapping[int, int] = field(default_factory=dict)
+    """1 or -1, by column of `controls`."""
     tests: tuple[LiftTest, ...] = ()
-    ahead: Bools | None = None
-    """Which of the unobserved outcomes are to be forecast."""
     starts: Ints | None = None
     """(periods,): each period's first day, as days since 1970."""
     lengths: Floats | None = None
@@ -96,12 +116,52 @@ class Market:
         return ~np.isnan(self.outcome)
 
     @property
-    def present(self) -> Bools:
-        return self.observed if self.ahead is None else self.observed | self.ahead
+    def per_year(self) -> float:
+        return periods_per_year(self.step)
+
+    @property
+    def years(self) -> Floats:
+        """(periods,): the time from the start of the first period to the middle of each."""
+        places = np.arange(self.outcome.shape[1]) + 0.5
+        evenly_spaced = self.lengths is None and self.step not in DAILY_STEPS[1:]
+        if self.starts is None or evenly_spaced:
+            return places / self.per_year
+        return np.asarray((self.starts - self.starts[0]) / 365.25 + self.spans / 2 / self.per_year)
+
+    @property
+    def spans(self) -> Floats:
+        """(periods,): `lengths`, or ones."""
+        return np.ones(self.outcome.shape[1]) if self.lengths is None else self.lengths
+
+    @property
+    def signed(self) -> bool:
+        """Whether the outcome takes either sign, as profit does. Then it has no shares."""
+        values = self.outcome[self.observed]
+        return bool((values < 0).mean() > _OFTEN_NEGATIVE or np.nansum(self.outcome, 1).min() <= 0)
+
+    @property
+    def levels(self) -> Floats:
+        """(regions,): the mean outcome per period or, if that is signed, its root mean square."""
+        if self.signed:
+            return np.asarray(np.sqrt(np.nanmean((self.outcome / self.spans) ** 2, axis=1)))
+        return np.asarray(np.nansum(self.outcome, axis=1) / (self.observed @ self.spans))
 
     @property
     def total_outcome(self) -> float:
-        return float(np.nansum(self.outcome))
+        """The unit of shares: the sum of the outcome or, if that is signed, of its level."""
+        return float(self.levels @ self.observed @ self.spans)
+
+    @property
+    def relative_outcome(self) -> Floats:
+        """(regions, periods): per period of the usual length, over the region's level."""
+        return self.outcome / self.spans / self.levels[:, None]
+
+    @property
+    def exposure_rates(self) -> Floats:
+        """`exposure` per period of the usual length."""
+        if self.lengths is None:
+            return self.exposure
+        return np.asarray(self.exposure / np.r_[np.ones(self.max_lag), self.lengths][:, None])
 
     @property
     def observed_exposure(self) -> Floats:
@@ -125,29 +185,44 @@ class Market:
         """(regions, channels), over the reported window."""
         return np.asarray(np.einsum("gt,gtc->gc", self.observed & self.window, self.spend))
 
+    def until(self, end: int) -> "Market":
+        """Only the periods before `end`, and the tests that were over by then."""
+        return replace(
+            self,
+            outcome=self.outcome[:, :end],
+            exposure=self.exposure[:, : self.max_lag + end],
+            spend=self.spend[:, :end],
+            controls=self.controls[:, :end],
+            candidates=self.candidates[:, :end],
+            holidays=self.holidays[:end],
+            window=self.window[:end],
+            tests=tuple(test for test in self.tests if test.periods.stop <= end),
+            starts=None if self.starts is None else self.starts[:end],
+            lengths=None if self.lengths is None else self.lengths[:end],
+        )
 
-@dataclass(frozen=True)
-class Specification:
-    """The choices that a grid varies. The defaults leave each open: the encompassing model."""
-
-    carryover: str | None = None
-    saturation: str | None = None
-    candidates: tuple[int, ...] | None = None
-    """The candidates that are in, unshrunk. None takes them all, shrunk."""
-    trend: str = "flexible"
-    roi_prior: str = "pooled"
-
-
-@dataclass(frozen=True)
-class Assumptions:
-    """What every specification shares."""
-
-    harmonics: int | None = None
-    shrinkage: str = "horseshoe"
-    media_share: float = 0.15
-    """The prior mean of paid media's share of the outcome."""
-    growth: bool = True
-    """Whether swings and noise may grow with the business."""
+    def only(self, regions: Ints, channels: Ints) -> "Market":
+        """Only those regions and channels, each in rising order, and the tests within them."""
+        tests = tuple(
+            replace(
+                test,
+                channels=np.searchsorted(channels, test.channels),
+                regions=np.searchsorted(regions, test.regions),
+            )
+            for test in self.tests
+            if np.isin(test.channels, channels).all() and np.isin(test.regions, regions).all()
+        )
+        return replace(
+            self,
+            outcome=self.outcome[regions],
+            exposure=self.exposure[regions][..., channels],
+            spend=self.spend[regions][..., channels],
+            controls=self.controls[regions],
+            candidates=self.candidates[regions],
+            population=None if self.population is None else self.population[regions],
+            known={n: self.known[c] for n, c in enumerate(channels.tolist()) if c in self.known},
+            tests=tests,
+        )
 
 
 def with_history(exposure: Floats, earlier: Floats, max_lag: int) -> Floats:

@@ -1,6 +1,6 @@
-"""One fully specified model, as the arrays that the sampler reads.
+"""One fully specified model, data and priors, as the arrays that the sampler reads.
 
-Each region's outcome is divided by its mean, and a channel's coefficient is its share of the whole
+Each region's outcome is divided by its level, and a channel's coefficient is its share of the whole
 outcome, so nothing here has units. A national model has one region. Time is padded with unobserved
 periods to a length that vectorises well.
 """
@@ -9,8 +9,17 @@ from typing import NamedTuple
 
 from uncurse.stats.arrays import Bools, Floats, Ints
 
-# Errors are a scale mixture of normals: ordinary periods, rough ones and spikes.
 ERROR_VARIANCES = (1.0, 9.0, 100.0)
+"""Errors are a scale mixture of normals: ordinary periods, rough ones and spikes."""
+
+CARRYOVER, SATURATION, TAIL, DRIFT = range(4)
+"""The blocks of a channel's parameters. The first three have a variant and two coordinates each."""
+
+COORDINATE_REACH, KNOTS_PER_UNIT = 4.5, 16
+"""Where `CurvePrior.quantiles` is tabulated: 16 knots a deviation, from -4.5 to 4.5."""
+
+LEAST_LOG_SHARE, MOST_LOG_SHARE, KNOTS_PER_LOG = -20.0, 8.0, 50
+"""Where `SharePrior.total_density` is tabulated."""
 
 
 class Series(NamedTuple):
@@ -18,29 +27,86 @@ class Series(NamedTuple):
     """(regions, periods)"""
     observed: Floats
     """(regions + 1, periods), 0 or 1. The last row is for the shock that regions share."""
-    present: Floats
-    """(regions, periods), 0 or 1: observed, or to be forecast."""
     basis: Floats
-    """(regions, columns, periods): the baseline's columns."""
-    size: Floats
-    """(regions,): the mean outcome per period, as a share of the total outcome."""
-    window: Floats
-    """(periods,), 0 or 1: where contributions are reported."""
+    """(regions, columns, periods): the baseline's columns that are integrated out."""
+    level_share: Floats
+    """(regions,): the level of one period, as a share of the total outcome."""
+    reported: Floats
+    """(regions, periods): each period's weight in the reported contributions."""
     log_size: Floats
     """(periods,): how large the business is, relative to its usual size."""
 
 
+class LiftArms(NamedTuple):
+    """An arm is one channel in one region of one test, under the exposure that did not run."""
+
+    test: Ints
+    channel: Ints
+    region: Ints
+    first: Ints
+    periods: Ints
+    start: Ints
+    """Where its history begins in `Media.exposure`."""
+    weight: Floats
+    """Turns its change in response into standard errors of its test."""
+
+
 class Media(NamedTuple):
     exposure: Floats
-    """(channels, length). Each region's series after its history, then each lift segment's."""
+    """(channels, length). Each region's series after its history, then each lift arm's."""
     total: Floats
     """(channels, regions): what each region's response sums to at a share of one."""
-    segments: Ints
-    """(segments, 6): test, channel, region, first period, periods, and start in `exposure`."""
-    segment_weight: Floats
-    """(segments,): turns a segment's change in response into standard errors of its test."""
+    arms: LiftArms
     lift: Floats
     """(tests,): each measured lift, in standard errors."""
+
+
+class CurvePrior(NamedTuple):
+    """A block of a curve is a variant and two standard normal coordinates. Tables turn those into
+    parameters, alike for every variant, so that the sampler can move between variants."""
+
+    chances: Floats
+    """(channels, 3, variants): 0 rules a variant out."""
+    forms: Floats
+    """(3, variants): each variant's formula."""
+    saturates_first: Floats
+    """(variants,), by variant of saturation."""
+    quantiles: Floats
+    """(channels, 3, variants, 2, knots): each parameter, at evenly spaced coordinates."""
+    shallow_stretch: Floats
+    """(channels,): below a Hill slope s of 1, the half point grows by exp(this x (1 - s))."""
+
+
+class DriftPrior(NamedTuple):
+    """Log effectiveness is (centre + width x u) @ basis.
+
+    u is standard normal, but for the columns that wander: their deviation is a channel's `pace`.
+    """
+
+    basis: Floats
+    """(terms, periods)"""
+    centre: Floats
+    width: Floats
+    """(channels, terms)"""
+    wanders: Bools
+    paces: Floats
+    pace_chances: Floats
+
+
+class SignedTerms(NamedTuple):
+    """Terms whose slope is 0 or, with probability `chance`, exponential on one of several columns.
+
+    Term c, for each channel c, is the demand that its spend follows. Signed controls come after.
+    """
+
+    columns: Floats
+    """(all the terms' columns, regions x periods)"""
+    first: Ints
+    width: Ints
+    """(terms,): which of `columns` are each term's."""
+    chance: Floats
+    rate: Floats
+    """(terms,): 1 over the slope's mean. Columns are scaled so that one rate serves them all."""
 
 
 class SharePrior(NamedTuple):
@@ -58,9 +124,10 @@ class SharePrior(NamedTuple):
     """(channels,): the chance of no effect at all."""
     pooled_spend: float
     """The pooled channels' part of all spend."""
-    share_alpha: float
-    share_beta: float
-    """Media's share of the outcome, were all spend as good as the pooled, is Beta(alpha, beta)."""
+    total_density: Floats
+    """The log density of the log of media's share, were all spend as good as the pooled."""
+    ceiling: float
+    """All shares together stay below this."""
     spread_centre: float
     spread_width: float
     """The spread is log-normal with this median and log deviation."""
@@ -99,10 +166,13 @@ class NoisePrior(NamedTuple):
 class Model(NamedTuple):
     series: Series
     media: Media
+    curves: CurvePrior
+    drift: DriftPrior
+    signed: SignedTerms
     shares: SharePrior
     shrinkage: Shrinkage
     regional_shrinkage: Shrinkage
     """For the regions' departures from the shared coefficients."""
     noise: NoisePrior
     lags: int
-    """Periods that one exposure acts on, its own included."""
+    """Periods that one exposure acts on before its tail, its own included."""

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 from uncurse.errors import InputError
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.summaries import response_draws
-from uncurse.media.posterior import Curves, contributions
+from uncurse.media.effects import MediaEffects
 from uncurse.stats.arrays import Floats, Ints
 
 
@@ -50,7 +50,7 @@ class Responses:
     """Draws of what each line causes at any multiple of its spend, as Chebyshev series."""
 
     def __init__(
-        self, study: Study, lines: Lines, curves: Curves, multiples: Floats, typical: float
+        self, study: Study, lines: Lines, media: MediaEffects, multiples: Floats, typical: float
     ) -> None:
         """`multiples` are those that will be asked for at most, and `typical` the budget's."""
         # In the root of the multiple, curves that rise steeply from zero are smooth. The scale is
@@ -61,8 +61,8 @@ class Responses:
         self._middle, self._half = (high + low) / 2, (high - low) / 2
         nodes = chebyshev.chebpts2(int(np.clip(50 * self._half, 7, 100)))
         knots = (np.exp(self._middle + self._half * nodes) - self._bend) ** 2
-        self.observed = contributions(study.market, curves, np.ones(1))[..., 0].mean(axis=0)
-        draws = response_draws(study.market, curves, knots, self.observed, most=4000)
+        self.observed = media.contributions(study.market)[..., 0].mean(axis=0)
+        draws = response_draws(study.market, media, knots, self.observed, most=4000)
         basis = chebyshev.chebvander(nodes, len(nodes) - 1)
         self._series = np.linalg.inv(basis) @ lines.add_up(draws.transpose(1, 2, 3, 0))
 

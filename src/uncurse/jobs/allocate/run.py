@@ -11,10 +11,9 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.allocate.lines import Responses, budget_lines
 from uncurse.jobs.allocate.options import Options
 from uncurse.jobs.mmm.doubts import window_edges
-from uncurse.jobs.mmm.stored import saved_study
+from uncurse.jobs.mmm.stored import saved_model, saved_study, winner_effects
 from uncurse.jobs.mmm.study import Study, reported_window
-from uncurse.jobs.mmm.summaries import marginal_draws, saved_curves, winner_curves
-from uncurse.media.market import PERIODS_PER_YEAR
+from uncurse.jobs.mmm.summaries import marginal_draws
 from uncurse.stats.allocation import best_split, split_at_price
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval, scalar_interval
@@ -28,7 +27,7 @@ _INHERITED = (
 
 
 def run(found: Findings, options: Options) -> Findings:
-    study, curves = _in_window(saved_study(found), options), saved_curves(found)
+    study, fitted = _in_window(saved_study(found), options), saved_model(found)
     lines = budget_lines(study, options.by)
     spend = lines.add_up(study.market.reported_spend.T)
     budget = options.budget or float(spend.sum())
@@ -36,7 +35,7 @@ def run(found: Findings, options: Options) -> Findings:
     low, high = _bounds(lines.names, mix, options)
     span = np.array([low, mix, high]) / spend, float(budget / spend.sum())
 
-    responses = Responses(study, lines, curves, *span)
+    responses = Responses(study, lines, fitted.media, *span)
     choices = responses.expected(spend, low, high)
     if options.target_marginal is None:
         split = best_split(*choices, budget)
@@ -46,7 +45,7 @@ def run(found: Findings, options: Options) -> Findings:
         mix = spend * budget / spend.sum()
     today, planned = responses.at(mix / spend), responses.at(split.spend / spend)
     gain = (planned - today).sum(axis=1)
-    slopes = marginal_draws(study.market, curves, responses.observed).transpose(1, 2, 0)
+    slopes = marginal_draws(study.market, fitted.media, responses.observed).transpose(1, 2, 0)
     table = pd.DataFrame(
         {
             "spend": spend,
@@ -75,7 +74,7 @@ def run(found: Findings, options: Options) -> Findings:
         "media_outcome": float(today.sum(axis=1).mean()),
         "optimality_gap": split.gap,
     }
-    if (crowned := winner_curves(found.arrays)) is not None:
+    if (crowned := winner_effects(found, fitted)) is not None:
         theirs = Responses(study, lines, crowned, *span)
         table["winner_plan"] = plan = best_split(*theirs.expected(spend, low, high), budget).spend
         facts["winner"] = {
@@ -84,7 +83,7 @@ def run(found: Findings, options: Options) -> Findings:
         }
     caveats = [
         *_doubts(study, table, split.gap, float(gain.std())),
-        *window_edges(study, curves),
+        *window_edges(study, fitted.media),
         *(caveat for caveat in found.caveats if caveat.code in _INHERITED),
     ]
     marked = (replace(c, rows=tuple(n for n in c.rows if n in table.index)) for c in caveats)
@@ -141,7 +140,7 @@ def _stated_bounds(options: Options) -> Iterator[tuple[str, list[float]]]:
 
 
 def _doubts(study: Study, table: pd.DataFrame, gap: float, noise: float) -> Iterator[Caveat]:
-    years = study.market.window.sum() / PERIODS_PER_YEAR[study.market.step]
+    years = study.market.window.sum() / study.market.per_year
     spent, budget = table["spend"].sum(), table["plan"].sum()
     if far := tuple(table.index[table["change"].abs() > _FAR + 1e-9]):
         message = (

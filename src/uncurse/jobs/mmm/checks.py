@@ -1,5 +1,7 @@
 """The self-check: how well known ROIs are found on this data, and what placebos are given."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,24 +11,31 @@ from uncurse.jobs.grid import Failure
 from uncurse.jobs.mmm.multiverse import Multiverse, Runner
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.fit import Fit
-from uncurse.media.market import PERIODS_PER_YEAR
-from uncurse.media.posterior import Curves, contribution_paths
-from uncurse.media.self_check import Placebo, Rehearsal, World, placebo_shifts
+from uncurse.media.fitted import FittedModel
+from uncurse.media.studies.self_check import Placebo, Rehearsal, even_shares, placebo_shifts
 from uncurse.stats.arrays import Floats
 from uncurse.stats.student import critical_value
 
-_RIVALS = 16
+_RIVALS, _WORLDS = 16, 20
 # An effect counts as found when its interval lies above this part of an average channel's.
 _FOUND_ABOVE = 0.1
 _PLACEBO_ALPHA = 0.01
 
 
-def self_check(study: Study, fit: Fit, plan: Multiverse, options: Options, run: Runner) -> Findings:
-    market, world = study.market, World.of(study.market, fit)
+def self_check(
+    study: Study, fitted: FittedModel, plan: Multiverse, options: Options, run: Runner
+) -> Findings:
+    market, worlds = study.market, fitted.thinned(_WORLDS)
     rivals = tuple(plan.specifications(options.seed, min(_RIVALS, plan.most)))
     rehearsal = Rehearsal(
-        market, study.choices, study.assumed, world, rivals, options.level, options.seed
+        market,
+        study.choices,
+        study.assumed,
+        worlds,
+        even_shares(market, fitted.thinned(200)),
+        rivals,
+        options.level,
+        options.seed,
     )
     results = run("Refits", rehearsal, [(3, n) for n in range(options.refits)])
     refits = [each for each in results if not isinstance(each, Failure)]
@@ -41,9 +50,9 @@ def self_check(study: Study, fit: Fit, plan: Multiverse, options: Options, run: 
         scores, overall = _score(study, found["truth"], average, *own)
         columns |= {prefix + name: values for name, values in scores.items()}
         facts[analysis] = overall
-    frame = pd.DataFrame(columns, index=study.channels).join(_placebos(study, fit, options, run))
+    frame = pd.DataFrame(columns, index=study.channels).join(_placebos(study, fitted, options, run))
     # An experiment is worth most where the most outcome is misattributed.
-    untested = ~np.isin(np.arange(len(frame)), [test.channel for test in market.tests])
+    untested = ~np.isin(np.arange(len(frame)), [c for test in market.tests for c in test.channels])
     stakes = frame["error"][next(filter(np.any, (study.paid & untested, study.paid, ~study.paid)))]
     facts |= {"rivals": len(rivals), "test_next": str(stakes.idxmax())}
 
@@ -96,13 +105,13 @@ def _score(
     return scores, {name: float(value) for name, value in overall.items()}
 
 
-def _placebos(study: Study, fit: Fit, options: Options, run: Runner) -> pd.DataFrame:
+def _placebos(study: Study, fitted: FittedModel, options: Options, run: Runner) -> pd.DataFrame:
     market = study.market
-    curves = Curves.of(fit).thinned(40)
-    curves = Curves(curves.coordinates, curves.forms, np.ones_like(curves.amplitude))
-    responses = contribution_paths(market, curves, by_region=True).mean(axis=0)
+    media = fitted.media.thinned(40)
+    media = replace(media, amplitude=np.ones_like(media.amplitude))
+    responses = media.paths(market, by_region=True).mean(axis=0)
     placebo = Placebo(market, study.choices, study.assumed, responses, options.seed)
-    shifts = placebo_shifts(len(study.dates), PERIODS_PER_YEAR[market.step])
+    shifts = placebo_shifts(len(study.dates), market.per_year)
     results = run("Placebos", placebo, [(4, shift) for shift in shifts])
     mean, deviation = (
         np.array([each[part] for each in results if not isinstance(each, Failure)]).reshape(

@@ -7,11 +7,11 @@ import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.jobs.earlier import earlier_mmm
-from uncurse.jobs.mmm.stored import saved_study
-from uncurse.jobs.mmm.summaries import saved_curves
+from uncurse.jobs.mmm.stored import saved_model, saved_study
+from uncurse.jobs.mmm.summaries import driver_slopes
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
-from uncurse.media.posterior import contributions
 from uncurse.result import Result
+from uncurse.stats.arrays import Floats
 
 if TYPE_CHECKING:
     import xarray
@@ -23,19 +23,25 @@ def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
 
     if (found := earlier_mmm(result)) is None:
         raise InputError("to_datatree takes a result of `mmm`, or the folder of a saved one.")
-    study = saved_study(found)
-    market, shares = study.market, found.arrays["draws_reported"]
+    study, fitted = saved_study(found), saved_model(found)
+
+    def by_chain(draws: Floats) -> Floats:
+        return draws.reshape(fitted.chains, len(draws) // fitted.chains, *draws.shape[1:])
+
+    market, shares = study.market, by_chain(fitted.reported)
     sample, per_channel = ("chain", "draw"), ("chain", "draw", "channel")
-    parts = found.facts["model"]["parts"]
-    terms = found.arrays["draws_coefficients"][..., np.isin(parts, ["controls", "candidates"])]
-    forms = found.arrays["draws_forms"].astype(np.int64)
+    terms = by_chain(driver_slopes(study, fitted))
+    carryover, saturation = (
+        by_chain(fitted.media.parameter(name)).astype(np.int64)
+        for name in ("carryover", "saturation")
+    )
     posterior: dict[str, Any] = {
         "roi": (per_channel, study.roi(shares)),
         "contribution": (per_channel, shares * market.total_outcome),
-        "carryover_form": (per_channel, forms[..., 0], {"forms": ", ".join(CARRYOVERS)}),
-        "saturation_form": (per_channel, forms[..., 1], {"forms": ", ".join(SATURATIONS)}),
+        "carryover_form": (per_channel, carryover, {"forms": ", ".join(CARRYOVERS)}),
+        "saturation_form": (per_channel, saturation, {"forms": ", ".join(SATURATIONS)}),
         "effect": ((*sample, "term"), terms),
-        "autocorrelation": (sample, found.arrays["draws_rho"][..., 0]),
+        "autocorrelation": (sample, by_chain(fitted.errors.rho[:, 0])),
     }
     coords: dict[str, Any] = {
         "chain": np.arange(shares.shape[0]),
@@ -48,7 +54,7 @@ def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
     where: dict[str, Any] = {"geo": study.regions, "date": study.dates.astype("datetime64[ns]")}
     if len(study.regions) > 1:
         spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T
-        regional = contributions(market, saved_curves(found), np.ones(1))[..., 0] / spend
+        regional = fitted.media.contributions(market)[..., 0] / spend
         posterior["regional_roi"] = (*per_channel, "geo"), regional.reshape(*shares.shape, -1)
         coords["geo"] = study.regions
     spent = {"spend": (("geo", "date", "channel"), market.spend)}

@@ -8,10 +8,9 @@ import pandas as pd
 from uncurse.errors import listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.baseline import standardised
+from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Effort
-from uncurse.media.market import PERIODS_PER_YEAR
-from uncurse.media.posterior import Curves, lag_profiles
+from uncurse.media.terms.shapes import standardised
 
 _MOSTLY_PRIOR = 0.6
 _TWINS = 0.97
@@ -22,7 +21,7 @@ _CARRIED_OVER = 1.25
 _FEW_PERIODS = 0.02
 
 
-def doubts(study: Study, found: Findings, curves: Curves, effort: Effort) -> Iterator[Caveat]:
+def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -> Iterator[Caveat]:
     table = found.frames["table"]
     short = table[(table["ess"] < effort.ess) | (table["rhat"] > effort.rhat)]
     if len(short):
@@ -38,7 +37,7 @@ def doubts(study: Study, found: Findings, curves: Curves, effort: Effort) -> Ite
         )
     yield from _plausibility(study, found)
     yield from _identification(study, found.frames["timeline"])
-    yield from window_edges(study, curves)
+    yield from window_edges(study, media)
     if constant := list(found.frames["effects"].query("estimate.isna()").index):
         within = " within a region" if len(study.regions) > 1 else ""
         message = f"Constant{within}, so without a measurable effect: {listing(constant)}."
@@ -51,7 +50,7 @@ def doubts(study: Study, found: Findings, curves: Curves, effort: Effort) -> Ite
             "what the other channels suggest. A lift test, or larger swings in spend, would help.",
             names,
         )
-    years = len(study.dates) / PERIODS_PER_YEAR[study.market.step]
+    years = len(study.dates) / study.market.per_year
     if years < 1.5:
         yield Caveat(
             "short_history",
@@ -60,12 +59,12 @@ def doubts(study: Study, found: Findings, curves: Curves, effort: Effort) -> Ite
         )
 
 
-def window_edges(study: Study, curves: Curves) -> Iterator[Caveat]:
+def window_edges(study: Study, media: MediaEffects) -> Iterator[Caveat]:
     """A window's ROI is what was caused in it over what was spent in it, whenever it acts."""
     market = study.market
     if market.window.all():
         return
-    lags = lag_profiles(market, curves.thinned(100))
+    lags = media.thinned(100).lag_profiles(market)
     exposure = market.exposure.sum(axis=0).T
     felt = np.array([np.convolve(*each, "valid") for each in zip(exposure, lags, strict=True)])
     felt, bought = (each[:, market.window].sum(1) for each in (felt, exposure[:, market.max_lag :]))
@@ -143,7 +142,7 @@ def _identification(study: Study, timeline: pd.DataFrame) -> Iterator[Caveat]:
 
     national = swings(pd.DataFrame(market.observed_exposure.sum(axis=0)))
     following = national.mul(swings(timeline[["baseline"]])["baseline"], axis=0).mean().to_numpy()
-    telling = [test.channel for test in market.tests if abs(test.lift) > 2 * test.se]
+    telling = [c for test in market.tests if abs(test.lift) > 2 * test.se for c in test.channels]
     tested = np.isin(np.arange(len(names)), telling)
     chasing = (following > _FOLLOWS_DEMAND) & ~tested & exposure.any(axis=0)
     if chasing.any() and seen.all():

@@ -12,7 +12,7 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.calendar import period_bounds
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.fit import Effort, Fit, Sampler
+from uncurse.media.fit import Effort, Sample, Sampler
 from uncurse.media.market import LiftTest
 from uncurse.report.formats import number as number_text
 from uncurse.stats.arrays import Floats, Ints, Mapper
@@ -68,7 +68,7 @@ def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat
         exposure = _other_arm(study, channel, regions, slice(first, last + 1), change[row], place)
         value = float(values[regions, first : last + 1].mean()) or 1.0
         measured = float(lift[row]) * value, float(se[row]) * value
-        tests.append(LiftTest(channel, regions, int(first), exposure, *measured))
+        tests.append(LiftTest(np.array([channel]), regions, int(first), exposure[None], *measured))
     return replace(study, market=replace(study.market, tests=tuple(tests))), table.caveats
 
 
@@ -126,7 +126,7 @@ def _other_arm(
     return np.asarray(exposure + each[:, None])
 
 
-def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -> Findings:
+def judge_lift_tests(study: Study, fit: Sample, options: Options, mapper: Mapper) -> Findings:
     """Predict each test from a fit that has seen none, since the headline bends toward them."""
     tests = study.market.tests
     lift, se = np.array([(test.lift, test.se) for test in tests]).T
@@ -141,9 +141,9 @@ def judge_lift_tests(study: Study, fit: Fit, options: Options, mapper: Mapper) -
     below = (predicted + se * noise < lift).mean(axis=(0, 1))
     frame = pd.DataFrame(
         {
-            "channel": [study.channels[test.channel] for test in tests],
+            "channel": ["; ".join(study.channels[c] for c in test.channels) for test in tests],
             "start": [study.dates[test.start] for test in tests],
-            "end": [study.dates[test.start + test.exposure.shape[1] - 1] for test in tests],
+            "end": [study.dates[test.periods.stop - 1] for test in tests],
             "lift": lift,
             "se": se,
             **interval(fit["lifts"] * se, options.level),

@@ -6,28 +6,28 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import marginal_draws, response_draws
-from uncurse.media.baseline import column_parts, standardised
+from uncurse.jobs.mmm.summaries import driver_slopes, marginal_draws, response_draws
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
-from uncurse.media.fit import Fit
-from uncurse.media.forecast import expected_total
-from uncurse.media.posterior import Curves, contribution_paths, lag_profiles
-from uncurse.media.priors import prior_weight, share_prior
+from uncurse.media.effects import MediaEffects
+from uncurse.media.fit import Sample
+from uncurse.media.fitted import FittedModel
+from uncurse.media.share_prior import prior_weight
+from uncurse.media.terms.shapes import standardised
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval, scalar_interval
 
+_TIMELINE_DRAWS = 400
 _CURVE_MULTIPLES = np.r_[0.0, 0.05, np.arange(1, 21) / 10]
 
 
-def headline(study: Study, fit: Fit, options: Options) -> Findings:
+def headline(study: Study, fit: Sample, fitted: FittedModel, options: Options) -> Findings:
     market, level = study.market, options.level
     shares = fit["reported"]
     roi, contribution = study.roi(shares), shares * market.total_outcome
     reported_outcome = float(np.nansum(market.outcome[:, market.window]))
-    curves, regional = Curves.of(fit), fit["regional_reported"] * market.total_outcome
-    responses = response_draws(market, curves, _CURVE_MULTIPLES, regional.mean(axis=0)).sum(axis=2)
-    marginal = marginal_draws(market, curves, regional.mean(axis=0)).sum(axis=2) / study.spend
-    prior = share_prior(market, study.choices.roi_prior, study.assumed)
+    media, regional = fitted.media, fit["regional_reported"] * market.total_outcome
+    responses = response_draws(market, media, _CURVE_MULTIPLES, regional.mean(axis=0)).sum(axis=2)
+    marginal = marginal_draws(market, media, regional.mean(axis=0)).sum(axis=2) / study.spend
     above = roi[:, :, None] > roi[:, None, :]
     ties = roi[:, :, None] == roi[:, None, :]
     on_top = np.nan_to_num(roi, nan=-1.0) == np.nan_to_num(roi, nan=-1.0).max(axis=1)[:, None]
@@ -47,7 +47,9 @@ def headline(study: Study, fit: Fit, options: Options) -> Findings:
             if study.money
             else np.nan,
             "p_dead": 1 - fit["alive"].mean(axis=0),
-            "prior_weight": prior_weight(prior, fit["worth"] * fit["alive"], fit["pool"]),
+            "prior_weight": prior_weight(
+                fit.model.shares, fit["share"], fit["alive"], fit["spread"]
+            ),
             "exposure": study.drivers,
         },
         index=study.channels,
@@ -56,15 +58,15 @@ def headline(study: Study, fit: Fit, options: Options) -> Findings:
     table[["cost", "cost_low", "cost_high"]] = 1 / table[["estimate", "high", "low"]]
     beats = pd.DataFrame((above + ties / 2).mean(axis=0), study.channels, study.channels)
     beats = beats.mask(np.eye(len(beats), dtype=np.bool_)).loc[study.paid, study.paid]
-    timeline, quality = _timeline(study, fit, level)
+    timeline, quality = _timeline(study, fitted, level)
     frames = {
         "table": table,
         # A channel may be called `name`, which exports keep for the index.
         "beats": beats.rename(columns={"name": "name "}),
         "curves": _response_curves(study, responses, level),
-        "forms": _forms(study, curves),
+        "forms": _forms(study, media),
         "timeline": timeline,
-        "effects": _effects(study, fit, level),
+        "effects": _effects(study, fitted, level),
     }
     if len(study.regions) > 1:
         frames["regions"] = _regions(study, fit, regional, level)
@@ -104,24 +106,27 @@ def _response_curves(study: Study, responses: Floats, level: float) -> pd.DataFr
     )
 
 
-def _forms(study: Study, curves: Curves) -> pd.DataFrame:
-    profile = lag_profiles(study.market, curves.thinned(300))
+def _forms(study: Study, media: MediaEffects) -> pd.DataFrame:
+    profile = media.thinned(300).lag_profiles(study.market)
     columns = {
         "immediate": profile[:, 0],
         "mean_lag": profile @ np.arange(profile.shape[1]),
     }
-    for kind, names in enumerate((CARRYOVERS, SATURATIONS)):
-        columns |= {name: (curves.forms[..., kind] == k).mean(0) for k, name in enumerate(names)}
+    for kind, names in (("carryover", CARRYOVERS), ("saturation", SATURATIONS)):
+        columns |= {name: (media.parameter(kind) == k).mean(0) for k, name in enumerate(names)}
     return pd.DataFrame(columns, index=study.channels)
 
 
-def _timeline(study: Study, fit: Fit, level: float) -> tuple[pd.DataFrame, dict[str, float]]:
-    baseline, media = expected_total(study.market, fit)
+def _timeline(
+    study: Study, model: FittedModel, level: float
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    few = model.thinned(_TIMELINE_DRAWS)
+    baseline, media = few.baseline(study.market)[:, 0], few.media.paths(study.market)[:, :, 0]
     actual = np.nansum(study.market.outcome, axis=0)
     # Few draws are affordable here; scaled, they add up to the table's contributions.
     paths = media.mean(axis=0)
     drawn = paths[:, study.market.window].sum(axis=1)
-    target = fit["reported"].mean(axis=0) * study.market.total_outcome
+    target = model.reported.mean(axis=0) * study.market.total_outcome
     paths *= np.divide(target, drawn, out=np.ones_like(drawn), where=drawn > 0)[:, None]
     fitted = interval(baseline + media.sum(axis=1), level, "fitted")
     frame = pd.DataFrame(
@@ -141,26 +146,25 @@ def _timeline(study: Study, fit: Fit, level: float) -> tuple[pd.DataFrame, dict[
     return frame, quality
 
 
-def _effects(study: Study, fit: Fit, level: float) -> pd.DataFrame:
+def _effects(study: Study, fitted: FittedModel, level: float) -> pd.DataFrame:
     """Per deviation of each term, as a share of the mean outcome. A constant has none."""
-    parts = np.array(column_parts(study.market, study.choices, study.assumed))
-    chosen = np.isin(parts, ["controls", "candidates"])
+    roles = ["controls"] * len(study.control_terms) + ["candidates"] * len(study.candidate_terms)
     terms = np.concatenate([study.market.controls, study.market.candidates], axis=2)
     varies = standardised(terms, study.market).any(axis=(0, 1))
-    draws = np.where(varies, fit["coefficients"][:, chosen], np.nan)
+    draws = np.where(varies, driver_slopes(study, fitted), np.nan)
     return pd.DataFrame(
-        {"role": parts[chosen], **interval(draws, level)},
+        {"role": roles, **interval(draws, level)},
         index=[*study.control_terms, *study.candidate_terms],
     )
 
 
-def _regions(study: Study, fit: Fit, contribution: Floats, level: float) -> pd.DataFrame:
+def _regions(study: Study, fit: Sample, contribution: Floats, level: float) -> pd.DataFrame:
     """`raw` is least squares on a region's own data, given the shared curves and shocks."""
     market = study.market
     spend = np.where(market.reported_spend > 0, market.reported_spend, np.nan).T
     assert fit.unpooled is not None
     own, own_error = fit.unpooled
-    paths = contribution_paths(market, Curves.of(fit).thinned(20), by_region=True).sum(axis=0)
+    paths = fit.media().thinned(20).paths(market, by_region=True).sum(axis=0)
     whole = paths.sum(axis=2)
     inside = np.divide(
         paths[..., market.window].sum(2), whole, out=np.ones_like(whole), where=whole > 0

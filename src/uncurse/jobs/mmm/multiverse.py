@@ -13,9 +13,9 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.grid import Arrays, Failure, combinations
 from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.market import Market, Specification
-from uncurse.media.multiverse import GridFitter, grid_effort, sharing_chains
-from uncurse.media.posterior import Curves
+from uncurse.media.assumptions import Specification
+from uncurse.media.market import Market
+from uncurse.media.studies.grid import EFFECT_DRAWS, GridFitter, grid_effort, sharing_chains
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
 from uncurse.stats.model_search import SMALL_DIFFERENCE, Search, audit_search, mixture_summary
@@ -160,7 +160,7 @@ def run_multiverse(
         ranks = [f"rank_{n + 1}" for n in range(study.paid.sum())]
         frames["ranks"] = pd.DataFrame(stability.rank_shares, table.index[study.paid], ranks)
         facts |= {"same_top": stability.same_top, "same_order": stability.same_order}
-    arrays = {f"winner_{name}": fits[winner][name] for name in Curves.__annotations__}
+    arrays = {f"winner_{name}": fits[winner][name] for name in EFFECT_DRAWS}
     arrays["lucky_leads"] = search.luck.lucky_leads * len(pointwise)
     caveats = tuple(_doubts(specs, table.join(head[["low", "high"]]), facts, plan))
     return Findings("mmm", frames, {"search": facts}, caveats, arrays)

@@ -24,9 +24,8 @@ from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.validation import forecast_origins, validate
 from uncurse.jobs.runner import recorded_options
+from uncurse.media.compilation import announcing_compilation
 from uncurse.media.fit import Sampler, headline_effort
-from uncurse.media.machine import announcing_compilation
-from uncurse.media.posterior import Curves
 from uncurse.stats.compiled import source_stamp
 
 _COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
@@ -67,9 +66,10 @@ def run(source: Any, options: Options) -> Findings:
         sampler = Sampler.of(study.market, study.choices, study.assumed, effort, stream, chains.map)
         with console.progress("Headline", 100) as advance:
             fit = sampler.fit(advance)
-        head = headline(study, fit, options)
-        head = replace(head, caveats=tuple(doubts(study, head, Curves.of(fit), effort)))
-        parts = [head, keep(study, fit), replace(read, caveats=())]
+        fitted = fit.fitted()
+        head = headline(study, fit, fitted, options)
+        head = replace(head, caveats=tuple(doubts(study, head, fitted.media, effort)))
+        parts = [head, keep(study, fitted), replace(read, caveats=())]
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:
@@ -77,7 +77,7 @@ def run(source: Any, options: Options) -> Findings:
         if options.grid:
             parts.append(run_multiverse(study, plan, head.frames["table"], options, run_all))
         if options.check:
-            parts.append(self_check(study, fit, plan, options, run_all))
+            parts.append(self_check(study, fitted, plan, options, run_all))
     clear_workspace(options.workspace)
     return _joined(parts, tuple(left_out))
 

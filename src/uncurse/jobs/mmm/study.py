@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from uncurse.errors import InputError, suggestion
 from uncurse.jobs.mmm.campaign_data import CampaignData
 from uncurse.jobs.mmm.options import Options
-from uncurse.media.market import Assumptions, Market, Specification
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.market import Knowledge, Market
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.tables import Table
 
@@ -33,14 +34,14 @@ class Study:
     candidates: list[str]
     unit_value: Floats | float = 1.0
     """What the outcome's column was multiplied by: (regions, periods), or one number."""
-    unused: Callable[[], Sequence[str]] = tuple
+    unused: Callable[[], Sequence[str]] = field(default=tuple, metadata={"stored": False})
     """Finds the table's other columns that could serve as controls, which reads them all."""
     country: str | None = None
     holiday_names: list[str] = field(default_factory=list)
     """One for each column of `market.holidays`. `holiday_columns` lays them over other dates."""
     levels: dict[str, list[str]] = field(default_factory=dict)
     """The labels of each control or candidate that is a category. The first has no term."""
-    campaigns: CampaignData | None = None
+    campaigns: CampaignData | None = field(default=None, metadata={"stored": False})
 
     @property
     def spend(self) -> Floats:
@@ -62,7 +63,10 @@ def model_of(
 ) -> tuple[Market, Specification, Assumptions]:
     """What the options say of the model. `channels` are the market's; the `paid` come first."""
     return (
-        replace(market, roi_ranges=_roi_ranges(table, options, paid, market)),
+        replace(
+            market,
+            known={c: Knowledge(r) for c, r in _roi_ranges(table, options, paid, market).items()},
+        ),
         Specification(
             options.carryover, options.saturation, None, options.trend, options.roi_prior
         ),

@@ -7,19 +7,22 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.fit import Effort, Sampler
-from uncurse.media.forecast import cut_at, forecast, without_media
+from uncurse.media.market import DAILY_STEPS, Market
+from uncurse.media.studies.validation import held_out_forecast, known_at
 from uncurse.stats.arrays import Floats, Mapper
 from uncurse.stats.intervals import interval
 
-_HORIZONS = {"day": 28, "week": 13, "month": 3}
 _TOO_FEW_HELD = 0.7
-_EFFORT = Effort(ess=200, rhat=1.05, warm_up=40, first_sweeps=200, most_sweeps=1000)
+
+
+def _default_horizon(market: Market) -> int:
+    """Four weeks of days, and otherwise a quarter."""
+    return max(round(market.per_year * (28 / 365.25 if market.step in DAILY_STEPS else 0.25)), 1)
 
 
 def forecast_origins(study: Study, options: Options) -> range:
     """Where each forecast starts. At least half of the data is left to train on."""
-    periods, horizon = len(study.dates), options.horizon or _HORIZONS[study.market.step]
+    periods, horizon = len(study.dates), options.horizon or _default_horizon(study.market)
     count = min(options.origins, periods // 2 // horizon)
     if count == 0:
         raise InputError(
@@ -32,12 +35,13 @@ def forecast_origins(study: Study, options: Options) -> range:
 def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> Findings:
     pieces = []
     for origin in origins:
-        known = cut_at(study.market, origin, origins.step)
         draws: list[Floats] = []
-        for number, market in enumerate((known, without_media(known))):
+        for number, media in enumerate((True, False)):
+            market = known_at(study.market.until(origin + origins.step), origin, media)
             stream = np.random.SeedSequence(options.seed, spawn_key=(5, origin, number))
-            fit = Sampler.of(market, study.choices, study.assumed, _EFFORT, stream, mapper).fit()
-            draws.append(forecast(market, fit, origin, np.random.default_rng(stream)))
+            draws.append(
+                held_out_forecast(market, origin, study.choices, study.assumed, stream, mapper)
+            )
         ahead = slice(origin, origin + origins.step)
         started = study.market.observed[:, :origin].any(axis=1)
         columns = {

@@ -9,13 +9,12 @@ import pandas as pd
 from uncurse import console
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.mmm.stored import saved_draws, saved_noise_heights, saved_study
+from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
-from uncurse.jobs.mmm.summaries import saved_curves
 from uncurse.jobs.project import summary
-from uncurse.jobs.project.linearised import Posterior, candidate_regression
+from uncurse.jobs.project.linearised import candidate_regression
 from uncurse.jobs.project.options import Options
-from uncurse.media.fit import Effort, Fit, Sampler, evenly
+from uncurse.media.fit import Effort, Sample, Sampler
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
 from uncurse.stats.projection.selection import reweighted_folds, select
@@ -25,7 +24,6 @@ LARGEST_SHIFT = 0.5
 
 _SMALLEST_HOPE = 0.1
 _MOST_RESTORED = 6
-_MOST_DRAWS = 2000
 _NATIONAL = Effort(detailed=False)
 _REGIONAL = Effort(ess=400, warm_up=40, first_sweeps=200, most_sweeps=4000, detailed=False)
 _FOR_TABLES = {
@@ -37,14 +35,8 @@ _FOR_TABLES = {
 def project_mmm(found: Findings, options: Options) -> Findings:
     study = saved_study(found)
     _check(study, options)
-    draws = {name: saved_draws(found, name) for name in ("coefficients", "rho", "sigma", "chances")}
-    some = evenly(len(draws["rho"]), min(len(draws["rho"]), _MOST_DRAWS))
-    posterior = Posterior(
-        saved_curves(found),
-        heights=saved_noise_heights(found, study),
-        **{name: each[some] for name, each in draws.items()},
-    )
-    problem, reference = candidate_regression(study, posterior, options.seed)
+    fitted = saved_model(found)
+    problem, reference = candidate_regression(study, fitted, options.seed)
     count = len(problem.outcome) if options.validation == "loo" else options.folds
     rng = np.random.default_rng(options.seed)
     folds, count = reweighted_folds(problem, reference, count, options.repeats or 3, rng)
@@ -57,13 +49,12 @@ def project_mmm(found: Findings, options: Options) -> Findings:
         repeat_search=options.validate_search,
     )
 
-    names, full = study.candidates, saved_draws(found, "reported")
+    names, full = study.candidates, fitted.reported
     caveats = summary.selection_caveats(selection, names, options.validate_search)
     caveats += summary.unreliable_folds(folds, "")
     smaller, restored = full, []
     if selection.kept is not None and len(selection.kept) < len(names):
-        parts = np.array(found.facts["model"]["parts"])
-        slopes = draws["coefficients"][:, parts == "candidates"]
+        slopes = fitted.slopes(study.market, "candidates")
         fit, added = _refit_until_it_holds(study, selection.kept.tolist(), full, slopes, options)
         smaller, restored = fit["reported"], [names[candidate] for candidate in added]
         if not fit.converged:
@@ -119,7 +110,7 @@ def _shift(smaller: Floats, full: Floats) -> Floats:
 
 def _refit_until_it_holds(
     study: Study, kept: list[int], full: Floats, slopes: Floats, options: Options
-) -> tuple[Fit, list[int]]:
+) -> tuple[Sample, list[int]]:
     """Fit the smaller model, and take back the candidates whose absence moves an ROI.
 
     A confounder adds little to prediction, because media can stand in for it. Its posterior

@@ -10,7 +10,7 @@ import pandas as pd
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.earlier import earlier_mmm
-from uncurse.jobs.mmm.stored import saved_draws, saved_study
+from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.refresh.options import Options
 from uncurse.stats.intervals import interval
@@ -29,9 +29,7 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
     if folded(old.outcome) != folded(new.outcome):
         raise InputError(f"One result models '{old.outcome}' and the other '{new.outcome}'.")
     before, after = (
-        pd.DataFrame(study.roi(saved_draws(found, "reported")), columns=study.channels).dropna(
-            axis=1
-        )
+        pd.DataFrame(study.roi(saved_model(found).reported), columns=study.channels).dropna(axis=1)
         for study, found in zip((old, new), results, strict=True)
     )
     shared = [name for name in after.columns if name in before.columns]

@@ -1,14 +1,29 @@
 """Integrate the baseline out.
 
-A series v becomes features: its whitened values and predicted lifts, then the part of those that
-the baseline and the shared shock could explain. With the second part counted negatively, the inner
-product of two series' features is v' K^-1 u, where K is the covariance of errors and baseline.
+Given the curves, the scales and the errors' parameters, one region's outcome is
+
+    y = Z s + X b + e,    b ~ N(0, P^-1),    W e ~ N(0, I),
+
+with the channels' columns Z, the baseline's columns X, its diagonal prior precision P, and the
+bidiagonal whitening W of the AR(1) errors. Without b, y ~ N(Z s, K), and by Woodbury's identity
+
+    K^-1 = W' (I - Q'Q) W,    Q = L^-1 (W X)',    L L' = X'W'W X + P.
+
+So a series v becomes *features*: its whitened values W v, the lifts that it predicts in standard
+errors, and then, from `split` on, the part Q W v that the baseline could explain. With that last
+part counted negatively, the inner product of two series' features is v' K^-1 u. Each costs
+periods x columns, and every move on the media needs nothing else.
+
+In a panel the shock and the shared coefficients are integrated out of what remains, in the same
+way. They add one more explained part, at the end of the features.
 """
 
 import math
 
-from uncurse.media.machine import add, clear, dot, dots, scale, step, subtract
-from uncurse.media.sampler.state import Noise, Shared
+from uncurse.media.compilation import step
+from uncurse.media.model import LiftArms
+from uncurse.media.sampler.state import Collapse, Shared
+from uncurse.media.vectors import add, clear, dot, dots, scale, subtract
 from uncurse.stats.arrays import Floats
 
 
@@ -18,79 +33,84 @@ def inner(left: Floats, right: Floats, split: int) -> float:
 
 
 @step
-def whiten(root: Floats, lagged: Floats, series: Floats, weight: float, out: Floats) -> None:
-    previous = 0.0
-    for t in range(root.size):
-        value = series[t]
-        out[t] = weight * (root[t] * value - lagged[t] * previous)
-        previous = value
+def whiten(diagonal: Floats, lagged: Floats, series: Floats, weight: float, out: Floats) -> None:
+    """out = weight x W series."""
+    out[0] = weight * diagonal[0] * series[0]
+    later, later_diagonal, later_lagged, rest = series[1:], diagonal[1:], lagged[1:], out[1:]
+    for t in range(later_diagonal.size):
+        rest[t] = weight * (later_diagonal[t] * later[t] - later_lagged[t] * series[t])
 
 
 @step
-def add_unwhitened(target: Floats, root: Floats, lagged: Floats, series: Floats) -> None:
-    """Apply the transpose of `whiten`. The last period is padding, so it is left out."""
+def _add_unwhitened(target: Floats, diagonal: Floats, lagged: Floats, series: Floats) -> None:
+    """target += W' series. The last period is padding, so it is left out."""
     later_lagged, later = lagged[1:], series[1:]
     for t in range(later_lagged.size):
-        target[t] += root[t] * series[t] - later_lagged[t] * later[t]
+        target[t] += diagonal[t] * series[t] - later_lagged[t] * later[t]
 
 
 @step
-def factor_region(
-    basis: Floats, root: Floats, lagged: Floats, precision: Floats, factor: Floats, scratch: Floats
-) -> None:
-    """Gram-Schmidt on the whitened columns, which is Cholesky's method on their precision."""
+def factor_region(g: int, basis: Floats, precision: Floats, collapse: Collapse) -> None:
+    """Overwrite `collapse.factor[g]` with [Q, L^-1], from `basis` (columns, periods).
+
+    Row j of L is Q's earlier rows times whitened column j, so this is Gram-Schmidt on the whitened
+    columns with the identity carried along, and L itself is never stored.
+    """
     columns, periods = basis.shape
+    factor = collapse.factor[g]
     for j in range(columns):
-        row, overlap = factor[j], scratch[:j]
+        row, overlap = factor[j], collapse.weights[:j]
         whitened = row[:periods]
-        whiten(root, lagged, basis[j], 1.0, whitened)
+        whiten(collapse.diagonal[g], collapse.lagged[g], basis[j], 1.0, whitened)
         clear(row[periods:])
         row[periods + j] = 1.0
         dots(factor, whitened, overlap)
         remainder = max(dot(whitened, whitened) - dot(overlap, overlap), 0.0) + precision[j]
-        subtract(row, overlap, factor, 0)
-        scale(row, 1.0 / math.sqrt(remainder))
+        filled = row[: periods + j // 32 * 32 + 32]
+        subtract(filled, overlap, factor, 0)
+        scale(filled, 1.0 / math.sqrt(remainder))
 
 
 @step
 def factor_shared(
-    shared: Shared,
-    noise: Noise,
-    factor: Floats,
-    precision: Floats,
-    regional_precision: Floats,
-    scratch: Floats,
+    shared: Shared, collapse: Collapse, precision: Floats, regional_precision: Floats
 ) -> None:
-    """Factor the precision of the shock and the shared coefficients, regional baselines out."""
+    """Overwrite `shared.loading` and `shared.factor`.
+
+    The shared quantities are the shock in each period, then the shared coefficients. Their
+    precision is that of the prior and of every region's errors, less A'A for each region's
+    loading A = [Q W, -L^-1 P]: the Schur complement of the regional coefficients.
+    """
+    factor, weights = collapse.factor, collapse.weights
     regions, columns, size = factor.shape
-    periods = noise.root.shape[1]
+    periods = collapse.diagonal.shape[1]
     upper = shared.factor
     for i in range(size):
         clear(upper[i])
     for g in range(regions + 1):
-        root, lagged = noise.root[g], noise.lagged[g]
+        diagonal, lagged = collapse.diagonal[g], collapse.lagged[g]
         for t in range(periods - 1):
-            upper[t, t] += root[t] * root[t] + lagged[t + 1] * lagged[t + 1]
-            upper[t, t + 1] -= root[t + 1] * lagged[t + 1]
+            upper[t, t] += diagonal[t] * diagonal[t] + lagged[t + 1] * lagged[t + 1]
+            upper[t, t + 1] -= diagonal[t + 1] * lagged[t + 1]
     for j in range(columns):
         upper[periods + j, periods + j] = precision[j] + regions * regional_precision[j]
     for g in range(regions):
         loading = shared.loading[g]
         for k in range(columns):
             clear(loading[k])
-            add_unwhitened(loading[k], noise.root[g], noise.lagged[g], factor[g, k])
+            _add_unwhitened(loading[k], collapse.diagonal[g], collapse.lagged[g], factor[g, k])
             for j in range(columns):
                 loading[k, periods + j] = -factor[g, k, periods + j] * regional_precision[j]
-        for i in range(size):
+        for i in range(periods + columns):
             for k in range(columns):
-                scratch[k] = loading[k, i]
-            start = i - i % 8
-            subtract(upper[i][start:], scratch[:columns], loading, start)
+                weights[k] = loading[k, i]
+            start = i - i % 32
+            subtract(upper[i][start:], weights[:columns], loading, start)
     for i in range(size):
         for k in range(i):
-            scratch[k] = upper[k, i]
+            weights[k] = upper[k, i]
         row = upper[i][i:]
-        subtract(row, scratch[:i], upper, i)
+        subtract(row, weights[:i], upper, i)
         # Padding has no precision at all; any value serves there.
         row[0] = row[0] if row[0] > 0.0 else 1.0
         scale(row, 1.0 / math.sqrt(row[0]))
@@ -98,28 +118,53 @@ def factor_shared(
 
 @step
 def regional_features(
-    series: Floats, weights: Floats, noise: Noise, factor: Floats, split: int, out: Floats
+    column: Floats, regional: Floats, arms: LiftArms, collapse: Collapse, out: Floats
 ) -> None:
-    """Features of regions' series, laid end to end in `series`, each times its weight."""
-    regions, columns, _ = factor.shape
-    periods = noise.root.shape[1]
+    """Overwrite `out` with a column's features given the shared quantities.
+
+    `column` holds the regions' series end to end, then a value for each lift arm. Each is
+    multiplied by its region's entry in `regional`.
+    """
+    regions, columns, _ = collapse.factor.shape
+    periods, split = collapse.diagonal.shape[1], collapse.split
+    points = regions * periods
     for g in range(regions):
         whitened = out[g * periods : (g + 1) * periods]
-        whiten(noise.root[g], noise.lagged[g], series[g * periods :], weights[g], whitened)
-        dots(factor[g], whitened, out[split + g * columns : split + (g + 1) * columns])
+        series = column[g * periods :]
+        whiten(collapse.diagonal[g], collapse.lagged[g], series, regional[g], whitened)
+        dots(collapse.factor[g], whitened, out[split + g * columns : split + (g + 1) * columns])
+    for k in range(points, split):
+        out[k] = 0.0
+    for a in range(arms.test.size):
+        out[points + arms.test[a]] += column[points + a] * regional[arms.region[a]]
 
 
 @step
-def shared_features(shared: Shared, noise: Noise, split: int, features: Floats) -> None:
+def shared_features(shared: Shared, collapse: Collapse, features: Floats) -> None:
     """Complete regional features with the part that the shared quantities could explain."""
     regions, columns, size = shared.loading.shape
-    periods = noise.root.shape[1]
-    pull = features[features.size - size :]
-    clear(pull)
+    periods, split = collapse.diagonal.shape[1], collapse.split
+    score = features[features.size - size :]
+    clear(score)
     for g in range(regions):
-        add_unwhitened(pull, noise.root[g], noise.lagged[g], features[g * periods :])
+        _add_unwhitened(score, collapse.diagonal[g], collapse.lagged[g], features[g * periods :])
         explained = features[split + g * columns : split + (g + 1) * columns]
-        subtract(pull, explained, shared.loading[g], 0)
+        subtract(score, explained, shared.loading[g], 0)
     for i in range(size):
-        pull[i] /= shared.factor[i, i]
-        add(pull[i + 1 :], -pull[i], shared.factor[i][i + 1 :])
+        score[i] /= shared.factor[i, i]
+        add(score[i + 1 :], -score[i], shared.factor[i][i + 1 :])
+
+
+@step
+def project(
+    column: Floats,
+    regional: Floats,
+    arms: LiftArms,
+    collapse: Collapse,
+    shared: Shared | None,
+    out: Floats,
+) -> None:
+    """Overwrite `out` with a column's features."""
+    regional_features(column, regional, arms, collapse, out)
+    if shared is not None:
+        shared_features(shared, collapse, out)

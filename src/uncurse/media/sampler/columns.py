@@ -1,63 +1,82 @@
-"""A channel's column of the regression, from its curve."""
+"""A channel's column of the regression, from its parameters."""
 
-from uncurse.media.curves import carry_over, carryover_weights, saturate
-from uncurse.media.machine import assign, clear, dot, step
-from uncurse.media.model import Media
-from uncurse.media.sampler.collapse import regional_features, shared_features
-from uncurse.media.sampler.state import Effects, Noise, Shared, Work
+from uncurse.media.compilation import step
+from uncurse.media.curves import Curve, add_tail, effectiveness
+from uncurse.media.model import (
+    CARRYOVER,
+    COORDINATE_REACH,
+    KNOTS_PER_UNIT,
+    SATURATION,
+    TAIL,
+    CurvePrior,
+    DriftPrior,
+    Media,
+)
+from uncurse.media.vectors import dot, exp, interpolate, scale
 from uncurse.stats.arrays import Floats
 
 
 @step
-def build_column(
-    channel: int,
-    row: int,
-    new_carryover: bool,
-    effects: Effects,
-    media: Media,
-    observed: Floats,
-    work: Work,
-) -> None:
-    """Write into `row` the channel's response, scaled so that its coefficient is its share."""
-    place, forms = effects.coordinates[channel], effects.forms[channel]
-    stock = work.stock[row if new_carryover else channel]
-    if new_carryover:
-        carryover_weights(int(forms[0]), place[0, 0], place[0, 1], work.lag_weights)
-        carry_over(media.exposure[channel], work.lag_weights, stock)
-    response, column = work.response[row], work.column[row]
-    saturate(int(forms[1]), place[1, 0], place[1, 1], stock, response)
-
-    regions, periods = observed.shape[0] - 1, observed.shape[1]
-    stride = periods + work.lag_weights.size - 1
-    multiplier = work.scratch[0]
-    for g in range(regions):
-        own = response[g * stride :]
-        multiplier[g] = media.total[channel, g] / (dot(observed[g], own) + 1e-100)
-        assign(column[g * periods : (g + 1) * periods], multiplier[g], own)
-    for s in range(len(media.segments)):
-        segment = media.segments[s]
-        change = 0.0
-        if segment[1] == channel:
-            for t in range(segment[4]):
-                change += response[segment[2] * stride + segment[3] + t] - response[segment[5] + t]
-        column[regions * periods + s] = change * multiplier[segment[2]] * media.segment_weight[s]
+def _parameter(tables: Floats, coordinates: Floats, variants: Floats, block: int, k: int) -> float:
+    place = (coordinates[block, k] + COORDINATE_REACH) * KNOTS_PER_UNIT
+    return interpolate(tables[block, int(variants[block]), k], place)
 
 
 @step
-def column_features(
-    column: Floats,
-    regional: Floats,
+def curve_at(prior: CurvePrior, c: int, coordinates: Floats, variants: Floats) -> Curve:
+    """Channel c's curve at these coordinates (3, 2) and variants (3,)."""
+    tables, saturation = prior.quantiles[c], int(variants[SATURATION])
+    slope = _parameter(tables, coordinates, variants, SATURATION, 1)
+    stretch = exp(prior.shallow_stretch[c] * max(1.0 - slope, 0.0))
+    return Curve(
+        prior.forms[CARRYOVER, int(variants[CARRYOVER])],
+        _parameter(tables, coordinates, variants, CARRYOVER, 0),
+        _parameter(tables, coordinates, variants, CARRYOVER, 1),
+        prior.forms[SATURATION, saturation],
+        _parameter(tables, coordinates, variants, SATURATION, 0) * stretch,
+        slope,
+        prior.saturates_first[saturation],
+        _parameter(tables, coordinates, variants, TAIL, 0),
+        _parameter(tables, coordinates, variants, TAIL, 1),
+    )
+
+
+@step
+def effectiveness_at(prior: DriftPrior, c: int, drift: Floats, work: Floats, out: Floats) -> None:
+    for j in range(drift.size):
+        work[j] = prior.centre[c, j] + prior.width[c, j] * drift[j]
+    effectiveness(work, prior.basis, out)
+
+
+@step
+def scale_column(
+    c: int,
+    curve: Curve,
+    response: Floats,
+    heights: Floats,
     media: Media,
-    noise: Noise,
-    factor: Floats,
-    shared: Shared | None,
-    out: Floats,
+    observed: Floats,
+    lags: int,
+    scales: Floats,
+    column: Floats,
 ) -> None:
-    points = regional.size * noise.root.shape[1]
-    split = points + media.lift.size
-    regional_features(column, regional, noise, factor, split, out)
-    clear(out[points:split])
-    for s in range(len(media.segments)):
-        out[points + media.segments[s, 0]] += column[points + s] * regional[media.segments[s, 2]]
-    if shared is not None:
-        shared_features(shared, noise, split, out)
+    """Overwrite `column` with the response, after its tail and times each period's effectiveness,
+    scaled so that its coefficient is the channel's share; and `scales` with that scaling."""
+    regions, periods = scales.size, heights.size
+    stride, arms = periods + lags - 1, media.arms
+    for g in range(regions):
+        own = column[g * periods : (g + 1) * periods]
+        add_tail(curve, response[g * stride :], lags, own)
+        for t in range(periods):
+            own[t] *= heights[t]
+        scales[g] = media.total[c, g] / (dot(own, observed[g]) + 1e-100)
+        scale(own, scales[g])
+    for a in range(arms.test.size):
+        lift = slow = 0.0
+        # Both arms have the same past, so the difference of their slow stocks starts at zero.
+        for t in range(arms.periods[a] if arms.channel[a] == c else 0):
+            period = arms.first[a] + t
+            change = response[arms.region[a] * stride + period] - response[arms.start[a] + t]
+            slow = curve.tail_retention * slow + (1.0 - curve.tail_retention) * change
+            lift += heights[period] * (change + curve.tail_share * (slow - change))
+        column[regions * periods + a] = lift * scales[arms.region[a]] * arms.weight[a]

@@ -1,133 +1,159 @@
-"""Metropolis moves on a channel's carryover and saturation, with the baseline integrated out."""
+"""Metropolis moves on a channel's carryover, saturation, tail and drift.
 
-import math
+The baseline and the channel's hidden demand are integrated out. With x the features of the
+channel's column, z those of its hidden demand, and r those of the outcome less all other terms, the
+log likelihood of a share s is
+
+    s <x, r> - s^2 <x, x> / 2 + log_marginal(<z, r> - s <x, z>, <z, z>).
+
+A new curve changes the column's norm, and the data would have the share undo that: the ridge that
+slows NUTS. So a move multiplies the share by the ratio of norms to the power `coupling`. That is a
+shift of the log share which the reverse move undoes, so it needs no Jacobian.
+"""
 
 from numpy.random import Generator
 
-from uncurse.media.curves import STEEPEST, STEEPNESS_CENTRE
-from uncurse.media.machine import add, assign, exp, log, step
-from uncurse.media.model import Media, SharePrior
-from uncurse.media.sampler.collapse import inner
-from uncurse.media.sampler.columns import build_column, column_features
-from uncurse.media.sampler.shares import accept, other_worths, worth_density
-from uncurse.media.sampler.state import Effects, Noise, Proposals, Shared, Work
+from uncurse.media.compilation import step
+from uncurse.media.curves import respond
+from uncurse.media.model import (
+    CARRYOVER,
+    DRIFT,
+    SATURATION,
+    CurvePrior,
+    DriftPrior,
+    Media,
+    SharePrior,
+    SignedTerms,
+)
+from uncurse.media.sampler.chance import accept, pick
+from uncurse.media.sampler.collapse import inner, project
+from uncurse.media.sampler.columns import curve_at, effectiveness_at, scale_column
+from uncurse.media.sampler.proposals import Proposals, drift_density, propose_block, propose_drift
+from uncurse.media.sampler.shares import other_shares, share_density
+from uncurse.media.sampler.signed import draw_slope, log_marginal
+from uncurse.media.sampler.state import Collapse, Columns, Effects, Regression, Shapes, Shared
+from uncurse.media.vectors import add, assign, exp, log
 from uncurse.stats.arrays import Floats
 
-_SWITCH_FORM = 0.5
-# Steps by their cumulative chance: around the prior, a widened approximation, the approximation,
-# across it, and near an earlier draw.
-_PRIOR, _WIDENED, _AROUND, _ACROSS = 0.06, 0.14, 0.3, 0.65
-_WIDTH, _MIRROR, _BANDWIDTH = 1.8, -0.7, 0.35
+_SMALLEST_NORM = 1e-12
 
 
 @step
-def _archive_density(archive: Floats, first: float, second: float) -> float:
-    total = 0.0
-    firsts, seconds = archive[0], archive[1]
-    for k in range(firsts.size):
-        along, across = (first - firsts[k]) / _BANDWIDTH, (second - seconds[k]) / _BANDWIDTH
-        total += exp(-0.5 * (along * along + across * across))
-    return log(total)
+def _copy_shapes(source: Shapes, row: int, target: Shapes, target_row: int) -> None:
+    for block in range(3):
+        target.variants[target_row, block] = source.variants[row, block]
+        for k in range(2):
+            target.coordinates[target_row, block, k] = source.coordinates[row, block, k]
+    for j in range(source.drift.shape[1]):
+        target.drift[target_row, j] = source.drift[row, j]
+    target.pace[target_row] = source.pace[row]
 
 
 @step
-def _propose(c: int, kind: int, effects: Effects, proposals: Proposals, rng: Generator) -> float:
-    """Move one curve in place; return the log of its prior ratio over its proposal ratio.
-
-    Steps are taken in the standard units of a normal approximation to the form's posterior, so a
-    change of form keeps the position relative to each. Landing across the approximation makes
-    successive draws cancel; earlier draws reach second modes; the wider steps get out of tails.
-    """
-    place, free = effects.coordinates[c, kind], proposals.forms[kind]
-    old = new = int(effects.forms[c, kind])
-    if free > 1 and rng.random() < _SWITCH_FORM:
-        new = (old + 1 + int(rng.random() * (free - 1))) % free
-        effects.forms[c, kind] = new
-    sort = rng.random() * (1.0 if proposals.caution == 0.0 else _AROUND)
-    if sort < _PRIOR:
-        old = new = proposals.mean.shape[2] - 1
-    width = _WIDTH if _PRIOR <= sort < _WIDENED else 1.0
-    mean, root = proposals.mean[c, kind, old], proposals.root[c, kind, old]
-    first = (place[0] - mean[0]) / (width * root[0])
-    second = ((place[1] - mean[1]) / width - root[1] * first) / root[2]
-    ratio = 0.5 * (place[0] * place[0] + place[1] * place[1])
-    volume = root[0] * root[2]
-
-    along, across = rng.standard_normal(), rng.standard_normal()
-    if sort < _ACROSS:
-        ratio -= 0.5 * (first * first + second * second)
-        length = min(1.0, exp(1.5 - (2.5 + proposals.caution) * rng.random()))
-        kept = math.sqrt(1.0 - length * length) if sort < _AROUND else _MIRROR
-        length = math.sqrt(1.0 - kept * kept)
-        first, second = kept * first + length * along, kept * second + length * across
-        ratio += 0.5 * (first * first + second * second)
-    else:
-        ratio += _archive_density(proposals.archive[c, kind, old], first, second)
-        archive = proposals.archive[c, kind, new]
-        k = int(rng.random() * archive.shape[1])
-        first, second = archive[0, k] + _BANDWIDTH * along, archive[1, k] + _BANDWIDTH * across
-        ratio -= _archive_density(archive, first, second)
-    mean, root = proposals.mean[c, kind, new], proposals.root[c, kind, new]
-    place[0] = mean[0] + width * root[0] * first
-    place[1] = mean[1] + width * (root[1] * first + root[2] * second)
-    ratio -= 0.5 * (place[0] * place[0] + place[1] * place[1])
-    return float(ratio + log(root[0] * root[2] / volume))
+def _move_pace(c: int, prior: DriftPrior, shapes: Shapes, rng: Generator) -> None:
+    """Offer a pace from the prior with the drift fixed, which the likelihood does not notice."""
+    old, new = int(shapes.pace[c]), pick(prior.pace_chances, rng)
+    drift = shapes.drift[c]
+    if accept(drift_density(prior, drift, new) - drift_density(prior, drift, old), rng):
+        shapes.pace[c] = new
 
 
 @step
-def update_curves(
+def move_curves(
     c: int,
-    effects: Effects,
-    proposals: Proposals,
     media: Media,
-    prior: SharePrior,
     observed: Floats,
-    noise: Noise,
-    factor: Floats,
+    curve_prior: CurvePrior,
+    drift_prior: DriftPrior,
+    share_prior: SharePrior,
+    signed: SignedTerms,
+    proposals: Proposals,
+    shapes: Shapes,
+    effects: Effects,
+    columns: Columns,
+    offer: Shapes,
+    offered: Columns,
+    collapse: Collapse,
     shared: Shared | None,
-    work: Work,
+    regression: Regression,
     rng: Generator,
 ) -> None:
-    """The share is rescaled with the curve to keep the column's norm, which removes the ridge."""
-    spare = effects.worth.size
-    split = factor.shape[0] * observed.shape[1] + media.lift.size
-    current, candidate, residual = work.features[c], work.features[spare], work.features[spare + 1]
-    place, forms = effects.coordinates[c], effects.forms[c]
-    others = other_worths(prior, effects.worth, c)
-    coupling = 0.5 * proposals.coupling[c] * effects.alive[c]
+    """Changes row c of `shapes`, `columns` and the features, its share and its hidden demand's
+    slope, and the residual. `offer` and `offered` are overwritten."""
+    split, residual, candidate = collapse.split, regression.residual, regression.proposed
+    current, demand = regression.features[c], regression.features[effects.share.size + c]
+    chance, rate, lags = signed.chance[c], signed.rate[c], columns.lag_weights.size
+    alive, spread = effects.alive[c], effects.spread[0]
+    others = other_shares(share_prior, effects.share, c)
 
-    share = effects.worth[c] * effects.alive[c]
-    add(residual, share, current)
-    norm = max(inner(current, current, split), 1e-12)
-    density = share * (inner(current, residual, split) - 0.5 * norm * share)
-    density += worth_density(prior, c, effects.worth[c], effects.pool[1], others)
+    slope = effects.share[c] * alive
+    add(residual, slope, current)
+    add(residual, effects.signed[c], demand)
+    demand_score, demand_norm = inner(demand, residual, split), inner(demand, demand, split)
+    norm, cross = max(inner(current, current, split), _SMALLEST_NORM), inner(current, demand, split)
+    density = slope * (inner(current, residual, split) - 0.5 * norm * slope)
+    density += log_marginal(chance, rate, demand_score - slope * cross, demand_norm)
+    density += share_density(share_prior, c, effects.share[c], spread, others)
+    curve = curve_at(curve_prior, c, shapes.coordinates[c], shapes.variants[c])
+
     for move in range(proposals.moves[c]):
-        saved = place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1]
-        new_carryover = move % 2 == 0
-        log_ratio = 0.0
-        for kind in range(2):
-            if kind == move % 2 or move % 4 == 2:
-                log_ratio += _propose(c, kind, effects, proposals, rng)
-        if place[1, 1] > STEEPEST:
-            place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1] = saved
+        blocks = proposals.schedule[move % proposals.schedule.size]
+        _copy_shapes(shapes, c, offer, 0)
+        place, variants, log_ratio = offer.coordinates[0], offer.variants[0], 0.0
+        for block in range(DRIFT):
+            if blocks >> block & 1:
+                chances = curve_prior.chances[c, block]
+                log_ratio += propose_block(
+                    c, block, place[block], variants, chances, proposals.curves, rng
+                )
+        new = curve_at(curve_prior, c, place, variants)
+        drifts = blocks >> DRIFT & 1
+        reshapes = blocks & (1 << CARRYOVER | 1 << SATURATION)
+        if not (drifts or reshapes or curve.tail_share or new.tail_share):
+            if accept(log_ratio, rng):  # Neither has a tail, so the column stays.
+                _copy_shapes(offer, 0, shapes, c)
             continue
-        log_ratio += STEEPNESS_CENTRE * (place[1, 1] - saved[3])
-        build_column(c, spare, new_carryover, effects, media, observed, work)
-        column_features(
-            work.column[spare], effects.regional[c], media, noise, factor, shared, candidate
-        )
-        new_norm = max(inner(candidate, candidate, split), 1e-12)
-        worth = effects.worth[c] * exp(coupling * log(norm / new_norm))
-        share = worth * effects.alive[c]
-        new_density = share * (inner(candidate, residual, split) - 0.5 * new_norm * share)
-        new_density += worth_density(prior, c, worth, effects.pool[1], others)
+
+        heights, response = columns.effectiveness[c], columns.response[c]
+        stocked = not (blocks >> CARRYOVER & 1 or curve.saturates_first or new.saturates_first)
+        if drifts:
+            mean, root = proposals.drift_mean[c], proposals.drift_root[c]
+            log_ratio += propose_drift(
+                offer.drift[0], offer.pace, drift_prior, mean, root, proposals.curves.caution, rng
+            )
+            heights = offered.effectiveness[0]
+            effectiveness_at(drift_prior, c, offer.drift[0], offered.drift, heights)
+        if reshapes:
+            stock, response = columns.stock[c] if stocked else offered.stock[0], offered.response[0]
+            respond(new, 1.0, media.exposure[c], stocked, offered.lag_weights, stock, response)
+        column = offered.column[0]
+        scale_column(c, new, response, heights, media, observed, lags, offered.scale[0], column)
+        project(column, effects.regional[c], media.arms, collapse, shared, candidate)
+
+        new_norm = max(inner(candidate, candidate, split), _SMALLEST_NORM)
+        new_cross = inner(candidate, demand, split)
+        share = effects.share[c] * exp(0.5 * proposals.coupling[c] * alive * log(norm / new_norm))
+        slope = share * alive
+        new_density = slope * (inner(candidate, residual, split) - 0.5 * new_norm * slope)
+        new_density += log_marginal(chance, rate, demand_score - slope * new_cross, demand_norm)
+        new_density += share_density(share_prior, c, share, spread, others)
         if accept(log_ratio + new_density - density, rng):
-            effects.worth[c], norm, density = worth, new_norm, new_density
+            effects.share[c], curve = share, new
+            norm, cross, density = new_norm, new_cross, new_density
+            _copy_shapes(offer, 0, shapes, c)
             assign(current, 1.0, candidate)
-            assign(work.column[c], 1.0, work.column[spare])
-            assign(work.response[c], 1.0, work.response[spare])
-            if new_carryover:
-                assign(work.stock[c], 1.0, work.stock[spare])
-        else:
-            place[0, 0], place[0, 1], place[1, 0], place[1, 1], forms[0], forms[1] = saved
-    add(residual, -effects.worth[c] * effects.alive[c], current)
+            assign(columns.column[c], 1.0, column)
+            assign(columns.scale[c], 1.0, offered.scale[0])
+            if drifts:
+                assign(columns.effectiveness[c], 1.0, heights)
+            if reshapes:
+                assign(columns.response[c], 1.0, response)
+            if reshapes and not stocked:
+                assign(columns.stock[c], 1.0, offered.stock[0])
+
+    if drift_prior.wanders.size:
+        _move_pace(c, drift_prior, shapes, rng)
+    slope = effects.share[c] * alive
+    effects.signed[c] = draw_slope(chance, rate, demand_score - slope * cross, demand_norm, rng)
+    add(residual, -slope, current)
+    add(residual, -effects.signed[c], demand)

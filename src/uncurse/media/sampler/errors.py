@@ -1,34 +1,46 @@
-"""Autocorrelated, heavy-tailed errors."""
+"""Autocorrelated, heavy-tailed errors.
+
+    e[t] = rho e[t - 1] + sigma x size[t]^power x sqrt(variance[t]) x z[t],
+
+where z is standard normal and each `variance` is one of `ERROR_VARIANCES`, by `chances`.
+"""
 
 import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import add, assign, clear, exp, step
+from uncurse.media.compilation import step
 from uncurse.media.model import ERROR_VARIANCES, NoisePrior, Series
+from uncurse.media.sampler.chance import accept, gamma, normal, uniform
 from uncurse.media.sampler.collapse import whiten
-from uncurse.media.sampler.shares import accept, gamma
-from uncurse.media.sampler.state import Noise
+from uncurse.media.sampler.state import Collapse, ErrorWork, Noise
+from uncurse.media.vectors import add, assign, clear, exp
 from uncurse.stats.arrays import Floats
 
 _KINDS = len(ERROR_VARIANCES)
 
 
 @step
-def set_whitening(noise: Noise, observed: Floats, rows: int) -> None:
+def _series_count(observed: Floats) -> int:
+    """Each region's errors and, in a panel, the shared shock."""
+    return len(observed) if len(observed) > 2 else 1
+
+
+@step
+def set_whitening(noise: Noise, observed: Floats, collapse: Collapse) -> None:
     """After a gap in a region's record, its errors start afresh at their stationary spread."""
-    for g in range(rows):
+    for g in range(_series_count(observed)):
         rho = noise.rho[1 if g == len(observed) - 1 else 0]
         fresh = math.sqrt(1.0 - rho * rho)
-        seen, root = observed[g], noise.root[g]
+        seen, diagonal = observed[g], collapse.diagonal[g]
         variance, sigma = noise.variance[g], noise.sigma[g]
-        for t in range(root.size):
-            root[t] = seen[t] * noise.calm[t] / (sigma * math.sqrt(variance[t]))
-        root[0] *= fresh
-        later_root, later_lagged = root[1:], noise.lagged[g][1:]
-        for t in range(later_root.size):
-            later_lagged[t] = later_root[t] * rho * seen[t]
-            later_root[t] *= fresh + seen[t] * (1.0 - fresh)
+        for t in range(diagonal.size):
+            diagonal[t] = seen[t] * noise.inverse_height[t] / (sigma * math.sqrt(variance[t]))
+        diagonal[0] *= fresh
+        later_diagonal, later_lagged = diagonal[1:], collapse.lagged[g][1:]
+        for t in range(later_diagonal.size):
+            later_lagged[t] = later_diagonal[t] * rho * seen[t]
+            later_diagonal[t] *= fresh + seen[t] * (1.0 - fresh)
 
 
 @step
@@ -43,23 +55,23 @@ def _update_rho(
 ) -> None:
     """Draw from the regression of each error on the last; accept by the series' first errors."""
     precision = 1.0 / (prior.rho_width * prior.rho_width)
-    pull = prior.rho_centre * precision
+    score = prior.rho_centre * precision
     starts = start_squares = 0.0
     for g in range(first, last):
         error, seen, variance = noise.error[g], observed[g], noise.variance[g]
         scale = 1.0 / (noise.sigma[g] * noise.sigma[g])
         starts += seen[0]
-        start_squares += seen[0] * scale / variance[0] * (error[0] * noise.calm[0]) ** 2
+        start_squares += seen[0] * scale / variance[0] * (error[0] * noise.inverse_height[0]) ** 2
         later, later_seen, later_variance = error[1:], seen[1:], variance[1:]
-        later_calm = noise.calm[1:]
+        steadying = noise.inverse_height[1:]
         for t in range(later.size):
-            weight = later_seen[t] * scale * later_calm[t] * later_calm[t] / later_variance[t]
+            weight = later_seen[t] * scale * steadying[t] * steadying[t] / later_variance[t]
             precision += weight * seen[t] * error[t] * error[t]
-            pull += weight * seen[t] * error[t] * later[t]
+            score += weight * seen[t] * error[t] * later[t]
             starts += later_seen[t] * (1.0 - seen[t])
             start_squares += weight * (1.0 - seen[t]) * later[t] * later[t]
     old = noise.rho[which]
-    new = (pull + math.sqrt(precision) * rng.standard_normal()) / precision
+    new = (score + math.sqrt(precision) * normal(rng)) / precision
     log_ratio = starts * math.log((1.0 - new * new) / (1.0 - old * old))
     if accept(0.5 * (log_ratio + start_squares * (new * new - old * old)), rng):
         noise.rho[which] = new
@@ -78,48 +90,52 @@ def _update_power(
     information = precision = 1.0 / (prior.power_width * prior.power_width)
     for t in range(log_size.size):
         information += 2.0 * counts[t] * log_size[t] * log_size[t]
-    jump = 2.4 * rng.standard_normal() / math.sqrt(information)
+    jump = 2.4 * normal(rng) / math.sqrt(information)
     log_ratio = -precision * jump * (noise.power[0] - prior.power_centre + 0.5 * jump)
     for t in range(log_size.size):
         widening = jump * log_size[t]
         log_ratio -= counts[t] * widening + 0.5 * squares[t] * (exp(-2.0 * widening) - 1.0)
     if accept(log_ratio, rng):
         power = noise.power[0] = noise.power[0] + jump
-        calm = noise.calm
+        inverse_height = noise.inverse_height
         for t in range(log_size.size):
-            calm[t] = exp(-power * log_size[t])
+            inverse_height[t] = exp(-power * log_size[t])
 
 
 @step
 def update_errors(
-    noise: Noise, series: Series, rows: int, prior: NoisePrior, scratch: Floats, rng: Generator
+    noise: Noise,
+    series: Series,
+    collapse: Collapse,
+    prior: NoisePrior,
+    work: ErrorWork,
+    rng: Generator,
 ) -> None:
     """Given `noise.error`: each innovation's component, sigma, the chances, the power and rho."""
     observed = series.observed
-    periods = observed.shape[1]
-    square, members = scratch[0][:periods], scratch[_KINDS + 1][:_KINDS]
-    all_squares, counts = scratch[_KINDS + 2][:periods], scratch[_KINDS + 3][:periods]
+    periods, rows = observed.shape[1], _series_count(observed)
+    square, members, all_squares, counts = work.square, work.members, work.squares, work.counts
     assign(members, 1.0, prior.mixture)
     clear(all_squares)
     clear(counts)
     for g in range(rows):
         variance, seen = noise.variance[g], observed[g]
-        whiten(noise.root[g], noise.lagged[g], noise.error[g], 1.0, square)
+        whiten(collapse.diagonal[g], collapse.lagged[g], noise.error[g], 1.0, square)
         for t in range(periods):
             square[t] *= square[t] * variance[t]
-        # Rows of scratch hold the components' running totals of density, relative to the widest.
+        # Densities are relative to the widest component's, so that none underflows.
         for k in range(_KINDS):
             height = noise.chances[k] / math.sqrt(ERROR_VARIANCES[k])
             rate = 0.5 / ERROR_VARIANCES[k] - 0.5 / ERROR_VARIANCES[_KINDS - 1]
-            running = scratch[k + 1]
+            running = work.running[k]
             for t in range(periods):
                 running[t] = height * exp(-rate * square[t])
             if k:
-                add(running[:periods], 1.0, scratch[k])
+                add(running, 1.0, work.running[k - 1])
         count = squares = 0.0
         for t in range(periods):
-            chance, k = rng.random() * scratch[_KINDS, t], 0
-            while k < _KINDS - 1 and chance >= scratch[k + 1, t]:
+            chance, k = uniform(rng) * work.running[_KINDS - 1, t], 0
+            while k < _KINDS - 1 and chance >= work.running[k, t]:
                 k += 1
             variance[t] = ERROR_VARIANCES[k] if k else 1.0
             members[k] += seen[t]
@@ -146,12 +162,12 @@ def update_errors(
 
 
 @step
-def impute(point: int, noise: Noise, outcome: Floats, rng: Generator) -> None:
+def impute(point: int, errors: Floats, collapse: Collapse, outcome: Floats, rng: Generator) -> None:
     """Redraw a left-out period from its neighbours, so that the fit learns nothing from it."""
     g, t = point // outcome.shape[1], point % outcome.shape[1]
-    root, lagged, error = noise.root[g], noise.lagged[g], noise.error[g]
-    precision = root[t] * root[t] + lagged[t + 1] * lagged[t + 1]
-    pull = root[t] * lagged[t] * error[t - 1] + root[t + 1] * lagged[t + 1] * error[t + 1]
-    new = (pull + math.sqrt(precision) * rng.standard_normal()) / precision
+    diagonal, lagged, error = collapse.diagonal[g], collapse.lagged[g], errors[g]
+    precision = diagonal[t] * diagonal[t] + lagged[t + 1] * lagged[t + 1]
+    score = diagonal[t] * lagged[t] * error[t - 1] + diagonal[t + 1] * lagged[t + 1] * error[t + 1]
+    new = (score + math.sqrt(precision) * normal(rng)) / precision
     outcome[g, t] += new - error[t]
     error[t] = new

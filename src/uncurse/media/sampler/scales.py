@@ -4,10 +4,11 @@ import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import exp, log, step
+from uncurse.media.compilation import step
 from uncurse.media.model import Shrinkage
-from uncurse.media.sampler.shares import accept
+from uncurse.media.sampler.chance import accept, normal
 from uncurse.media.sampler.state import Scales
+from uncurse.media.vectors import clear, exp, log
 from uncurse.stats.arrays import Floats
 
 _GROUP_MOVES = 4
@@ -35,10 +36,13 @@ def _column_ratio(old: float, new: float, rows: int, squares: float) -> float:
 
 
 @step
-def update_scales(
-    squares: Floats, rows: int, prior: Shrinkage, scales: Scales, rng: Generator
-) -> None:
-    """`squares` holds each coefficient's sum of squares over `rows` regions."""
+def update_scales(coefficients: Floats, prior: Shrinkage, scales: Scales, rng: Generator) -> None:
+    """Metropolis moves on the log scales, given the `coefficients` (regions, columns)."""
+    rows, squares = len(coefficients), scales.squares
+    clear(squares)
+    for g in range(rows):
+        for j in range(squares.size):
+            squares[j] += coefficients[g, j] * coefficients[g, j]
     groups = 0
     for j in range(squares.size):
         groups = max(groups, prior.group[j] + 1)
@@ -47,7 +51,7 @@ def update_scales(
         shared = scales.groups[prior.group[j]]
         scales.precision[j] = _precision(prior, j, shared * scales.local[j])
         for _ in range(2 if prior.local[j] else 0):
-            new = scales.local[j] * exp(1.5 * rng.standard_normal())
+            new = scales.local[j] * exp(1.5 * normal(rng))
             precision = _precision(prior, j, shared * new)
             ratio = _column_ratio(scales.precision[j], precision, rows, squares[j])
             if accept(ratio + _stretch_ratio(scales.local[j], new), rng):
@@ -56,7 +60,7 @@ def update_scales(
     for attempt in range(_GROUP_MOVES * groups):
         group = attempt // _GROUP_MOVES
         length = (1.2 if attempt % _GROUP_MOVES == 0 else 0.55) / math.sqrt(rows)
-        new = scales.groups[group] * exp(length * rng.standard_normal())
+        new = scales.groups[group] * exp(length * normal(rng))
         ratio = _stretch_ratio(scales.groups[group], new)
         for j in range(squares.size):
             if prior.group[j] == group:

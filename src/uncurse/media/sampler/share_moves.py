@@ -1,188 +1,253 @@
 """Moves on the channels' shares, given their curves.
 
-They need only `gram`: the channels' Gram matrix, then a row of their products with the outcome,
-then three rows to work in.
+With the baseline integrated out, the log likelihood is quadratic in the slopes: share x alive for
+each channel, then the signed terms'. Changing them by d adds
+
+    d' score - d' products d / 2,
+
+where `products` (terms, terms) holds the features' inner products and `score` (terms,) their
+products with the residual. So no move here touches a series. Each changes `effects` in place and
+keeps `gram.slopes` and `gram.score` in step with it.
 """
 
 import math
 
 from numpy.random import Generator
 
-from uncurse.media.machine import assign, exp, log, step
-from uncurse.media.model import SharePrior
-from uncurse.media.sampler.shares import (
-    accept,
-    gamma,
-    other_worths,
-    total_density,
-    worth_density,
-)
-from uncurse.media.sampler.state import Effects
+from uncurse.media.compilation import step
+from uncurse.media.model import SharePrior, SignedTerms
+from uncurse.media.sampler.chance import accept, log_uniform, normal, uniform
+from uncurse.media.sampler.shares import other_shares, pool_density, share_density, total_density
+from uncurse.media.sampler.signed import draw_slope, log_add, log_marginal
+from uncurse.media.sampler.state import Effects, Gram, Regression
+from uncurse.media.vectors import add, assign, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
 
 _BRACKET = 5.0
+"""The width of a slice sampler's first interval, in logs."""
+_ROUNDS = 2
 
 
 @step
-def _slice_scale(c: int, prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
-    """Slice-sample a factor on channel c or, if c is -1, on all pooled channels.
+def _set_slope(k: int, slope: float, gram: Gram) -> None:
+    add(gram.score, gram.slopes[k] - slope, gram.products[k])
+    gram.slopes[k] = slope
 
-    A single channel moves with its being alive summed out; that is then drawn afresh.
-    """
-    worth, alive, channels = effects.worth, effects.alive, effects.worth.size
-    moving, fixed = gram[channels + 1], gram[channels + 2]
-    for k in range(channels):
-        chosen = k == c if c >= 0 else prior.pooled[k]
-        moving[k] = worth[k] * chosen * (alive[k] if c < 0 else 1.0)
-        fixed[k] = worth[k] * (not chosen) * alive[k]
-    pull = norm = 0.0
-    for k in range(channels):
-        if moving[k] > 0.0:
-            pull += moving[k] * gram[channels, k]
-            for other in range(channels):
-                pull -= moving[k] * gram[k, other] * fixed[other]
-                norm += moving[k] * gram[k, other] * moving[other]
-    others = other_worths(prior, worth, c)
-    dead_odds = prior.dead_chance[c] / (1.0 - prior.dead_chance[c]) if c >= 0 else 0.0
 
-    low = -_BRACKET * rng.random()
+@step
+def _adopt(share: Floats, alive: Floats, effects: Effects, gram: Gram) -> None:
+    for c in range(share.size):
+        effects.share[c], effects.alive[c] = share[c], alive[c]
+        _set_slope(c, share[c] * alive[c], gram)
+
+
+@step
+def _likelihood_change(share: Floats, alive: Floats, gram: Gram) -> float:
+    total = 0.0
+    for c in range(share.size):
+        change = share[c] * alive[c] - gram.slopes[c]
+        if change != 0.0:
+            score = gram.score[c] - 0.5 * gram.products[c, c] * change
+            for other in range(c):
+                score -= gram.products[c, other] * (
+                    share[other] * alive[other] - gram.slopes[other]
+                )
+            total += change * score
+    return total
+
+
+@step
+def _slice_channel(
+    c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
+) -> None:
+    """Slice-sample one log share (Neal 2003), with its being alive and its hidden demand summed
+    out. Those two are then drawn afresh."""
+    demand = effects.share.size + c
+    _set_slope(c, 0.0, gram)
+    _set_slope(demand, 0.0, gram)
+    score, norm, cross = gram.score[c], gram.products[c, c], gram.products[c, demand]
+    demand_score, demand_norm = gram.score[demand], gram.products[demand, demand]
+    chance, rate = signed.chance[c], signed.rate[c]
+    others, dead = other_shares(prior, effects.share, c), -math.inf
+    if prior.dead_chance[c] > 0.0:
+        dead = log(prior.dead_chance[c] / (1.0 - prior.dead_chance[c]))
+        dead += log_marginal(chance, rate, demand_score, demand_norm)
+
+    low = -_BRACKET * uniform(rng)
     high = low + _BRACKET
     shift = height = 0.0
-    for attempt in range(60):
-        factor = exp(shift)
-        fit = density = factor * (pull - 0.5 * norm * factor)
-        if dead_odds > 0.0 and fit < 40.0:
-            density = log(exp(fit) + dead_odds)
-        if c >= 0:
-            density += worth_density(prior, c, worth[c] * factor, effects.pool[1], others)
-        else:
-            pooled = others[0] * factor
-            density += total_density(prior, pooled, others[1] - others[0] + pooled)
+    for attempt in range(100):
+        share = effects.share[c] * exp(shift)
+        living = share * (score - 0.5 * norm * share)
+        living += log_marginal(chance, rate, demand_score - share * cross, demand_norm)
+        either = living if living > dead + 30.0 else log_add(living, dead)
+        density = either + share_density(prior, c, share, effects.spread[0], others)
         if attempt == 0:
-            height = density + log(rng.random() + 1e-300)
+            height = density + log_uniform(rng)
         elif density > height:
-            if c >= 0:
-                worth[c] *= factor
-                alive[c] = rng.random() * (exp(fit) + dead_odds) >= dead_odds
-            else:
-                for k in range(channels):
-                    worth[k] *= factor if prior.pooled[k] else 1.0
+            effects.share[c], effects.alive[c] = share, accept(living - either, rng)
+            break
+        elif shift < 0.0:
+            low = shift
+        else:
+            high = shift
+        shift = low + (high - low) * uniform(rng)
+    _set_slope(c, effects.share[c] * effects.alive[c], gram)
+    effects.signed[c] = draw_slope(chance, rate, gram.score[demand], demand_norm, rng)
+    _set_slope(demand, effects.signed[c], gram)
+
+
+@step
+def _slice_level(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator) -> None:
+    """Slice-sample the log of one factor on all pooled shares."""
+    moving = gram.proposed_share
+    for c in range(moving.size):
+        moving[c] = gram.slopes[c] * prior.pooled[c]
+    score, norm = dot(moving, gram.score), 0.0
+    for c in range(moving.size):
+        norm += moving[c] * dot(moving, gram.products[c])
+    sums = other_shares(prior, effects.share, -1)
+
+    low = -_BRACKET * uniform(rng)
+    high = low + _BRACKET
+    shift = height = 0.0
+    for attempt in range(100):
+        growth = exp(shift) - 1.0
+        added = sums.pooled * growth
+        density = growth * (score - 0.5 * norm * growth)
+        density += total_density(prior, sums.pooled + added, sums.everything + added)
+        if attempt == 0:
+            height = density + log_uniform(rng)
+        elif density > height:
+            for c in range(moving.size):
+                moving[c] = effects.share[c] * (1.0 + growth * prior.pooled[c])
+            _adopt(moving, effects.alive, effects, gram)
             return
         elif shift < 0.0:
             low = shift
         else:
             high = shift
-        shift = low + (high - low) * rng.random()
+        shift = low + (high - low) * uniform(rng)
 
 
 @step
-def _likelihood(worth: Floats, alive: Floats, gram: Floats) -> float:
-    total = 0.0
-    for c in range(worth.size):
-        slope = gram[worth.size, c] - 0.5 * gram[c, c] * worth[c]
-        for other in range(c):
-            slope -= gram[c, other] * worth[other] * alive[other]
-        total += worth[c] * alive[c] * slope
-    return total
+def _move_spread(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator) -> None:
+    """Move the log spread by j: alone, and then carrying the channels along at the same total.
 
-
-@step
-def _pool_density(prior: SharePrior, worth: Floats, spread: float) -> float:
-    """Of the spread and the pooled channels' relative worths, with their level integrated out."""
-    shape = 1.0 / (spread * spread)
-    count = total = logs = 0.0
-    for c in range(worth.size):
-        if prior.pooled[c]:
-            count += 1.0
-            total += worth[c] / prior.centre[c]
-            logs += log(worth[c] / prior.centre[c])
-    standard = log(spread / prior.spread_centre) / prior.spread_width
-    density = math.lgamma(count * shape) - count * math.lgamma(shape)
-    return density + shape * (logs - count * log(total)) - 0.5 * standard * standard
-
-
-@step
-def _update_pool(prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
-    """Move the spread alone, then with the channels at the same total; then draw the level."""
-    worth, pool, channels = effects.worth, effects.pool, effects.worth.size
-    proposal = gram[channels + 1]
-    pooled = other_worths(prior, worth, channels)[0]
-    current = _pool_density(prior, worth, pool[1])
+    The second move stretches the n - 1 free log ratios by e^j, so its Jacobian is e^((n - 1) j).
+    """
+    share, proposal = effects.share, gram.proposed_share
+    sums = other_shares(prior, share, -1)
+    current = pool_density(prior, share, effects.spread[0])
     for carry in range(2):
-        jump = rng.standard_normal() * 1.5 * prior.spread_width
+        jump = normal(rng) * 1.5 * prior.spread_width
         stretch = exp(jump)
-        assign(proposal, 1.0, worth)
+        assign(proposal, 1.0, share)
         ratio = 0.0
         if carry:
-            ratio = -jump - _likelihood(worth, effects.alive, gram)
-            for c in range(channels):
+            for c in range(share.size):
                 if prior.pooled[c]:
-                    relative = worth[c] / (prior.centre[c] * pooled)
+                    relative = share[c] / (prior.centre[c] * sums.pooled)
                     proposal[c] = prior.centre[c] * exp(stretch * log(relative))
-                    ratio += jump
-            rescale = pooled / other_worths(prior, proposal, channels)[0]
-            for c in range(channels):
+            rescale = sums.pooled / other_shares(prior, proposal, -1).pooled
+            for c in range(share.size):
                 proposal[c] *= rescale if prior.pooled[c] else 1.0
-            ratio += _likelihood(proposal, effects.alive, gram)
-        density = _pool_density(prior, proposal, pool[1] * stretch)
+            ratio = (sums.pool_size - 1.0) * jump
+            ratio += _likelihood_change(proposal, effects.alive, gram)
+        density = pool_density(prior, proposal, effects.spread[0] * stretch)
         if accept(ratio + density - current, rng):
-            assign(worth, 1.0, proposal)
-            pool[1], current = pool[1] * stretch, density
-    shape, count, total = 1.0 / (pool[1] * pool[1]), 0.0, 0.0
-    for c in range(channels):
-        count += prior.pooled[c]
-        total += prior.pooled[c] * worth[c] / prior.centre[c]
-    pool[0] = shape * total / (gamma(count * shape, rng) + 1e-100)
+            _adopt(proposal, effects.alive, effects, gram)
+            effects.spread[0], current = effects.spread[0] * stretch, density
 
 
 @step
 def _trade_with_twin(
-    c: int, prior: SharePrior, effects: Effects, gram: Floats, rng: Generator
+    c: int, prior: SharePrior, effects: Effects, gram: Gram, rng: Generator
 ) -> None:
-    """Move credit between two channels that look alike, which single moves do only by inches."""
-    worth, alive = effects.worth, effects.alive
+    """Move credit between two channels that look alike, which single moves do only by inches.
+
+    Their sum, weighted by their columns' norms, stays. If one is dead, the two change places.
+    """
+    share, alive, products = effects.share, effects.alive, gram.products
     twin, closest = c, 0.5
-    for other in range(worth.size):
-        correlation = gram[c, other] / math.sqrt(gram[c, c] * gram[other, other])
+    for other in range(share.size):
+        correlation = products[c, other] / math.sqrt(products[c, c] * products[other, other])
         if other != c and correlation > closest:
             twin, closest = other, correlation
     if twin == c:
         return
-    exchange = math.sqrt(gram[c, c] / gram[twin, twin])
-    proposal, living = gram[worth.size + 1], gram[worth.size + 2]
-    assign(proposal, 1.0, worth)
+    exchange = math.sqrt(products[c, c] / products[twin, twin])
+    proposal, living, halfway = gram.proposed_share, gram.proposed_alive, gram.halfway
+    assign(proposal, 1.0, share)
     assign(living, 1.0, alive)
-    whole = worth[c] * exchange + worth[twin]
-    part = worth[c] * exchange / whole
+    whole = share[c] * exchange + share[twin]
+    part = share[c] * exchange / whole
     if alive[c] == alive[twin]:
-        part += rng.standard_normal() * 0.5 * rng.random()
+        part += normal(rng) * 0.5 * uniform(rng)
     elif prior.dead_chance[c] == prior.dead_chance[twin]:
         part, living[c], living[twin] = 1.0 - part, alive[twin], alive[c]
     if not 0.0 < part < 1.0:
         return
     proposal[c], proposal[twin] = part * whole / exchange, (1.0 - part) * whole
-    ratio = _likelihood(proposal, living, gram) - _likelihood(worth, alive, gram)
+    ratio = _likelihood_change(proposal, living, gram)
     # The prior's ratio for two changes is the product of its ratios for one after the other.
-    halfway = gram[worth.size + 3]
-    assign(halfway, 1.0, worth)
-    for k in (c, twin) if proposal[c] < worth[c] else (twin, c):
-        others = other_worths(prior, halfway, k)
-        ratio += worth_density(prior, k, proposal[k], effects.pool[1], others)
-        ratio -= worth_density(prior, k, worth[k], effects.pool[1], others)
-        ratio += log(worth[k] / proposal[k])
+    assign(halfway, 1.0, share)
+    for k in (c, twin) if proposal[c] < share[c] else (twin, c):
+        others = other_shares(prior, halfway, k)
+        ratio += share_density(prior, k, proposal[k], effects.spread[0], others)
+        ratio -= share_density(prior, k, share[k], effects.spread[0], others)
+        ratio += log(share[k] / proposal[k])
         halfway[k] = proposal[k]
     if accept(ratio, rng):
-        assign(worth, 1.0, proposal)
-        assign(alive, 1.0, living)
+        _adopt(proposal, living, effects, gram)
 
 
 @step
-def update_shares(prior: SharePrior, effects: Effects, gram: Floats, rng: Generator) -> None:
-    any_pooled = prior.pooled_spend > 0.0
-    for _ in range(2):
-        for c in range(-1 if any_pooled else 0, effects.worth.size):
-            _slice_scale(c, prior, effects, gram, rng)
+def _fill_gram(effects: Effects, regression: Regression, split: int, gram: Gram) -> None:
+    """Overwrite `gram`, and add every term back to the residual."""
+    features, flipped, channels = regression.features, regression.proposed, effects.share.size
+    for k in range(len(features)):
+        assign(flipped, 1.0, features[k])
+        scale(flipped[split:], -1.0)
+        dots(features, flipped, gram.products[k][: k + 1])
+        for other in range(k):
+            gram.products[other, k] = gram.products[k, other]
+        gram.score[k] = dot(flipped, regression.residual)
+    for k in range(len(features)):
+        own = k < channels
+        gram.slopes[k] = (
+            effects.share[k] * effects.alive[k] if own else effects.signed[k - channels]
+        )
+        add(regression.residual, gram.slopes[k], features[k])
+
+
+@step
+def move_shares(
+    prior: SharePrior,
+    signed: SignedTerms,
+    effects: Effects,
+    regression: Regression,
+    split: int,
+    gram: Gram,
+    rng: Generator,
+) -> None:
+    """Changes the shares, which are alive, their spread, the signed slopes and the residual."""
+    channels, any_pooled = effects.share.size, prior.pooled_spend > 0.0
+    _fill_gram(effects, regression, split, gram)
+    for _ in range(_ROUNDS):
         if any_pooled:
-            _update_pool(prior, effects, gram, rng)
-    for c in range(effects.worth.size):
+            _slice_level(prior, effects, gram, rng)
+        for c in range(channels):
+            _slice_channel(c, prior, signed, effects, gram, rng)
+        if any_pooled:
+            _move_spread(prior, effects, gram, rng)
+        for s in range(channels, effects.signed.size):
+            k = channels + s
+            _set_slope(k, 0.0, gram)
+            score, norm = gram.score[k], gram.products[k, k]
+            effects.signed[s] = draw_slope(signed.chance[s], signed.rate[s], score, norm, rng)
+            _set_slope(k, effects.signed[s], gram)
+    for c in range(channels):
         _trade_with_twin(c, prior, effects, gram, rng)
+    for k in range(gram.slopes.size):
+        add(regression.residual, -gram.slopes[k], regression.features[k])

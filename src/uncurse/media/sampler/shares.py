@@ -1,65 +1,80 @@
 """The prior on the channels' shares of the outcome, as the sampler evaluates it.
 
-Densities are of logs. A channel's `worth` is the share that it has if it is alive.
+Densities are of log shares. Pooled channel c has share[c] = centre[c] x level x Gamma(k, k), where
+k = 1 / spread^2. With a flat prior on the log level, integrating it out leaves
+
+    k sum log r[c] - n k log sum r[c] + log Gamma(n k) - n log Gamma(k),    r = share / centre,
+
+over the n pooled channels. That does not change when all of them are scaled alike, so a further
+factor in their total, `total_density`, alone sets the prior on how much media does.
 """
 
 import math
+from typing import NamedTuple
 
-from numpy.random import Generator
-
-from uncurse.media.machine import log, step
-from uncurse.media.model import SharePrior
+from uncurse.media.compilation import step
+from uncurse.media.model import KNOTS_PER_LOG, LEAST_LOG_SHARE, MOST_LOG_SHARE, SharePrior
+from uncurse.media.vectors import interpolate, log
 from uncurse.stats.arrays import Floats
 
-Others = tuple[float, float, float, float]
-"""Pooled worth, all worth, pooled worth over its centre; and the number of pooled channels."""
 
+class Others(NamedTuple):
+    """Sums over every channel but one."""
 
-@step
-def accept(log_ratio: float, rng: Generator) -> bool:
-    return log(rng.random() + 1e-300) < log_ratio
-
-
-@step
-def gamma(shape: float, rng: Generator) -> float:
-    return rng.standard_gamma(shape)
+    pooled: float
+    everything: float
+    relative: float
+    """Of the pooled shares over their centres."""
+    pool_size: float
+    """The number of pooled channels, that one included."""
 
 
 @step
 def total_density(prior: SharePrior, pooled: float, everything: float) -> float:
-    """The log level has a flat prior, so this factor alone sets the prior on media's total."""
-    if not everything < 1.0:
+    if not everything < prior.ceiling:
         return -math.inf
     if prior.pooled_spend == 0.0:
         return 0.0
-    implied = pooled / prior.pooled_spend
-    if not 1e-100 < implied < 1.0:
+    log_share = log(pooled / prior.pooled_spend + 1e-100)
+    if not LEAST_LOG_SHARE < log_share < MOST_LOG_SHARE:
         return -math.inf
-    return prior.share_alpha * log(implied) + (prior.share_beta - 1.0) * log(1.0 - implied)
+    return interpolate(prior.total_density, (log_share - LEAST_LOG_SHARE) * KNOTS_PER_LOG)
 
 
 @step
-def other_worths(prior: SharePrior, worth: Floats, c: int) -> Others:
-    """Sums over every channel but one."""
+def other_shares(prior: SharePrior, share: Floats, c: int) -> Others:
     pooled = everything = relative = count = 0.0
-    for other in range(worth.size):
+    for other in range(share.size):
         count += prior.pooled[other]
         if other != c:
-            everything += worth[other]
-            pooled += worth[other] * prior.pooled[other]
-            relative += worth[other] * prior.pooled[other] / prior.centre[other]
-    return pooled, everything, relative, count
+            everything += share[other]
+            pooled += share[other] * prior.pooled[other]
+            relative += share[other] * prior.pooled[other] / prior.centre[other]
+    return Others(pooled, everything, relative, count)
 
 
 @step
-def worth_density(prior: SharePrior, c: int, worth: float, spread: float, others: Others) -> float:
-    """The log prior of one channel's worth given the others', with their level integrated out."""
-    pooled, everything, relative, count = others
-    own = worth / prior.centre[c]
+def share_density(prior: SharePrior, c: int, share: float, spread: float, others: Others) -> float:
+    """Of one channel's share, given the others'."""
+    own = share / prior.centre[c]
     if prior.pooled[c]:
-        density = (log(own) - count * log(relative + own)) / (spread * spread)
+        density = (log(own) - others.pool_size * log(others.relative + own)) / (spread * spread)
     else:
         density = -0.5 * (log(own) / prior.width[c]) * (log(own) / prior.width[c])
-    return float(
-        density + total_density(prior, pooled + worth * prior.pooled[c], everything + worth)
-    )
+    pooled = others.pooled + share * prior.pooled[c]
+    return float(density + total_density(prior, pooled, others.everything + share))
+
+
+@step
+def pool_density(prior: SharePrior, share: Floats, spread: float) -> float:
+    """Of the log spread and the pooled channels' relative shares."""
+    shape = 1.0 / (spread * spread)
+    count = total = logs = 0.0
+    for c in range(share.size):
+        if prior.pooled[c]:
+            count += 1.0
+            total += share[c] / prior.centre[c]
+            logs += log(share[c] / prior.centre[c])
+    standard = log(spread / prior.spread_centre) / prior.spread_width
+    density = math.lgamma(count * shape) - count * math.lgamma(shape)
+    return density + shape * (logs - count * log(total)) - 0.5 * standard * standard

@@ -1,32 +1,43 @@
-"""What a chain remembers between sweeps, and the space that it works in."""
+"""What a chain remembers between sweeps, and the named workspaces that it computes in."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from uncurse.media.curves import draw_coordinates
+from uncurse.media.curves import Curve
 from uncurse.media.model import ERROR_VARIANCES, Model
-from uncurse.stats.arrays import Floats, Ints
+from uncurse.media.vectors import LANES, aligned, padded
+from uncurse.stats.arrays import Floats
 
-LANES = 32
-"""Doubles that one turn of an unrolled vector loop takes. Leftovers are several times slower."""
+
+class Shapes(NamedTuple):
+    """What decides the shape of each channel's column. A proposal is a `Shapes` with one row."""
+
+    coordinates: Floats
+    """(channels, 3, 2): of the carryover, the saturation and the tail."""
+    variants: Floats
+    """(channels, 3)"""
+    drift: Floats
+    """(channels, terms): u of `DriftPrior`."""
+    pace: Floats
+    """(channels,): a place in `DriftPrior.paces`."""
 
 
 class Effects(NamedTuple):
-    coordinates: Floats
-    """(channels, 2, 2): carryover and saturation coordinates."""
-    forms: Floats
-    """(channels, 2): carryover and saturation form."""
-    worth: Floats
+    share: Floats
     """(channels,): the share of the outcome that each has if it is alive."""
     alive: Floats
     """(channels,), 0 or 1."""
-    pool: Floats
-    """The pooled channels' level, and their spread around it."""
+    spread: Floats
+    """(1,): the pooled channels' coefficient of variation."""
     regional: Floats
     """(channels, regions): each region's ROI over its channel's mean."""
     regional_spread: Floats
+    signed: Floats
+    """(signed terms,): their slopes."""
+    signed_column: Floats
+    """(signed terms,): the row of `SignedTerms.columns` that each slope is on."""
 
 
 class Noise(NamedTuple):
@@ -36,29 +47,33 @@ class Noise(NamedTuple):
     rho: Floats
     chances: Floats
     power: Floats
-    calm: Floats
+    inverse_height: Floats
     """(periods,): the usual size of an innovation over its size in this period."""
     variance: Floats
-    """(regions + 1, periods): the mixture component that each innovation is in."""
+    """(regions + 1, periods): that of the mixture component that each innovation is in."""
     error: Floats
-    root: Floats
-    lagged: Floats
-    """An error e whitens to root[t] e[t] - lagged[t] e[t - 1]."""
 
 
 class Scales(NamedTuple):
     groups: Floats
     local: Floats
     precision: Floats
+    squares: Floats
+    """Workspace: each coefficient's sum of squares."""
 
 
-class Baseline(NamedTuple):
-    coefficients: Floats
-    """(regions, columns). In a panel these are departures from the shared coefficients."""
+class Collapse(NamedTuple):
+    """What turns a series into features; see `collapse.py`."""
+
+    diagonal: Floats
+    lagged: Floats
+    """(regions + 1, periods): an error e whitens to diagonal[t] e[t] - lagged[t] e[t - 1]."""
     factor: Floats
     """(regions, columns, periods + columns): L^-1 [X', I], for whitened X and precision L L'."""
-    outcome: Floats
-    """The outcome, with a left-out period imputed."""
+    weights: Floats
+    """Workspace for the weights of a sum of rows."""
+    split: int
+    """Where the explained part of a feature vector begins."""
 
 
 class Shared(NamedTuple):
@@ -69,41 +84,89 @@ class Shared(NamedTuple):
     """Upper Cholesky factor of their precision."""
     loading: Floats
     """(regions, columns, periods + columns): how they move each region's baseline."""
-    evidence: Floats
-    """(2, regions): the precision and the pull of each region's data on one channel."""
+
+
+class RegionalWork(NamedTuple):
+    """One channel's evidence on its regional factors."""
+
+    precision: Floats
+    score: Floats
     lift_loading: Floats
     """(tests, regions)"""
+    before: Floats
+    saved: Floats
 
 
-class Work(NamedTuple):
-    """Rows are channels; then come a proposal's row, and in `features` the residual's."""
+class Columns(NamedTuple):
+    """The stages from exposure to a column of the regression, a row for each channel."""
 
     stock: Floats
     response: Floats
+    effectiveness: Floats
+    scale: Floats
+    """(channels, regions): what brings a response to a share of one."""
     column: Floats
-    features: Floats
-    gram: Floats
+    """The regions' series end to end, then each lift arm's predicted lift."""
     lag_weights: Floats
-    scratch: Floats
+    drift: Floats
+    """Workspaces, of one row."""
 
 
-class Proposals(NamedTuple):
-    """Normal approximations to each channel's coordinates, by kind of curve and form."""
+class Regression(NamedTuple):
+    """The regression on the channels, and then on the signed terms, in features."""
 
-    mean: Floats
-    """(channels, 2, forms + 1, 2). The last form is the prior."""
-    root: Floats
-    """(channels, 2, forms + 1, 3): a lower Cholesky factor, row by row."""
-    archive: Floats
-    """(channels, 2, forms + 1, 2, points): earlier draws, standardised by `mean` and `root`."""
-    coupling: Floats
-    """(channels,): how closely the share follows a move of the curve, from 0 to 1."""
-    moves: Ints
-    """(channels,): curve moves per sweep."""
-    forms: Ints
-    """(2,): how many carryover and saturation forms to move among; 1 pins the current one."""
-    caution: float
-    """How much shorter than usual the shortest steps are, in logs."""
+    features: Floats
+    """(channels + signed terms, features)"""
+    residual: Floats
+    proposed: Floats
+    """(features,): of the outcome less all those terms, and of a proposed column."""
+    remainder: Floats
+    """The series whose features are `residual`."""
+    ones: Floats
+    """(regions,): the regional factors of a term that has none."""
+
+
+class Gram(NamedTuple):
+    """That regression's normal equations."""
+
+    products: Floats
+    score: Floats
+    """Each term's product with the residual at `slopes`."""
+    slopes: Floats
+    proposed_share: Floats
+    proposed_alive: Floats
+    halfway: Floats
+    """(channels,): workspaces for moves of several shares."""
+
+
+class ErrorWork(NamedTuple):
+    square: Floats
+    """(periods,): one region's squared standardised innovations."""
+    running: Floats
+    """(components, periods): running totals of their densities."""
+    members: Floats
+    squares: Floats
+    counts: Floats
+    """(periods,): `square` summed over regions, and how many regions that is."""
+
+
+class DensityWork(NamedTuple):
+    """(periods,) each; see `pointwise.py`."""
+
+    own_error: Floats
+    next_error: Floats
+    own_variance: Floats
+    next_variance: Floats
+    covariance: Floats
+    residual: Floats
+    leverage: Floats
+    overlap: Floats
+    precision: Floats
+    total: Floats
+    floor: Floats
+    height: Floats
+    exponent: Floats
+    """The last four are (2, periods): for the joint density, and for the marginal."""
 
 
 class Summary(NamedTuple):
@@ -113,29 +176,57 @@ class Summary(NamedTuple):
     """(channels,): the share of the total outcome that falls in the reported window."""
     signal: Floats
     """(channels,): the squared z-score of each channel's effect."""
+    curves: Floats
     lifts: Floats
     amplitude: Floats
     """(channels, regions): what multiplies a response, as a share of the total outcome."""
     regional_reported: Floats
+    shared_coefficients: Floats
     coefficients: Floats
-    baseline: Floats
-    """(periods,): the regions' baselines added up, as a share of the total outcome."""
+    """(regions, columns). In a panel these are departures from the shared coefficients."""
+
+
+class Chain(NamedTuple):
+    vector: Floats
+    """Holds everything in the `Layout`; the records below are views into it."""
+    shapes: Shapes
+    effects: Effects
+    noise: Noise
+    summary: Summary
+    scales: Scales
+    regional_scales: Scales
+    outcome: Floats
+    """With a left-out period imputed."""
+    collapse: Collapse
+    columns: Columns
+    proposed_shapes: Shapes
+    proposed_columns: Columns
+    regression: Regression
+    gram: Gram
+    error_work: ErrorWork
+    density_work: DensityWork
+    regional_work: RegionalWork
 
 
 class Layout:
     """Named views into one vector, so that a draw is recorded with one copy."""
 
     def __init__(self, model: Model, detailed: bool) -> None:
-        regions, columns, periods = model.series.basis.shape
-        channels = len(model.media.exposure)
+        regions, columns, _ = model.series.basis.shape
+        channels, signed = len(model.media.exposure), len(model.signed.chance)
         self.shapes: dict[str, tuple[int, ...]] = {
             "reported": (channels,),
             "signal": (channels,),
-            "coordinates": (channels, 2, 2),
-            "forms": (channels, 2),
-            "worth": (channels,),
+            "coordinates": (channels, 3, 2),
+            "variants": (channels, 3),
+            "drift": model.drift.centre.shape,
+            "pace": (channels,),
+            "share": (channels,),
             "alive": (channels,),
-            "pool": (2,),
+            "spread": (1,),
+            "signed": (signed,),
+            "signed_column": (signed,),
+            "curves": (channels, len(Curve._fields)),
             "regional_spread": (channels,),
             "rho": (2,),
             "chances": (len(ERROR_VARIANCES),),
@@ -144,8 +235,8 @@ class Layout:
             "sigma": (regions + 1,),
             "amplitude": (channels, regions),
             "regional_reported": (channels, regions),
-            "coefficients": (columns,),
-            "baseline": (periods,),
+            "shared_coefficients": (columns * (regions > 1),),
+            "coefficients": (regions, columns),
         }
         ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()]).tolist()
         self.places = dict(zip(self.shapes, map(slice, [0, *ends], ends), strict=False))
@@ -156,91 +247,94 @@ class Layout:
         return values[..., self.places[name]].reshape(*values.shape[:-1], *self.shapes[name])
 
 
-class Chain(NamedTuple):
-    vector: Floats
-    effects: Effects
-    noise: Noise
-    scales: Scales
-    regional_scales: Scales
-    baseline: Baseline
-    work: Work
-    summary: Summary
-
-
-def padded(length: int) -> int:
-    return -(-length // LANES) * LANES
-
-
-def aligned(*shape: int) -> Floats:
-    """Zeros that start on a cache line: a vector load that straddles two costs double."""
-    size = math.prod(shape)
-    spare = np.zeros(size + LANES)
-    start = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
-    return spare[start : start + size].reshape(shape)
-
-
 def new_shared(model: Model) -> Shared | None:
     regions, columns, periods = model.series.basis.shape
     if regions == 1:
         return None
     size = padded(periods + columns)
-    return Shared(
-        aligned(size),
-        aligned(size, size),
-        aligned(regions, columns, size),
-        np.zeros((2, regions)),
-        np.zeros((model.media.lift.size, regions)),
-    )
+    return Shared(aligned(size), aligned(size, size), aligned(regions, columns, size))
 
 
 def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     """A chain at a random start."""
     regions, columns, periods = model.series.basis.shape
     channels, length = model.media.exposure.shape
+    tests, terms = model.media.lift.size, channels + len(model.signed.chance)
     vector = np.zeros(layout.size)
     named = {name: layout.view(vector, name) for name in layout.shapes}
-
-    named["coordinates"][:] = draw_coordinates(channels, rng)
-    named["pool"][:] = rng.uniform(0.05, 0.4), model.shares.spread_centre
-    worth = model.shares.centre * np.where(model.shares.pooled, named["pool"][0], 1.0)
-    named["worth"][:], named["alive"][:] = worth / max(1.0, 1.3 * worth.sum()), 1.0
-    named["regional_spread"][:] = model.shares.regional_spread * rng.uniform(0.3, 1.0, channels)
-    named["sigma"][:] = 0.3 * model.shrinkage.slab[1:].max(initial=0.3)
-    named["rho"][:] = rng.uniform(0.0, 0.6, 2)
-    named["chances"][:] = model.noise.mixture / model.noise.mixture.sum()
+    _start(model, named, rng)
     named["regional"] = np.ones((channels, regions))
-    for name in ("variance", "error", "root", "lagged"):
-        named[name] = aligned(regions + 1, periods)
+    named["variance"], named["error"] = aligned(2, regions + 1, periods)
     named["variance"][:] = 1.0
-    named["power"][:] = model.noise.power_centre
-    named["calm"] = np.exp(-named["power"] * model.series.log_size, out=aligned(periods))
+    named["inverse_height"] = np.exp(-named["power"] * model.series.log_size, out=aligned(periods))
 
     def scales(slab: Floats) -> Scales:
-        return Scales(np.ones(columns), np.ones(columns), slab**-2.0)
+        return Scales(np.ones(columns), np.ones(columns), slab**-2.0, np.zeros(columns))
+
+    def stages(rows: int) -> Columns:
+        return Columns(
+            aligned(rows, length),
+            aligned(rows, length - model.lags + 1),
+            aligned(rows, periods),
+            np.zeros((rows, regions)),
+            aligned(rows, model.signed.columns.shape[1]),
+            np.zeros(model.lags),
+            np.zeros(len(model.drift.basis)),
+        )
 
     width = padded(periods + columns)
-    stocks = padded(length - model.lags + 1)
-    features = padded(regions * (periods + columns) + model.media.lift.size)
-    work = Work(
-        stock=aligned(channels + 1, stocks),
-        response=aligned(channels + 1, stocks),
-        column=aligned(channels + 1, padded(regions * periods + len(model.media.segments))),
-        features=aligned(channels + 2, features + (width if regions > 1 else 0)),
-        gram=np.zeros((channels + 4, channels)),
-        lag_weights=np.zeros(model.lags),
-        scratch=aligned(14, padded(max(width, regions, model.media.lift.size)) + LANES),
-    )
+    features = padded(regions * (periods + columns) + tests) + (width if regions > 1 else 0)
+    diagonal, lagged = aligned(2, regions + 1, periods)
+    residual, proposed = aligned(2, features)
+    kinds, reach = len(ERROR_VARIANCES), periods + LANES
     return Chain(
         vector,
+        Shapes(*(named[name] for name in Shapes._fields)),
         Effects(*(named[name] for name in Effects._fields)),
         Noise(*(named[name] for name in Noise._fields)),
+        Summary(*(named[name] for name in Summary._fields)),
         scales(model.shrinkage.slab),
         scales(model.regional_shrinkage.slab),
-        Baseline(
-            np.zeros((regions, columns)),
+        model.series.outcome.copy(),
+        Collapse(
+            diagonal,
+            lagged,
             aligned(regions, columns, width),
-            model.series.outcome.copy(),
+            aligned(width),
+            regions * periods + tests,
         ),
-        work,
-        Summary(*(named[name] for name in Summary._fields)),
+        stages(channels),
+        Shapes(*(np.zeros((1, *layout.shapes[name][1:])) for name in Shapes._fields)),
+        stages(1),
+        Regression(
+            aligned(terms, features),
+            residual,
+            proposed,
+            aligned(model.signed.columns.shape[1]),
+            np.ones(regions),
+        ),
+        Gram(np.zeros((terms, terms)), *np.zeros((2, terms)), *np.zeros((3, channels))),
+        ErrorWork(aligned(periods), aligned(kinds, periods), np.zeros(kinds), *aligned(2, periods)),
+        DensityWork(*aligned(9, reach), *aligned(4, 2, reach)),
+        RegionalWork(
+            np.zeros(regions),
+            np.zeros(regions),
+            np.zeros((tests, regions)),
+            *np.zeros((2, regions)),
+        ),
     )
+
+
+def _start(model: Model, named: dict[str, Floats], rng: np.random.Generator) -> None:
+    prior = model.shares
+    named["coordinates"][:] = rng.normal(size=named["coordinates"].shape)
+    named["variants"][:] = model.curves.chances.argmax(axis=2)
+    named["spread"][:] = prior.spread_centre
+    share = prior.centre * np.where(prior.pooled, rng.uniform(0.05, 0.4), 1.0)
+    named["share"][:], named["alive"][:] = share / max(1.0, 1.3 * share.sum()), 1.0
+    named["signed_column"][:] = model.signed.first
+    named["regional_spread"][:] = prior.regional_spread * rng.uniform(0.3, 1.0, len(share))
+    named["sigma"][:] = 0.3 * model.shrinkage.slab[1]
+    named["rho"][:] = rng.uniform(0.0, 0.6, 2)
+    named["chances"][:] = model.noise.mixture / model.noise.mixture.sum()
+    named["power"][:] = model.noise.power_centre

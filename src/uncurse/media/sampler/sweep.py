@@ -1,35 +1,44 @@
-"""One sweep of the sampler, and the loop that Python calls."""
+"""One sweep of the sampler, and the loop that Python calls.
+
+It is a partially collapsed Gibbs sampler (van Dyk and Park 2008): the media move with the baseline
+integrated out, and the baseline is drawn again before anything conditions on it.
+"""
 
 from typing import NamedTuple
 
 from numpy.random import Generator
 
-from uncurse.media.machine import add, assign, clear, dot, entry, step, subtract
-from uncurse.media.model import Model, Series
+from uncurse.media.compilation import entry, step
+from uncurse.media.curves import respond
+from uncurse.media.model import CurvePrior, DriftPrior, Media, Model, Series, SignedTerms
+from uncurse.media.sampler.chance import normal
 from uncurse.media.sampler.collapse import (
     factor_region,
     factor_shared,
-    inner,
+    project,
     regional_features,
     shared_features,
 )
-from uncurse.media.sampler.columns import build_column, column_features
-from uncurse.media.sampler.curve_moves import update_curves
+from uncurse.media.sampler.columns import curve_at, effectiveness_at, scale_column
+from uncurse.media.sampler.curve_moves import move_curves
 from uncurse.media.sampler.errors import impute, set_whitening, update_errors
 from uncurse.media.sampler.pointwise import pointwise_density
-from uncurse.media.sampler.regions import add_own_evidence, draw_shared, update_regions
+from uncurse.media.sampler.proposals import Proposals
+from uncurse.media.sampler.regions import add_own_evidence, draw_shared, move_regions
 from uncurse.media.sampler.scales import update_scales
-from uncurse.media.sampler.share_moves import update_shares
+from uncurse.media.sampler.share_moves import move_shares
+from uncurse.media.sampler.signed import change_columns, refresh_idle_columns
 from uncurse.media.sampler.state import (
-    Baseline,
     Chain,
+    Collapse,
+    Columns,
     Effects,
-    Noise,
-    Proposals,
+    Regression,
+    Shapes,
     Shared,
     Summary,
-    Work,
 )
+from uncurse.media.vectors import add, assign, clear, dot, subtract
 from uncurse.stats.arrays import Floats
 
 
@@ -47,107 +56,6 @@ class Run(NamedTuple):
     """The flat index of an outcome that the chain must not learn from, or -1."""
 
 
-@step
-def _residual_features(
-    effects: Effects, lift: Floats, noise: Noise, factor: Floats, work: Work
-) -> None:
-    """Features of `noise.error`, which holds the outcome for now, less every channel's."""
-    channels, regions = effects.regional.shape
-    periods = noise.root.shape[1]
-    points = regions * periods
-    residual, flat, ones = work.features[channels + 1], work.column[channels], work.scratch[0]
-    for g in range(regions):
-        ones[g] = 1.0
-        own = flat[g * periods : (g + 1) * periods]
-        assign(own, 1.0, noise.error[g])
-        for c in range(channels):
-            share = effects.worth[c] * effects.alive[c] * effects.regional[c, g]
-            add(own, -share, work.column[c][g * periods :])
-    regional_features(flat, ones, noise, factor, points + lift.size, residual)
-    misses = residual[points : points + lift.size]
-    assign(misses, 1.0, lift)
-    for c in range(channels):
-        add(misses, -effects.worth[c] * effects.alive[c], work.features[c][points:])
-
-
-@step
-def _fill_gram(effects: Effects, features: Floats, split: int, gram: Floats) -> None:
-    channels = effects.worth.size
-    for c in range(channels):
-        for other in range(c + 1):
-            gram[c, other] = gram[other, c] = inner(features[c], features[other], split)
-    for c in range(channels):
-        gram[channels, c] = inner(features[c], features[channels + 1], split)
-        for other in range(channels):
-            gram[channels, c] += gram[c, other] * effects.worth[other] * effects.alive[other]
-
-
-@step
-def _draw_baseline(
-    series: Series,
-    effects: Effects,
-    split: int,
-    baseline: Baseline,
-    noise: Noise,
-    work: Work,
-    rng: Generator,
-) -> None:
-    """Draw each region's coefficients, and take them and the media out of `noise.error`."""
-    regions, columns, periods = series.basis.shape
-    residual, weights = work.features[len(work.features) - 1], work.scratch[0][:columns]
-    for g in range(regions):
-        for j in range(columns):
-            weights[j] = -residual[split + g * columns + j] - rng.standard_normal()
-        coefficients = baseline.coefficients[g]
-        clear(coefficients)
-        subtract(coefficients, weights, baseline.factor[g], periods)
-        subtract(noise.error[g], coefficients, series.basis[g], 0)
-        for c in range(effects.worth.size):
-            share = effects.worth[c] * effects.alive[c] * effects.regional[c, g]
-            add(noise.error[g], -share, work.column[c][g * periods :])
-
-
-@step
-def _summarise(
-    series: Series,
-    effects: Effects,
-    total: Floats,
-    common: Floats,
-    coefficients: Floats,
-    work: Work,
-    detailed: bool,
-    out: Summary,
-) -> None:
-    regions, columns, periods = series.basis.shape
-    stride = periods + work.lag_weights.size - 1
-    for c in range(effects.worth.size):
-        share = effects.worth[c] * effects.alive[c]
-        out.signal[c] = share * share * work.gram[c, c]
-        out.reported[c] = 0.0
-        for g in range(regions):
-            seen, response = series.observed[g], work.response[c][g * stride :]
-            amplitude = share * effects.regional[c, g] * series.size[g] * total[c, g]
-            amplitude /= dot(seen, response) + 1e-100
-            reported = 0.0
-            for t in range(periods):
-                reported += seen[t] * series.window[t] * response[t]
-            out.amplitude[c, g] = amplitude
-            out.regional_reported[c, g] = amplitude * reported
-            out.reported[c] += amplitude * reported
-    if not detailed:
-        return
-    clear(out.baseline)
-    assign(out.coefficients, 1.0, common)
-    weights, own = work.scratch[0][:columns], work.scratch[1][:periods]
-    for g in range(regions):
-        for j in range(columns):
-            weights[j] = -series.size[g] * (coefficients[g, j] + (common[j] if regions > 1 else 0))
-        clear(own)
-        subtract(own, weights, series.basis[g], 0)
-        for t in range(periods):
-            out.baseline[t] += series.present[g, t] * own[t]
-
-
 @entry
 def advance(
     model: Model,
@@ -158,95 +66,202 @@ def advance(
     rng: Generator,
 ) -> None:
     """Run a chain until `run.draws` is full. A national model compiles no code for panels."""
-    series, media = model.series, model.media
-    effects, noise, baseline, work = chain.effects, chain.noise, chain.baseline, chain.work
-    observed, factor, scratch = series.observed, baseline.factor, work.scratch
-    regions, columns, periods = series.basis.shape
-    channels = effects.worth.size
-    rows = regions + (regions > 1)
-    split = regions * periods + media.lift.size
-    residual = work.features[channels + 1]
+    series, media, signed = model.series, model.media, model.signed
+    shapes, effects, noise, summary = chain.shapes, chain.effects, chain.noise, chain.summary
+    collapse, columns, regression = chain.collapse, chain.columns, chain.regression
+    regions, channels = len(series.outcome), effects.share.size
     own_scales = chain.regional_scales if regions > 1 else chain.scales
-    squares = scratch[3][:columns]
-    common = baseline.coefficients[0]
 
-    for c in range(channels):
-        build_column(c, c, channels > 0, effects, media, observed, work)
-    densities_done = 0
+    _build_columns(media, series.observed, model.curves, model.drift, shapes, columns)
+    scored = 0
     for sweep in range(len(run.draws) * run.thinning):
-        draw = sweep // run.thinning
-        recorded = (sweep + 1) % run.thinning == 0
+        draw, recorded = sweep // run.thinning, (sweep + 1) % run.thinning == 0
 
-        set_whitening(noise, observed, rows)
+        # 1. Integrate the baseline out, and turn every other term into features.
+        set_whitening(noise, series.observed, collapse)
         for g in range(regions):
-            root, lagged = noise.root[g], noise.lagged[g]
-            factor_region(
-                series.basis[g], root, lagged, own_scales.precision, factor[g], scratch[0]
-            )
-            assign(noise.error[g], 1.0, baseline.outcome[g])
+            factor_region(g, series.basis[g], own_scales.precision, collapse)
+            assign(noise.error[g], 1.0, chain.outcome[g])
         if shared is not None:
-            precision = chain.scales.precision
-            factor_shared(shared, noise, factor, precision, own_scales.precision, scratch[0])
-        for c in range(channels):
-            column, regional = work.column[c], effects.regional[c]
-            column_features(column, regional, media, noise, factor, shared, work.features[c])
-        _residual_features(effects, media.lift, noise, factor, work)
+            factor_shared(shared, collapse, chain.scales.precision, own_scales.precision)
+        refresh_idle_columns(signed, effects, rng)
+        _project_terms(media, signed, effects, columns.column, collapse, shared, regression)
+        _project_residual(media, signed, effects, columns.column, noise.error, collapse, regression)
         if shared is not None:
-            shared_features(shared, noise, split, residual)
+            shared_features(shared, collapse, regression.residual)
 
+        # 2. Move the media.
+        change_columns(signed, effects, media.arms, collapse, shared, regression, rng)
         for c in range(channels):
-            update_curves(
-                c, effects, proposals, media, model.shares,
-                observed, noise, factor, shared, work, rng,
+            move_curves(
+                c, media, series.observed, model.curves, model.drift, model.shares, signed,
+                proposals, shapes, effects, columns, chain.proposed_shapes, chain.proposed_columns,
+                collapse, shared, regression, rng,
             )  # fmt: skip
-        _fill_gram(effects, work.features, split, work.gram)
-        for c in range(channels):
-            add(residual, effects.worth[c] * effects.alive[c], work.features[c])
-        update_shares(model.shares, effects, work.gram, rng)
-        for c in range(channels):
-            add(residual, -effects.worth[c] * effects.alive[c], work.features[c])
+        move_shares(model.shares, signed, effects, regression, collapse.split, chain.gram, rng)
 
+        # 3. In a panel, draw what the regions share, and then their ROIs.
         if shared is not None:
-            draw_shared(shared, residual, rng)
-            common = shared.values[periods : periods + columns]
-            assign(noise.error[regions], 1.0, shared.values)
-            for g in range(regions):
-                add(noise.error[g], -1.0, shared.values)
-                subtract(noise.error[g], common, series.basis[g], 0)
-            _residual_features(effects, media.lift, noise, factor, work)
+            common = summary.shared_coefficients
+            draw_shared(shared, regression.residual, series.basis, common, noise.error, rng)
+            _project_residual(
+                media, signed, effects, columns.column, noise.error, collapse, regression
+            )
             for c in range(channels):
-                update_regions(c, effects, media, model.shares, shared, periods, work, rng)
+                move_regions(
+                    c, media.arms, model.shares, effects, columns.column[c], collapse, regression,
+                    chain.regional_work, rng,
+                )  # fmt: skip
+            if recorded and run.equations.size:
+                add_own_evidence(effects, collapse, regression, run.equations)
 
-        if recorded and densities_done * len(run.draws) < (draw + 1) * len(run.densities):
+        # 4. Score each period while the baseline is still integrated out, and then draw that.
+        if recorded and scored * len(run.draws) < (draw + 1) * len(run.densities):
             for g in range(regions):
                 pointwise_density(
-                    g, residual[g * periods : (g + 1) * periods],
-                    residual[split + g * columns : split + (g + 1) * columns], factor[g], noise,
-                    series.outcome[g], baseline.outcome[g], scratch,
-                    run.densities[densities_done, g],
+                    g, regression.residual, collapse, noise, series.outcome[g], chain.outcome[g],
+                    chain.density_work, run.densities[scored, g],
                 )  # fmt: skip
-            densities_done += 1
-        if shared is not None and recorded and run.equations.size:
-            add_own_evidence(effects, columns, periods, split, work.features, run.equations)
-
-        _draw_baseline(series, effects, split, baseline, noise, work, rng)
+            scored += 1
+        _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
+        _draw_baseline(series.basis, collapse, regression, summary.coefficients, noise.error, rng)
         if recorded:
-            summary, own = chain.summary, baseline.coefficients
-            detailed = run.draws.shape[1] == chain.vector.size
-            _summarise(series, effects, media.total, common, own, work, detailed, summary)
+            _summarise(series, model.curves, shapes, effects, columns, chain.gram.products, summary)
             assign(summary.lifts, 1.0, media.lift)
-            add(summary.lifts, -1.0, residual[regions * periods :])
+            add(summary.lifts, -1.0, regression.residual[series.outcome.size :])
             assign(run.draws[draw], 1.0, chain.vector)
-        if run.left_out >= 0:
-            impute(run.left_out, noise, baseline.outcome, rng)
-        update_errors(noise, series, rows, model.noise, scratch, rng)
 
-        for level in range(1 + (regions > 1)):
-            members = regions if level else 1
-            clear(squares)
-            for g in range(members):
-                values = baseline.coefficients[g] if level else common
-                for j in range(columns):
-                    squares[j] += values[j] * values[j]
-            prior = model.regional_shrinkage if level else model.shrinkage
-            update_scales(squares, members, prior, own_scales if level else chain.scales, rng)
+        # 5. Given the errors and the coefficients, draw their own parameters.
+        if run.left_out >= 0:
+            impute(run.left_out, noise.error, collapse, chain.outcome, rng)
+        update_errors(noise, series, collapse, model.noise, chain.error_work, rng)
+        own_prior = model.regional_shrinkage if regions > 1 else model.shrinkage
+        update_scales(summary.coefficients, own_prior, own_scales, rng)
+        if shared is not None:
+            update_scales(summary.shared_coefficients[None], model.shrinkage, chain.scales, rng)
+
+
+@step
+def _build_columns(
+    media: Media,
+    observed: Floats,
+    curves: CurvePrior,
+    drift: DriftPrior,
+    shapes: Shapes,
+    columns: Columns,
+) -> None:
+    for c in range(len(media.exposure)):
+        curve = curve_at(curves, c, shapes.coordinates[c], shapes.variants[c])
+        response, heights, weights = (
+            columns.response[c],
+            columns.effectiveness[c],
+            columns.lag_weights,
+        )
+        # A literal False would compile `respond` a second time.
+        respond(curve, 1.0, media.exposure[c], c < 0, weights, columns.stock[c], response)
+        effectiveness_at(drift, c, shapes.drift[c], columns.drift, heights)
+        scales, column = columns.scale[c], columns.column[c]
+        scale_column(c, curve, response, heights, media, observed, weights.size, scales, column)
+
+
+@step
+def _project_terms(
+    media: Media,
+    signed: SignedTerms,
+    effects: Effects,
+    columns: Floats,
+    collapse: Collapse,
+    shared: Shared | None,
+    regression: Regression,
+) -> None:
+    features, channels = regression.features, effects.share.size
+    for c in range(channels):
+        project(columns[c], effects.regional[c], media.arms, collapse, shared, features[c])
+    for s in range(effects.signed.size):
+        if signed.width[s]:
+            column = signed.columns[int(effects.signed_column[s])]
+            project(column, regression.ones, media.arms, collapse, shared, features[channels + s])
+
+
+@step
+def _subtract_terms(
+    signed: SignedTerms, effects: Effects, columns: Floats, series: Floats, out: Floats
+) -> None:
+    """Overwrite `out` with the regions' `series` end to end, less the media and signed terms."""
+    channels, regions = effects.regional.shape
+    periods = series.shape[1]
+    for g in range(regions):
+        own = out[g * periods : (g + 1) * periods]
+        assign(own, 1.0, series[g])
+        for c in range(channels):
+            slope = effects.share[c] * effects.alive[c] * effects.regional[c, g]
+            add(own, -slope, columns[c][g * periods :])
+    for s in range(effects.signed.size):
+        if effects.signed[s]:
+            add(out, -effects.signed[s], signed.columns[int(effects.signed_column[s])])
+
+
+@step
+def _project_residual(
+    media: Media,
+    signed: SignedTerms,
+    effects: Effects,
+    columns: Floats,
+    series: Floats,
+    collapse: Collapse,
+    regression: Regression,
+) -> None:
+    """Overwrite the residual with the regional features of `series` less every term."""
+    _subtract_terms(signed, effects, columns, series, regression.remainder)
+    residual, points = regression.residual, collapse.split - media.lift.size
+    regional_features(regression.remainder, regression.ones, media.arms, collapse, residual)
+    misses = residual[points : collapse.split]
+    assign(misses, 1.0, media.lift)
+    for c in range(effects.share.size):
+        add(misses, -effects.share[c] * effects.alive[c], regression.features[c][points:])
+
+
+@step
+def _draw_baseline(
+    basis: Floats,
+    collapse: Collapse,
+    regression: Regression,
+    coefficients: Floats,
+    error: Floats,
+    rng: Generator,
+) -> None:
+    """Draw each region's coefficients as L^-T (Q W r + z), and set `error` to what remains."""
+    regions, columns, periods = basis.shape
+    weights = collapse.weights[:columns]
+    for g in range(regions):
+        for j in range(columns):
+            weights[j] = -regression.residual[collapse.split + g * columns + j] - normal(rng)
+        clear(coefficients[g])
+        subtract(coefficients[g], weights, collapse.factor[g], periods)
+        assign(error[g], 1.0, regression.remainder[g * periods :])
+        subtract(error[g], coefficients[g], basis[g], 0)
+
+
+@step
+def _summarise(
+    series: Series,
+    curves: CurvePrior,
+    shapes: Shapes,
+    effects: Effects,
+    columns: Columns,
+    products: Floats,
+    out: Summary,
+) -> None:
+    regions, periods = series.outcome.shape
+    for c in range(effects.share.size):
+        slope = effects.share[c] * effects.alive[c]
+        out.signal[c] = slope * slope * products[c, c]
+        out.reported[c] = 0.0
+        for g in range(regions):
+            own = slope * effects.regional[c, g] * series.level_share[g]
+            out.amplitude[c, g] = own * columns.scale[c, g]
+            reported = own * dot(series.reported[g], columns.column[c][g * periods :])
+            out.regional_reported[c, g] = reported
+            out.reported[c] += reported
+        for k, value in enumerate(curve_at(curves, c, shapes.coordinates[c], shapes.variants[c])):
+            out.curves[c, k] = value

@@ -1,57 +1,105 @@
-"""Learn the curve moves' proposals from the draws so far."""
+"""Learn the proposals from the draws so far."""
 
 import numpy as np
 
-from uncurse.media.curves import CARRYOVERS, SATURATIONS
-from uncurse.media.sampler.state import Layout, Proposals
-from uncurse.stats.arrays import Floats
+from uncurse.media.model import CARRYOVER, DRIFT, SATURATION, TAIL, Model
+from uncurse.media.sampler.proposals import CurveProposals, Proposals
+from uncurse.media.sampler.state import Layout
+from uncurse.stats.arrays import Floats, Ints
 
-_FORMS = max(len(CARRYOVERS), len(SATURATIONS))
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
+_FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
 
 
-def prior_proposals(channels: int, moves: int) -> Proposals:
-    slots = (channels, 2, _FORMS + 1)
-    root = np.tile([1.0, 0.0, 1.0], (*slots, 1))
-    pinned = np.ones(2, dtype=np.int64)
-    coupling, each = np.full(channels, 0.7), np.full(channels, moves)
-    archive = np.tile(np.random.default_rng(0).normal(size=(2, _ARCHIVED)), (*slots, 1, 1))
-    return Proposals(np.zeros((*slots, 2)), root, archive, coupling, each, pinned, caution=1.0)
+def schedule(model: Model) -> Ints:
+    """One sweep's moves on a channel, each as the bits of the blocks that it changes."""
+    free = (model.curves.chances > 0).sum(axis=2).max(axis=0, initial=0)
+    carryover, saturation, tail, drift = (1 << b for b in (CARRYOVER, SATURATION, TAIL, DRIFT))
+    moves = [carryover, saturation]
+    # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
+    if free[CARRYOVER] > 2 or len(model.series.outcome) > 1:
+        moves += [carryover | saturation, saturation]
+    moves += [tail] + [drift] * 2 * bool(model.drift.wanders.size)
+    return np.array(moves, dtype=np.int64)
 
 
-def tuned(proposals: Proposals, layout: Layout, draws: Floats) -> Proposals:
-    """A form that the draws hardly visited keeps the proposal that it had."""
-    x, y = np.moveaxis(layout.view(draws, "coordinates"), (0, -1), (-1, 0))
-    visited = layout.view(draws, "forms").transpose(1, 2, 0)[:, :, None] == np.arange(
-        _FORMS + 1
-    ).reshape(-1, 1)
+def prior_proposals(model: Model) -> Proposals:
+    channels, blocks, variants = model.curves.chances.shape
+    slots, terms = (channels, blocks, variants + 1), model.drift.wanders.size
+    curves = CurveProposals(
+        np.zeros((*slots, 2)),
+        np.tile([1.0, 0.0, 1.0], (*slots, 1)),
+        np.tile(_FIRST_ARCHIVE, (*slots, 1, 1)),
+        model.curves.chances,
+        switching=False,
+        caution=1.0 if len(model.series.outcome) == 1 else 3.0,
+    )
+    moves = schedule(model)
+    return Proposals(
+        curves,
+        np.zeros((channels, terms)),
+        np.tile(np.diag(np.where(model.drift.wanders, 0.3, 1.0)), (channels, 1, 1)),
+        np.full(channels, 0.7),
+        moves,
+        np.full(channels, max(len(moves), 4)),
+    )
+
+
+def tuned(proposals: Proposals, model: Model, layout: Layout, draws: Floats) -> Proposals:
+    """`draws` is (draws, recorded quantities)."""
+    signal = layout.view(draws, "signal")
+    proposals = proposals._replace(
+        curves=_tuned_curves(proposals.curves, model, layout, draws),
+        coupling=(signal / (signal + 2.0)).mean(axis=0),
+    )
+    if not model.drift.wanders.size:
+        return proposals
+    drift = layout.view(draws, "drift").transpose(1, 0, 2)
+    mean = drift.mean(axis=1)
+    covariance = (drift - mean[:, None]).mT @ (drift - mean[:, None]) / len(draws)
+    # Few draws overstate the correlations.
+    identity = np.eye(mean.shape[1])
+    covariance = covariance * (1 + identity * (0.05 + 20 / len(draws))) + 1e-5 * identity
+    return proposals._replace(drift_mean=mean.copy(), drift_root=np.linalg.cholesky(covariance))
+
+
+def _tuned_curves(
+    old: CurveProposals, model: Model, layout: Layout, draws: Floats
+) -> CurveProposals:
+    """A variant that the draws hardly visited keeps the proposal that it had."""
+    points = layout.view(draws, "coordinates").transpose(1, 2, 3, 0)
+    visited = layout.view(draws, "variants").transpose(1, 2, 0)[:, :, None]
+    visited = visited == np.arange(old.chances.shape[2])[:, None]
     visits = visited.sum(axis=-1)
-    moments = visited @ np.stack([x, y, x * x, x * y, y * y], axis=-1)
-    mean_x, mean_y, xx, xy, yy = np.moveaxis(moments, -1, 0) / np.maximum(visits, 1)
+    chances = old.chances
+    if old.switching:
+        prior = np.sqrt(model.curves.chances)
+        chances = 0.5 * prior / prior.sum(axis=2, keepdims=True) + 0.5 * visits / len(draws)
+
+    enough = np.nonzero(visits >= _FEWEST_VISITS)
+    inside, count = visited[enough], visits[enough]
+    x, y = points[enough[:2]].transpose(1, 0, 2)
+    mean_x, mean_y, xx, xy, yy = (
+        np.einsum("nd,nd->n", inside, values) / count for values in (x, y, x * x, x * y, y * y)
+    )
     # Few visits understate the spread and overstate the correlation.
-    doubt = 10.0 / np.maximum(visits, 1)
+    doubt = 10.0 / count
     variance_x, variance_y = (
         _INFLATION * (1 + doubt) * (square - mean * mean) + 0.01 * doubt + 1e-8
         for square, mean in ((xx, mean_x), (yy, mean_y))
     )
     first = np.sqrt(variance_x)
     cross = _INFLATION * (xy - mean_x * mean_y) / first
-    root = np.stack([first, cross, np.sqrt(variance_y - cross * cross)], axis=-1)
-    spaced = np.arange(_ARCHIVED) * visits[..., None] // _ARCHIVED
-    picks = np.take_along_axis(np.argsort(~visited, axis=-1, kind="stable"), spaced, axis=-1)
-    along, across = (
-        np.take_along_axis(values[:, :, None], picks, axis=-1) - mean[..., None]
-        for values, mean in ((x, mean_x), (y, mean_y))
-    )
-    along /= root[..., :1]
-    archive = np.stack([along, (across - root[..., 1:2] * along) / root[..., 2:]], axis=-2)
-    enough = (visits >= _FEWEST_VISITS)[..., None]
-    signal = layout.view(draws, "signal")
-    return proposals._replace(
-        mean=np.ascontiguousarray(np.where(enough, np.stack([mean_x, mean_y], -1), proposals.mean)),
-        root=np.ascontiguousarray(np.where(enough, root, proposals.root)),
-        archive=np.ascontiguousarray(np.where(enough[..., None], archive, proposals.archive)),
-        coupling=(signal / (signal + 2.0)).mean(axis=0),
-    )
+    second = np.sqrt(variance_y - cross * cross)
+    spaced = (np.cumsum(count) - count)[:, None] + np.arange(_ARCHIVED) * count[
+        :, None
+    ] // _ARCHIVED
+    along = (x[inside][spaced] - mean_x[:, None]) / first[:, None]
+    across = (y[inside][spaced] - mean_y[:, None] - cross[:, None] * along) / second[:, None]
+
+    mean, root, archive = old.mean.copy(), old.root.copy(), old.archive.copy()
+    mean[enough], root[enough] = np.c_[mean_x, mean_y], np.c_[first, cross, second]
+    archive[enough] = np.stack([along, across], axis=1)
+    return old._replace(mean=mean, root=root, archive=archive, chances=np.array(chances, order="C"))

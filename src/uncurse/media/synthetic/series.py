@@ -99,7 +99,7 @@ def drops(rng: np.random.Generator, earlier: int, weeks: int, count: int) -> Flo
     """Spend with mean 1 over the last `weeks`, all of it in `count` of them."""
     spend = np.zeros(earlier + weeks)
     spend[earlier + rng.choice(weeks, count, replace=False)] = rng.lognormal(0, 0.25, count)
-    return spend * weeks / spend.sum()
+    return np.asarray(spend * weeks / spend.sum())
 
 
 def decline(rng: np.random.Generator, weeks: int) -> Floats:

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uncurse.media.baseline import column_parts
-from uncurse.media.curves import CARRYOVERS, SATURATIONS, draw_coordinates
-from uncurse.media.fit import Effort, Fit, Sampler
-from uncurse.media.forecast import simulate_errors
-from uncurse.media.market import Assumptions, Market, Specification
-from uncurse.media.multiverse import GridFitter
-from uncurse.media.posterior import Curves, contribution_paths, lifts
-from uncurse.media.priors import share_prior, with_deaths
+from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.curve_priors import curve_prior, draw_curves
+from uncurse.media.effects import MediaEffects
+from uncurse.media.fit import Effort, Sampler
+from uncurse.media.fitted import FittedModel
+from uncurse.media.market import Knowledge, Market
+from uncurse.media.share_prior import share_prior
+from uncurse.media.studies.grid import GridFitter
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import tails
 
 PLANTED_SPREAD = 0.5
 _PLACEBOS = 8
+_SETTLING = 50
 # The quantile that must clear zero for an effect to count as found. The prior alone never does.
 _SURE = 0.025
 _HEADLINE = Effort(chains=2, ess=100, rhat=1.1, warm_up=30, first_sweeps=150, most_sweeps=600)
@@ -27,33 +28,14 @@ _RIVAL = Effort(
 )
 
 
-@dataclass(frozen=True)
-class World:
-    """What a simulation keeps of the real fit: one row for each chain's last draw."""
-
-    baseline: Floats
-    """(chains, regions, periods)"""
-    sigma: Floats
-    rho: Floats
-    chances: Floats
-    heights: Floats
-    shares: Floats
+def even_shares(market: Market, fitted: FittedModel) -> Floats:
     """(channels,): each channel's share, were its ROI the paid channels' blended one."""
-
-    @classmethod
-    def of(cls, market: Market, fit: Fit) -> "World":
-        chains, length, _ = fit.draws.shape
-        last = np.arange(1, chains + 1) * length - 1
-        media = contribution_paths(market, Curves.of(fit).take(last), by_region=True).sum(axis=1)
-        errors = fit.errors[..., : market.outcome.shape[1]]
-        noise = (errors[:, :-1] + errors[:, -1:]) * np.nanmean(market.outcome, axis=1)[:, None]
-        spend = market.fitted_spend.sum(axis=0)
-        shares = (fit["worth"] * fit["alive"]).mean(axis=0)
-        if spend.any():
-            shares = np.where(spend > 0, shares[spend > 0].sum() * spend / spend.sum(), shares)
-        sigma, rho, chances = (fit[name][last] for name in ("sigma", "rho", "chances"))
-        heights = fit.noise_heights(last, market.outcome.shape[1])
-        return cls(market.outcome - media - noise, sigma, rho, chances, heights, shares)
+    spend = market.fitted_spend.sum(axis=0)
+    caused = fitted.media.contributions(market, counted=market.observed)
+    shares = caused.sum(axis=(2, 3)).mean(axis=0) / fitted.design.total
+    if not spend.any():
+        return np.asarray(shares)
+    return np.asarray(np.where(spend > 0, shares[spend > 0].sum() * spend / spend.sum(), shares))
 
 
 @dataclass(frozen=True)
@@ -63,7 +45,10 @@ class Rehearsal:
     market: Market
     choices: Specification
     assumed: Assumptions
-    world: World
+    fitted: FittedModel
+    """A few draws of the real fit, whose baselines and errors the simulations keep."""
+    shares: Floats
+    """Those that the planted ones vary around."""
     rivals: tuple[Specification, ...]
     """The specifications among which a winner is crowned."""
     level: float
@@ -72,7 +57,7 @@ class Rehearsal:
     def __call__(self, key: tuple[int, ...]) -> dict[str, NDArray[Any]]:
         """Contributions in the reported window: the truth, and what each analysis found.
 
-        The user's ROI priors are left out, since the planted ROIs do not follow them.
+        The user's priors are left out, since what is planted does not follow them.
         """
         planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
         market, truth = self._simulate(np.random.default_rng(planting))
@@ -96,35 +81,35 @@ class Rehearsal:
         }
 
     def _simulate(self, rng: np.random.Generator) -> tuple[Market, Floats]:
-        market, world = replace(self.market, roi_ranges={}), self.world
-        regions, _, channels = market.spend.shape
-        forms = [rng.integers(len(names), size=channels) for names in (CARRYOVERS, SATURATIONS)]
-        curves = Curves(
-            draw_coordinates(channels, rng)[None],
-            np.column_stack(forms)[None].astype(np.float64),
-            np.ones((1, channels, regions)),
+        known = {c: Knowledge(planned=each.planned) for c, each in self.market.known.items()}
+        market = replace(self.market, known=known)
+        world = self.fitted.take(rng.integers(len(self.fitted), size=1))
+        design, (regions, _, channels) = world.design, market.spend.shape
+        curves = draw_curves(curve_prior(market, design, Specification()), rng)
+        media = MediaEffects(
+            design, curves[None], world.media.drift, np.ones((1, channels, regions))
         )
-        paths = contribution_paths(market, curves, by_region=True)[0]
+        paths = media.paths(market, by_region=True)[0]
         luck = rng.lognormal(-(PLANTED_SPREAD**2) / 2, PLANTED_SPREAD, channels)
-        shares = with_deaths(share_prior(market, "pooled", self.assumed), world.shares * luck, rng)
+        alive = rng.random(channels) >= share_prior(market, "pooled", self.assumed).dead_chance
         regional = rng.lognormal(-0.045, 0.3, (channels, regions)) if regions > 1 else 1.0
-        totals = shares[:, None] * regional * market.total_outcome * market.regional_split.T
-        amplitude = totals / (paths.sum(axis=2) + 1e-100)
+        shares = (self.shares * luck * alive)[:, None] * regional * market.regional_split.T
+        amplitude = shares * design.total / (paths.sum(axis=2) + 1e-100)
         paths *= amplitude[..., None]
-        true_lifts = lifts(market, replace(curves, amplitude=amplitude[None]))[0]
+        true_lifts = replace(media, amplitude=amplitude[None]).lifts(market)[0]
         tests = tuple(
             replace(test, lift=rng.normal(lift, test.se))
             for test, lift in zip(market.tests, true_lifts, strict=True)
         )
 
-        k = rng.integers(len(world.baseline))
-        rho = world.rho[k, (np.arange(regions + 1) == regions).astype(int)]
-        heights = np.pad(world.heights[k], (50, 0), mode="edge")[:, None]
-        errors = simulate_errors(world.sigma[k], rho, world.chances[k], heights, rng)[:, 50:]
-        noise = (errors[:-1] + errors[-1] * (regions > 1)) * np.nanmean(market.outcome, 1)[:, None]
-        outcome = world.baseline[k] + paths.sum(axis=0) + noise
+        settling = np.pad(design.log_size(market), (_SETTLING, 0), mode="edge")
+        noise = world.errors.simulate(settling, rng)[0, :, _SETTLING:]
+        outcome = world.baseline(market, by_region=True)[0] + paths.sum(axis=0)
+        outcome += noise * design.levels[:, None] * market.spans
         truth = (paths * market.window).sum(axis=(1, 2))
-        return replace(market, outcome=outcome, tests=tests), truth
+        return replace(
+            market, outcome=np.where(market.observed, outcome, np.nan), tests=tests
+        ), truth
 
 
 @dataclass(frozen=True)
@@ -145,16 +130,15 @@ class Placebo:
         """The copies' contributions, as shares of the outcome: mean and deviation."""
         real = self.market
         copies = np.roll(self.responses, key[-1], axis=2).transpose(1, 2, 0)
-        market = replace(real, controls=np.concatenate([copies, real.controls], axis=2))
+        market = replace(real, controls=np.concatenate([real.controls, copies], axis=2))
         stream = np.random.SeedSequence(self.seed, spawn_key=key)
         fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, stream).fit()
-        first = column_parts(market, self.choices, self.assumed).index("controls")
-        slopes = fit["coefficients"][:, first : first + copies.shape[2]]
+        slopes = fit.fitted().slopes(market, "controls")[:, real.controls.shape[2] :]
         # A coefficient is per deviation; the whole of a copy is its mean over its deviation.
         known = np.where(real.observed[..., None], copies, np.nan)
         deviation = np.nanstd(known, axis=1)
         whole = np.nanmean(known, axis=1) / np.where(deviation > 0, deviation, np.inf)
-        size = np.nansum(real.outcome, axis=1) / real.total_outcome
+        size = real.levels * (real.observed @ real.spans) / real.total_outcome
         shares = slopes * (size @ whole)
         return {"mean": shares.mean(axis=0), "deviation": shares.std(axis=0)}
 

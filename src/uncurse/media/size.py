@@ -7,7 +7,8 @@ A term of constant height would leave the difference to media, whose budget has 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from uncurse.media.market import PERIODS_PER_YEAR, Assumptions, Market
+from uncurse.media.assumptions import Assumptions
+from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats, Ints
 
 POWER_CENTRE, POWER_WIDTH = 0.7, 0.5
@@ -22,8 +23,7 @@ _AUTOCORRELATION = 0.4
 def typical_region(market: Market) -> tuple[Ints, Floats]:
     """The observed periods, and in each the regions' mean outcome relative to their levels."""
     seen = np.flatnonzero(market.observed.any(axis=0))
-    relative = market.outcome / np.nanmean(market.outcome, axis=1, keepdims=True)
-    return seen, np.nanmean(relative[:, seen], axis=0)
+    return seen, np.nanmean(market.relative_outcome[:, seen], axis=0)
 
 
 def log_size(market: Market, assumed: Assumptions) -> Floats:
@@ -31,10 +31,10 @@ def log_size(market: Market, assumed: Assumptions) -> Floats:
 
     A small change counts as none: allowing for it costs more accuracy than it gains.
     """
-    if not assumed.growth:
+    if not assumed.growth or market.signed:
         return np.zeros(market.outcome.shape[1])
     seen, series = typical_region(market)
-    years = (seen - seen[0] + 0.5)[:, None] / PERIODS_PER_YEAR[market.step]
+    years = market.years[seen, None] - market.years[seen[0]] + market.years[0]
     span = years[-1, 0] + years[0, 0]
     trend = np.hstack([years, np.cos(np.pi * years / span * np.arange(max(round(span), 1) + 1))])
     # Under two years, a season cannot be told from a bend in the trend.
@@ -44,24 +44,24 @@ def log_size(market: Market, assumed: Assumptions) -> Floats:
     slopes = np.linalg.lstsq(columns, logs)[0]
     slow = trend @ slopes[: trend.shape[1]]
     # A collapse or a sudden launch is too quick for that trend.
-    strays = _running_median(logs - columns @ slopes, market.step)
+    strays = _running_median(logs - columns @ slopes, market.per_year)
     if np.abs(strays).max() > _UPHEAVAL + np.median(np.abs(np.diff(logs))):
-        slow = _running_median(logs, market.step)
+        slow = _running_median(logs, market.per_year)
     slow = (slow - slow.mean()) * (np.ptp(slow) > _LEAST_CHANGE)
     return np.asarray(np.interp(np.arange(market.outcome.shape[1]), seen, slow))
 
 
-def _running_median(series: Floats, step: str) -> Floats:
+def _running_median(series: Floats, per_year: float) -> Floats:
     """Over a third of a year, which is longer than most campaigns."""
-    reach = round(PERIODS_PER_YEAR[step] / 6)
+    reach = round(per_year / 6)
     windows = sliding_window_view(np.pad(series, reach, mode="edge"), 2 * reach + 1)
     return np.asarray(np.median(windows, axis=1))
 
 
-def swing_heights(
+def swing_powers(
     market: Market, size: Floats, steady: Floats, swings: Floats, group: Ints
 ) -> Floats:
-    """(periods, swings): the factor, with mean one, by which each column of `swings` grows.
+    """(swings,): the power of size that each column of `swings` is proportional to.
 
     Each group of columns gets its own power of size, from 0 to 1, by least squares beside the
     `steady` columns and the media. A control that itself grows with the business gets none.
@@ -91,8 +91,7 @@ def swing_heights(
         pull = change.T @ misses - prior * (powers - POWER_CENTRE)
         step = np.linalg.solve(change.T @ change + prior * np.eye(len(powers)), pull)
         powers = np.clip(powers + step, 0.0, 1.0)
-    heights = np.exp(size[:, None] * (members @ powers))
-    return np.asarray(heights / heights[seen].mean(axis=0))
+    return np.asarray(members @ powers)
 
 
 def _rough_media(market: Market) -> Floats:

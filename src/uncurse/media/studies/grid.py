@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.build import build_model
-from uncurse.media.fit import Effort, Fit, Sampler, evenly, picked
-from uncurse.media.market import Assumptions, Market, Specification
+from uncurse.media.curve_priors import pinned
+from uncurse.media.design import Design, fit_design
+from uncurse.media.effects import evenly
+from uncurse.media.fit import Effort, Sample, Sampler, picked
+from uncurse.media.market import Market
 from uncurse.media.model import Model
-from uncurse.media.posterior import Curves
-from uncurse.media.priors import BRIDGED, bridge_weights
+from uncurse.media.share_prior import BRIDGED, bridge_weights
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.psis import psis_loo
 
+EFFECT_DRAWS = ("curves", "drift", "amplitude")
+"""The fields of `MediaEffects` that a fit returns."""
 _KEPT_DRAWS = 400
 _KEPT_CURVES = 100
 _REFIT_SWEEPS = 80
@@ -50,14 +55,18 @@ class GridFitter:
     seed: int
     most_refits: int = 6
     """How many periods with an unreliable importance weight are left out for real."""
-    _models: dict[Specification, Model] = field(default_factory=dict, init=False, repr=False)
+    _models: dict[Specification, tuple[Design, Model]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
-    def model(self, choices: Specification) -> Model:
+    def model(self, choices: Specification) -> tuple[Design, Model]:
         """Specifications that differ only in their forms read the same arrays."""
         key = replace(choices, carryover=None, saturation=None)
         if key not in self._models:
-            self._models[key] = build_model(self.market, key, self.assumed)
-        return self._models[key]
+            design = fit_design(self.market, key, self.assumed)
+            self._models[key] = design, build_model(self.market, design, key, self.assumed)
+        design, model = self._models[key]
+        return design, model._replace(curves=pinned(model.curves, choices))
 
     def __call__(
         self, task: tuple[tuple[int, ...], Sequence[Specification]]
@@ -68,7 +77,7 @@ class GridFitter:
         found = shared.leave_one_out(fit, self.most_refits)
         fits = [replace(fit, draws=draws) for draws in picked(fit.draws, shared.views(fit.draws))]
         shares = np.array([each["reported"] for each in fits])
-        curves = [vars(Curves.of(each).thinned(_KEPT_CURVES)) for each in fits]
+        media = [each.media().thinned(_KEPT_CURVES) for each in fits]
         ess, rhat = (each.reshape(len(group), -1) for each in (fit.ess, fit.rhat))
         ess, rhat = ess.min(axis=1), rhat.max(axis=1)
         return found | {
@@ -77,7 +86,7 @@ class GridFitter:
             "ess": ess,
             "rhat": rhat,
             "converged": (ess >= self.effort.ess) & (rhat <= self.effort.rhat),
-            **{name: np.array([each[name] for each in curves]) for name in curves[0]},
+            **{name: np.array([getattr(each, name) for each in media]) for name in EFFECT_DRAWS},
         }
 
 
@@ -89,19 +98,19 @@ class _SharedChains:
     ) -> None:
         self.market, self.priors = grid.market, [choices.roi_prior for choices in group]
         choices = replace(group[0], roi_prior="bridge") if len(group) > 1 else group[0]
-        self.sampler = Sampler(grid.model(choices), choices, grid.effort, stream)
+        self.sampler = Sampler(*grid.model(choices), grid.effort, stream)
 
     def weights(self, draws: Floats) -> Floats:
         if len(self.priors) == 1:
             return np.ones((1, *draws.shape[:-1]))
-        worths = self.sampler.layout.view(draws, "worth")
-        return bridge_weights(self.sampler.model.shares, worths, self.priors)
+        shares = self.sampler.layout.view(draws, "share")
+        return bridge_weights(self.sampler.model.shares, shares, self.priors)
 
     def views(self, draws: Floats) -> Ints:
         """Chains resampled in order, so that their diagnostics count what the weights cost."""
         return np.array([[_resampled(row) for row in each] for each in self.weights(draws)])
 
-    def leave_one_out(self, fit: Fit, most_refits: int) -> dict[str, NDArray[Any]]:
+    def leave_one_out(self, fit: Sample, most_refits: int) -> dict[str, NDArray[Any]]:
         market = self.market
         regions, periods = np.nonzero(market.observed)
         points = regions * fit.densities.shape[2] + periods
@@ -122,7 +131,7 @@ class _SharedChains:
             pointwise[:, place] = np.logaddexp.reduce(draws + log_weights, axis=1)
             unreliable[:, place] = False
         # Densities of the outcome in its own units, added up over regions.
-        pointwise -= np.log(np.nanmean(market.outcome, axis=1))[regions]
+        pointwise -= np.log(fit.design.levels[regions] * market.spans[periods])
         return {
             "pointwise": np.array([np.bincount(periods, row) for row in pointwise])[
                 :, np.unique(periods)

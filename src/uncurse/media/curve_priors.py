@@ -1,0 +1,103 @@
+"""The priors on carryover, saturation and the slow tail, as tables of quantiles.
+
+Each parameter is a function of one standard normal coordinate. Like coordinates give like curves
+in every variant.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from uncurse.media.assumptions import Specification
+from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.design import Design
+from uncurse.media.market import Market
+from uncurse.media.model import (
+    CARRYOVER,
+    COORDINATE_REACH,
+    KNOTS_PER_UNIT,
+    SATURATION,
+    TAIL,
+    CurvePrior,
+)
+from uncurse.stats.arrays import Floats
+
+_Z = np.arange(-COORDINATE_REACH, COORDINATE_REACH + 1e-9, 1 / KNOTS_PER_UNIT)
+_UNIFORM = ndtr(_Z)
+
+STEEPEST_SLOPE = 3.0
+"""Of a Hill curve. Steeper ones are steps: they fit one noisy peak, and explode beyond the data."""
+_UNITS_PER_WINDOW = 24.0
+"""Carryover is measured in 24ths of the longest lag: weeks, for weekly data by default."""
+_MOST_RETAINED = 0.85
+_SHALLOW_STRETCH = 4.0
+"""A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
+
+# By block: each variant's formula, and its chance.
+_FORMS = np.array([[0.0, 1, 2, 3], [0, 1, 2, 0], [0, 0, 0, 0]])
+_CHANCES = np.array([[1.0, 1, 1, 1], [1, 1, 1, 0], [1, 0, 0, 0]])
+_SATURATES_FIRST = np.zeros(4)
+
+
+def curve_prior(market: Market, design: Design, choices: Specification) -> CurvePrior:
+    channels = market.spend.shape[2]
+    unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
+    quantiles = np.tile(_default_quantiles(unit), (channels, 1, 1, 1, 1))
+    chances = np.tile(_CHANCES, (channels, 1, 1))
+    prior = CurvePrior(
+        chances, _FORMS, _SATURATES_FIRST, quantiles, np.full(channels, _SHALLOW_STRETCH)
+    )
+    return pinned(prior, choices)
+
+
+def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
+    """The prior with only the forms that `choices` allows."""
+    chances = prior.chances.copy()
+    if choices.carryover is not None:
+        chances[:, CARRYOVER] *= _FORMS[CARRYOVER] == CARRYOVERS.index(choices.carryover)
+        chances[:, TAIL, 1:] = 0.0
+    if choices.saturation is not None:
+        chosen = _FORMS[SATURATION] == SATURATIONS.index(choices.saturation)
+        chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0)
+    return prior._replace(chances=chances / chances.sum(axis=2, keepdims=True))
+
+
+@cache
+def _default_quantiles(unit: float) -> Floats:
+    """(3, variants, 2, knots)"""
+    tables = np.zeros((*_FORMS.shape, 2, len(_Z)))
+    decay = -1 / np.log(_MOST_RETAINED * _UNIFORM)
+    tables[CARRYOVER] = [
+        [unit * decay, 0 * _Z],
+        [unit * np.sqrt(decay + decay**2), unit * 3 * _UNIFORM**2],
+        [unit * decay, 0.2 * 10 ** (_UNIFORM**1.5)],
+        [unit * decay, 4 ** (_UNIFORM**2)],
+    ]
+    tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z), 1 + 0 * _Z]
+    tables[SATURATION, _FORMS[SATURATION] == 0, 1] = _hill_slopes(STEEPEST_SLOPE)
+    return tables
+
+
+def _hill_slopes(steepest: float) -> Floats:
+    """Log-normal, with log mean 0.35 and deviation 0.6, cut off at `steepest`."""
+    return np.asarray(
+        np.exp(0.35 + 0.6 * ndtri(_UNIFORM * ndtr((math.log(steepest) - 0.35) / 0.6)))
+    )
+
+
+def draw_curves(prior: CurvePrior, rng: np.random.Generator) -> Floats:
+    """(channels, fields of a `Curve`), from the prior."""
+    rows = []
+    for c, tables in enumerate(prior.quantiles):
+        variants = [rng.choice(len(chances), p=chances) for chances in prior.chances[c]]
+        lag, (half, slope), tail = (
+            [np.interp(rng.normal(), _Z, table) for table in tables[block, variant]]
+            for block, variant in enumerate(variants)
+        )
+        half *= math.exp(prior.shallow_stretch[c] * max(1 - slope, 0))
+        carryover, saturation, _ = prior.forms[np.arange(3), variants]
+        first = prior.saturates_first[variants[SATURATION]]
+        rows.append([carryover, *lag, saturation, half, slope, first, *tail])
+    return np.array(rows)

@@ -1,0 +1,114 @@
+"""The prior on ROI, stated on shares of the outcome so that it has no units."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from uncurse.media.assumptions import Assumptions
+from uncurse.media.market import Market
+from uncurse.media.model import KNOTS_PER_LOG, LEAST_LOG_SHARE, MOST_LOG_SHARE, SharePrior
+from uncurse.stats.arrays import Floats
+
+Z90 = 1.6448536269514722
+_LOG_SHARES = np.arange(LEAST_LOG_SHARE, MOST_LOG_SHARE + 1e-9, 1 / KNOTS_PER_LOG)
+_SHARE_CONCENTRATION = 3.0
+_UNPAID_SHARE, _UNPAID_WIDTH = 0.02, 1.3
+_DEAD_CHANCE = 0.06
+# By name: the median spread of ROI among channels, and the deviation of its log.
+_SPREADS = {
+    "pooled": (0.5, 0.35),
+    "wide": (1.0, 0.15),
+    "equal_shares": (0.7, 0.35),
+    "bridge": (0.75, 0.4),
+}
+BRIDGED = ("pooled", "wide")
+"""These differ only in their spread, so one fit under "bridge" can be reweighted to each."""
+_SPREAD_GRID = np.geomspace(0.08, 5.0, 50)
+_SHAPES = _SPREAD_GRID**-2.0
+_UNEVENNESS = np.linspace(0, 5, 500)
+"""The root of the log of the arithmetic over the geometric mean of the relative shares."""
+
+
+def share_prior(market: Market, name: str, assumed: Assumptions) -> SharePrior:
+    spend = market.fitted_spend.sum(axis=0)
+    # With no spend anywhere, the unpaid channels are pooled with one another.
+    pooled = spend > 0 if spend.any() else np.ones(len(spend), dtype=np.bool_)
+    anchor = pooled * 1.0 if name == "equal_shares" or not spend.any() else spend
+    centre = np.where(pooled, anchor / anchor.sum(), _UNPAID_SHARE)
+    width, dead_chance = np.full(len(spend), _UNPAID_WIDTH), np.full(len(spend), _DEAD_CHANCE)
+    for channel, known in market.known.items():
+        if known.roi is None:
+            continue
+        low, high = known.roi
+        pooled[channel], dead_chance[channel] = False, 0.0
+        centre[channel] = math.sqrt(low * high) * spend[channel] / market.total_outcome
+        width[channel] = math.log(high / low) / (2 * Z90)
+    return SharePrior(
+        pooled,
+        centre,
+        width,
+        dead_chance,
+        float(centre[pooled].sum()),
+        _total_density(assumed.media_share or 0.15),
+        1.0,
+        *_SPREADS[name],
+        regional_spread=0.4,
+    )
+
+
+def _total_density(mean: float) -> Floats:
+    alpha, beta = _SHARE_CONCENTRATION * mean, max(_SHARE_CONCENTRATION * (1 - mean), 1.0)
+    rest = np.maximum(1 - np.exp(_LOG_SHARES), 1e-30)
+    return np.asarray(alpha * _LOG_SHARES + (beta - 1) * np.log(rest))
+
+
+def bridge_weights(bridge: SharePrior, shares: Floats, names: Sequence[str]) -> Floats:
+    """(names, ...): how much likelier each named prior makes `shares` (..., channels)."""
+    relative = shares[..., bridge.pooled] / bridge.centre[bridge.pooled]
+    count = relative.shape[-1]
+    if count < 2:
+        return np.ones((len(names), *shares.shape[:-1]))
+    evenness = np.log(count * relative / relative.sum(axis=-1, keepdims=True)).mean(axis=-1)
+    unevenness = np.sqrt(np.abs(evenness))
+    return np.exp([np.interp(unevenness, _UNEVENNESS, _bridge_table(count, n)) for n in names])
+
+
+@cache
+def _bridge_table(count: int, name: str) -> Floats:
+    """The log weight at each `_UNEVENNESS`.
+
+    Relative shares are Dirichlet given the spread, which is summed out on a grid.
+    """
+    normaliser = [math.lgamma(count * shape) - count * math.lgamma(shape) for shape in _SHAPES]
+    density = -count * (_UNEVENNESS[:, None] ** 2 + math.log(count)) * _SHAPES + normaliser
+    centre, width = np.transpose([_SPREADS["bridge"], _SPREADS[name]])
+    priors = np.exp(-0.5 * (np.log(_SPREAD_GRID[:, None] / centre) / width) ** 2) / width
+    marginal = np.exp(density - density.max(axis=-1, keepdims=True)) @ priors
+    return np.asarray(np.log(marginal[:, 1] / marginal[:, 0] + 1e-300))
+
+
+def prior_weight(prior: SharePrior, shares: Floats, alive: Floats, spread: Floats) -> Floats:
+    """(channels,): how far each answer follows the prior, from 0 to 1. Arguments are draws.
+
+    Were the prior of a log share moved up by d, each draw's weight would change by d times the
+    score, -d log prior / d log share, and so a posterior mean by d times its covariance with that
+    score (Giordano, Broderick and Jordan 2018). Over the mean itself, that is 1 without data and 0
+    with plenty. The greater of two moves counts: of the channel alone, and of all of them together.
+    An answer far below the pool's is measured against the pool's, since data has put it there.
+    """
+    pooled, relative = prior.pooled, shares / prior.centre
+    score = np.log(relative) / prior.width**2
+    typical = np.zeros(len(pooled))
+    if pooled.any():
+        total = shares[:, pooled].sum(axis=1, keepdims=True)
+        slope = np.gradient(prior.total_density, _LOG_SHARES)
+        level = -np.interp(np.log(total / prior.pooled_spend), _LOG_SHARES, slope)
+        unevenness = relative[:, pooled] / relative[:, pooled].mean(axis=1, keepdims=True) - 1
+        score[:, pooled] = unevenness / spread**2 + level * shares[:, pooled] / total
+        typical[pooled] = prior.centre[pooled] * np.median(total) / prior.pooled_spend
+    effects = shares * alive
+    swings, unit = effects - effects.mean(axis=0), np.maximum(effects.mean(axis=0), 0.5 * typical)
+    moves = np.maximum((swings * score).mean(axis=0), score.sum(axis=1) @ swings / len(swings))
+    return np.asarray(np.clip(moves / unit, 0.0, 1.0))

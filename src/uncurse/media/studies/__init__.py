@@ -1,0 +1,1 @@
+"""What is learnt by fitting the model many times: the grid, the self-check and validation."""
