@@ -95,14 +95,23 @@ def rate_interval(rate: float, known: Precision, rows: int, errors: float) -> tu
 
 
 def loss_interval(mean: float, known: Precision, errors: float) -> tuple[float, float]:
-    """Student's interval, stretched towards the long tail by Hall's (1992) transformation."""
+    low, high = skewed_interval(mean, known, errors)
+    return max(low, 0.0), high
+
+
+def skewed_interval(mean: float, known: Precision, errors: float) -> tuple[float, float]:
+    """Student's interval, stretched towards the long tail by Hall's (1992) transformation.
+
+    With b a third of the skew, t + b t^2 + b^2 t^3 / 3 + b / 2 is nearly symmetric. Each end is
+    the further of Student's and that cubic's inverse.
+    """
     bend = known.skew / 3
     ends = np.array([errors, -errors])
     if abs(bend) > 1e-8:
         bent = (np.cbrt(1 + 3 * bend * (ends - bend / 2)) - 1) / bend
         ends = np.array([max(errors, bent[0]), min(-errors, bent[1])])
     low, high = mean - known.se * ends
-    return max(float(low), 0.0), float(high)
+    return float(low), float(high)
 
 
 def climbs(gains: Floats, clusters: Ints | None, submission: int) -> bool:

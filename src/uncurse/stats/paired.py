@@ -1,0 +1,67 @@
+"""The difference between two models on the same examples, and whether one is no worse.
+
+The interval is Student's on the mean difference, by cluster, with two guards for the small and
+lopsided samples that a regression test usually has. Each only widens it.
+
+- Where the models agree on nearly every example, the differences show almost no variance, and none
+  if they always agree. Disagreements that the sample missed are allowed for, much as the rule of
+  three allows for 3 / n events when none was seen.
+- Skew stretches the interval towards the long tail, by Hall's (1992) transformation.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.holdout import Precision, precision, skewed_interval
+from uncurse.stats.student import one_sided
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A candidate's mean advantage over a baseline."""
+
+    mean: float
+    known: Precision
+
+    def interval(self, errors: float) -> tuple[float, float]:
+        """`errors` standard errors to each side, and further into a long tail."""
+        return skewed_interval(self.mean, self.known, errors)
+
+    def p_below(self, value: float) -> float:
+        """The p-value of the hypothesis that the true advantage is at most `value`.
+
+        It is below alpha exactly when the interval for alpha on each side lies above `value`.
+        """
+        if not self.known.se:
+            return float(self.mean < value)
+        t, bend = (self.mean - value) / self.known.se, self.known.skew / 3
+        hall = t + bend * t**2 + bend**2 * t**3 / 3 + bend / 2
+        return float(one_sided(min(t, hall), self.known.df))
+
+
+def paired_difference(
+    candidate: Floats, baseline: Floats, clusters: Ints | None = None, rarer: int | None = None
+) -> Difference:
+    """From each example's scores, higher being better. Clusters are numbered from 0.
+
+    With m independent units, of which a share s show no difference, (2 s^3 range / m)^2 is added
+    to the variance. If all agree, a one-sided 95% bound then lies 3.3 range / m from zero; the
+    cube makes the addition negligible once a fair share of the units differ.
+    """
+    gains = candidate - baseline
+    known = precision(gains, clusters, rarer)
+    differs = gains != 0 if clusters is None else np.bincount(clusters, gains != 0) > 0
+    both = np.concatenate([candidate, baseline])
+    reach = 1.0 if np.abs(both).max() in (0, 1) and not np.ptp(both) else float(np.ptp(both))
+    missed = 2 * (1 - differs.mean()) ** 3 * reach / (known.df + 1)
+    # If every unit moved by the same step, the sample likewise hides those that would not.
+    if differs.all() and known.se <= 1e-12 * reach and len(np.unique(both)) <= 2:
+        missed = 2 * reach / (known.df + 1)
+    return Difference(float(gains.mean()), replace(known, se=float(np.hypot(known.se, missed))))
+
+
+def no_worse(low: float, high: float, margin: float) -> bool | None:
+    """True if the whole interval is above -`margin`, False if below it, and otherwise None."""
+    return True if low >= -margin else False if high < -margin else None
