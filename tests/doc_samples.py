@@ -172,6 +172,20 @@ def search():
     return GridSearchCV(LogisticRegression(), tried).fit(table[["bodyfat"]], table["churned"])
 
 
+def write_answers(path):
+    right = noise("x")["x"] > (-1 if path.stem == "old" else -2)
+    rows = pd.DataFrame({"id": right.index, "correct": right.astype(int)})
+    rows.to_json(path, orient="records", lines=True)
+
+
+def write_evals(path):
+    for model, right in (noise("old new") > -1).items():
+        (path / model).mkdir(parents=True)
+        rows = pd.DataFrame({"doc_id": right.index, "acc": right.astype(float)})
+        rows["doc"] = [{"topic": at // 3} for at in right.index]
+        rows.to_json(path / model / "samples_quiz.jsonl", orient="records", lines=True)
+
+
 def write_ledger(path):
     for depth in range(6):
         uncurse.log(path, {"depth": depth}, score=0.8 + depth / 100, p=0.3 / (depth + 1))
@@ -245,6 +259,9 @@ FILES = {
     "trials.csv": csv(lambda: scores("trial", list("abcdefgh"), "accuracy")),
     "models.csv": csv(lambda: scores("model", ["ours", "theirs"], "MMLU GSM8K ARC BBH MATH")),
     "sqlite:///studies.db": lambda _: study(storage="sqlite:///studies.db", study_name="resnet"),
+    "evals": write_evals,
+    "old.jsonl": write_answers,
+    "new.jsonl": write_answers,
     "tries.ledger": write_ledger,
     "plan.toml": write_used_plan,
 }

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from uncurse.findings import Caveat as Caveat
     from uncurse.jobs.mmm.datatree import to_datatree as to_datatree
     from uncurse.jobs.registry import *  # noqa: F403
-    from uncurse.record.logger import OptunaCallback as OptunaCallback
+    from uncurse.jobs.sweep.callback import OptunaCallback as OptunaCallback
+    from uncurse.jobs.sweep.callback import per_example as per_example
+    from uncurse.jobs.sweep.fitting import fit_search as fit_search
     from uncurse.record.logger import log as log
     from uncurse.result import Result as Result
     from uncurse.result import load as load
@@ -23,10 +25,12 @@ else:
     _HOMES = {
         "Caveat": "uncurse.findings",
         "InputError": "uncurse.errors",
-        "OptunaCallback": "uncurse.record.logger",
+        "OptunaCallback": "uncurse.jobs.sweep.callback",
         "Result": "uncurse.result",
+        "fit_search": "uncurse.jobs.sweep.fitting",
         "load": "uncurse.result",
         "log": "uncurse.record.logger",
+        "per_example": "uncurse.jobs.sweep.callback",
         "to_datatree": "uncurse.jobs.mmm.datatree",
     }
 

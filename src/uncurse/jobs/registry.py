@@ -38,7 +38,12 @@ sweep = declare.job(
     "sweep",
     Sweep,
     "Will my best trial do as well on a rerun?",
-    declare.Input("table", "A table file or an Optuna storage; in Python, also a frame or search."),
+    declare.Input(
+        "table",
+        "A table, an Optuna storage, or evaluation logs as files or a folder; in Python, also a "
+        "frame or search.",
+        "several",
+    ),
 )
 multiverse = declare.job("multiverse", Multiverse, "Would another analysis change my finding?")
 project = declare.job("project", Project, "Which of my many variables are needed?")

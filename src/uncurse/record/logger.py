@@ -52,8 +52,8 @@ def log(
     return str(append(ledger_at(ledger), "try", body, sync=sync)["hash"])
 
 
-class OptunaCallback:
-    """Records each trial: `study.optimize(objective, callbacks=[OptunaCallback(ledger)])`.
+class TrialRecorder:
+    """Records each trial of an Optuna study in a ledger, when it is called as a callback.
 
     Optuna calls no callback for a trial whose error ends the search, nor for `ask` and `tell`.
     The first trial of a later search catches up on those, and so does `callback(study)`.

@@ -390,8 +390,9 @@ def test_what_other_tools_log_to_mlflow():
     from_optuna = frame.rename(columns={"metrics.accuracy": "metrics.value"}).assign(**tags)
     assert uncurse.sweep(from_optuna).winner == "c"
     marks = {"tags.mlflow.autologging": "sklearn", "metrics.mean_fit_time": 1.0}
-    autologged = uncurse.sweep(frame.assign(**marks), score="accuracy")
-    assert "best_trials_only" in {caveat.code for caveat in autologged.caveats}
+    with pytest.raises(InputError, match="autologging keeps only the best five"):
+        uncurse.sweep(frame.assign(**marks), score="accuracy")
+    assert uncurse.sweep(frame.assign(**marks), score="accuracy", tries=40).tries == 40
 
 
 def test_leaving_out_several_groups_overlaps_as_their_share():

@@ -50,8 +50,9 @@ def test_a_model_must_have_the_reported_benchmarks():
 @pytest.mark.parametrize(
     ("table", "options", "charts"),
     [
-        (WIDE, {"baseline": MARKUP, "level": 0.8}, {"budget", "leaders", "luck"}),
-        (WIDE, {"score": "m0", "se": 0.5, "params": MARKUP}, {"history", "budget", "leaders"}),
+        (WIDE, {"baseline": MARKUP, "level": 0.8}, {"differences", "budget", "leaders", "luck"}),
+        (WIDE, {"score": "m0", "se": 0.5, "params": MARKUP}, {"budget", "leaders"}),
+        (WIDE, {"score": "m0", "se": 0.5, "order": "m2"}, {"history", "budget", "leaders"}),
         (MODELS.replace("ours", MARKUP), {"reported": "a"}, {"benchmarks", "subsets"}),
     ],
 )

@@ -26,29 +26,73 @@ def test_a_hundred_equals_with_one_score_each():
     assert np.mean(found) == pytest.approx(0.8, abs=0.02)
 
 
-def test_accuracies_give_their_validation_size_away():
-    rates = np.random.default_rng(0).binomial(569, 0.8, 40) / 569
-    implied = uncurse.sweep(scores(rates.astype("f4")), score="acc")
-    assert (implied.size, "size_implied" in codes(implied)) == (569, True)
-    for unrevealing in (
-        rates.round(3),
-        np.linspace(0.5, 0.9, 21),
-        rates + np.arange(40) ** 0.5 / 1e4,
-    ):
-        assert uncurse.sweep(scores(unrevealing), score="acc").size is None
+def width(result):
+    return best(result)["high"] - best(result)["low"]
+
+
+@pytest.mark.parametrize("size", [569, 5000, 37_024])
+def test_digits_never_narrow_an_interval(size):
+    rates = np.random.default_rng(0).binomial(size, np.linspace(0.78, 0.82, 40)[::-1]) / size
+    table = pd.DataFrame(dict.fromkeys(("acc", "auc"), np.random.default_rng(0).permutation(rates)))
+    named, renamed = (uncurse.sweep(table, score=name, resamples=200) for name in table)
+    assert named.size is None
+    assert width(named) == pytest.approx(width(renamed))
+    assert width(named) > 2 * 1.6 * np.sqrt(0.8 * 0.2 / 100)
+    assert width(uncurse.sweep(table, score="acc", n=size, resamples=200)) < 0.7 * width(named)
+
+
+def test_a_coarse_grid_of_scores_widens_it():
+    coarse = np.array([14, 17, 12, 15, 18, 13, 15]) / 30
+    fine = uncurse.sweep(scores(coarse + 0.0031), score="acc")
+    assert width(uncurse.sweep(scores(coarse.round(3)), score="acc")) > 1.4 * width(fine)
+
+
+def test_without_a_size_nothing_is_a_clear_winner_or_beats_a_baseline():
+    field = np.random.default_rng(0).normal(0.77, 0.005, 50).round(5)
+    result = uncurse.sweep(scores([*field, 0.95813]), score="acc", baseline="t0", gate=True)
+    assert not result.clear_winner
+    assert best(result)["low"] < 0.77
+    assert not result.table["reject"].any()
+    assert result.gate["outcome"] == "unsettled"
+    assert "would narrow it" in repr(result)
+
+
+def test_an_auc_without_a_size_is_covered():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(20):
+        truth, hardness = rng.normal(0.8, 0.01, 30), rng.normal(0, 0.03)
+        seen = ((truth + hardness + rng.normal(0, 0.012, 30)) * 5600).round() / 5600
+        row = best(uncurse.sweep(pd.DataFrame({"value": seen}), score="value", resamples=100))
+        covered.append(row["low"] <= truth[seen.argmax()] <= row["high"])
+    assert np.mean(covered) >= 0.85
+
+
+def test_two_seeds_that_agree_do_not_hide_what_seeds_share():
+    table = pd.DataFrame(np.random.default_rng(0).normal(0.9, 0.004, (40, 6))).add_prefix("s")
+    two, six = (uncurse.sweep(table, seeds=each) for each in (["s0", "s1"], "s*"))
+    assert best(two)["low"] < 0.86
+    assert width(six) < 0.01
+
+
+def test_losses_that_differ_severalfold_keep_their_own_noise():
+    rng = np.random.default_rng(0)
+    losses = np.geomspace(1e-4, 1, 40)[rng.permutation(40), None] * rng.normal(1, 0.05, (40, 3))
+    row = best(uncurse.sweep(pd.DataFrame(losses), seeds="*", minimize=True))
+    assert row["estimate"] == pytest.approx(1e-4, rel=0.15)
+
+
+def test_a_loss_varies_more_than_a_rate():
+    table = pd.DataFrame({"log_loss": [2.31, 2.4, 2.36]})
+    result = uncurse.sweep(table, score="log_loss", minimize=True, n=200)
+    assert best(result)["se"] == pytest.approx(2.31 * np.sqrt(2 / 200))
 
 
 def test_mean_ratings_are_no_percentages():
     rng = np.random.default_rng(0)
     ratings = pd.DataFrame({"value": rng.integers(3, 6, (8, 30)).mean(axis=1)})
-    assert uncurse.sweep(ratings, score="value").size is None
     with pytest.raises(uncurse.InputError, match="mean of ratings"):
         uncurse.sweep(ratings.round(2), score="value", n=30)
-    for name, rate in (("value", 0.8), ("pass_rate", 0.04)):
-        percent = pd.DataFrame({name: rng.binomial(3000, rate, 20) / 30})
-        assert uncurse.sweep(percent, score=name).size == 3000
     rare = pd.DataFrame({"value": 100 * rng.binomial(569, 0.05, 20) / 569})
-    assert uncurse.sweep(rare, score="value").size == 569
     assert uncurse.sweep(rare.round(1), score="value", n=569).size == 569
 
 

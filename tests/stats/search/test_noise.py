@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from uncurse.stats.search.noise import bounded_scores, crowding, sampling_noise
+from uncurse.stats.search.ceilings import crowding
+from uncurse.stats.search.noise import bounded_scores, sampling_noise
 from uncurse.stats.search.replicates import paired_tests, replicate_noise
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 

@@ -10,10 +10,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 from uncurse.stats.confidence_set import confidence_set
 from uncurse.stats.resampling import resample_scores
 from uncurse.stats.search import contenders, progress
-from uncurse.stats.search.denominators import implied_size
 from uncurse.stats.search.examples import MOST_UNITS, Bundles
-from uncurse.stats.search.metrics import auc_values, f1_values
+from uncurse.stats.search.metrics import auc_values, f1_values, pass_at_k
 from uncurse.stats.search.shopping import flattery, pooled_advantages
+from uncurse.stats.search.unseen import cut_evidence, stand_ins
 
 
 def predictions(seed, size, classes):
@@ -113,17 +113,18 @@ def test_the_pooled_advantage_has_students_interval():
     assert [found.low[0], found.high[0]] == pytest.approx(list(expected))
 
 
-@pytest.mark.parametrize(
-    ("size", "folds"), [(171, 1), (360, 1), (3000, 1), (1797, 5), *((569, k) for k in range(2, 11))]
-)
-def test_accuracies_show_their_number_of_examples_even_through_uneven_folds(size, folds):
-    hits = np.random.default_rng(0).random((size, 20)) < 0.93
-    means = np.mean([fold.mean(axis=0) for fold in np.array_split(hits, folds)], axis=0)
-    assert implied_size(means) == size
+@given(st.lists(st.booleans(), min_size=1, max_size=7), st.integers(1, 7))
+def test_pass_at_k_is_the_share_of_subsets_with_a_right_answer(samples, k):
+    k = min(k, len(samples))
+    expected = np.mean([any(subset) for subset in combinations(samples, k)])
+    found = pass_at_k(np.array([len(samples)]), np.array([float(sum(samples))]), k)
+    assert found[0] == pytest.approx(expected)
 
 
-def test_rounded_and_continuous_scores_show_no_number_of_examples():
-    rng = np.random.default_rng(0)
-    for count in (4, 5, 8, 30):
-        for decimals in (2, 3, 4, 6, 16):
-            assert implied_size(rng.uniform(0.6, 0.95, count).round(decimals)) is None
+def test_the_top_of_a_field_is_told_from_a_whole_one_and_gives_back_the_rest():
+    fields = np.sort(np.random.default_rng(0).normal(size=(40, 1000)), axis=1)
+    assert min(cut_evidence(field[-100:]) for field in fields) > 5
+    assert max(cut_evidence(field[5::10]) for field in fields) < 0
+    assert np.mean([np.median(stand_ins(f[-100:], 900)) for f in fields]) == pytest.approx(
+        np.median(fields[:, :-100]), abs=0.1
+    )

@@ -12,6 +12,7 @@ from uncurse.jobs.shared import (
     Count,
     Intervals,
     Metric,
+    NonNegative,
     Positive,
     Probability,
     Reading,
@@ -93,3 +94,7 @@ class Score(Reading, Intervals):
     """Take a further look. It is recorded, and widens every look's interval."""
     ladder: bool = False
     """Show the score only if it clearly beats the best so far. Needs no `again`."""
+    baseline: str | None = None
+    """The earlier look to compare with, by its number or name; by default the last one."""
+    margin: NonNegative = 0.0
+    """How much worse than that look still counts as no worse."""

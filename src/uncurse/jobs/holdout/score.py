@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uncurse.errors import InputError
+from uncurse.errors import InputError, suggestion
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout.options import Score
 from uncurse.jobs.holdout.submission import Scored, scored
@@ -18,6 +18,7 @@ from uncurse.record.chain import Chain, Entry, writing
 from uncurse.record.disk import as_path
 from uncurse.record.witness import check_witness, write_witness
 from uncurse.stats import holdout
+from uncurse.stats.paired import Difference, paired_difference
 
 _RESTORE = "Earlier looks still count: restore the holdout's folder as it was after the last one."
 
@@ -32,6 +33,10 @@ class _Opened:
     def leader_file(self, entry: int) -> Path:
         """Each row's score gives its label away, so the Ladder's leader is sealed too."""
         return self.folder / f"leader-{entry}.sealed"
+
+    def look_file(self, entry: int) -> Path:
+        """So are those of an ordinary look, which a later one is paired with."""
+        return self.folder / f"look-{entry}.sealed"
 
 
 def run(source: Any, options: Score) -> Findings:
@@ -48,7 +53,8 @@ def run(source: Any, options: Score) -> Findings:
         check_witness(witness, chain, _RESTORE)
         _check_allowed(chain, seal, options)
         opened = _Opened(folder, seal, key, sealed.read_sealed(folder / sealed.LABELS, key, seal))
-        body, caveats = _look(opened, chain, options)
+        earlier = _baseline(chain, seal, options)
+        body, caveats = _look(opened, chain, options, earlier)
         entry = writer.append("look", body)
         writer.sync()
         try:
@@ -57,9 +63,9 @@ def run(source: Any, options: Score) -> Findings:
             message = f"This look could not also be noted beside the key: {error.strerror}."
             caveats.append(Caveat("no_witness", message))
         if entry["ladder"] and entry["values"]:
-            for earlier in set(folder.glob("leader-*.sealed")) - {opened.leader_file(entry["n"])}:
-                earlier.unlink()
-    return findings(seal, [*chain.of_kind("look"), entry], options.level, caveats)
+            for former in set(folder.glob("leader-*.sealed")) - {opened.leader_file(entry["n"])}:
+                former.unlink()
+    return findings(seal, [*chain.of_kind("look"), entry], options, caveats)
 
 
 def _check_allowed(chain: Chain, seal: Entry, options: Score) -> None:
@@ -80,7 +86,31 @@ def _check_allowed(chain: Chain, seal: Entry, options: Score) -> None:
         )
 
 
-def _look(opened: _Opened, chain: Chain, options: Score) -> tuple[dict[str, Any], list[Caveat]]:
+def _baseline(chain: Chain, seal: Entry, options: Score) -> Entry | None:
+    """The earlier look to compare with. A mistake in naming it costs no look."""
+    if seal["ladder"] or options.ladder:
+        if options.baseline or options.margin:
+            raise InputError("The Ladder shows no difference: leave `baseline` and `margin` out.")
+        return None
+    scoring = options.metric or seal["metric"], seal["positive"] or options.positive
+    alike = {
+        str(number): look
+        for number, look in enumerate(chain.of_kind("look"), 1)
+        if (look["params"]["metric"], seal["positive"] or look["positive"]) == scoring
+        and not look["ladder"]
+    }
+    if options.baseline is None:
+        return next(reversed(alike.values()), None)
+    named = {look["name"]: look for look in alike.values() if look["name"]} | alike
+    if options.baseline not in named:
+        hint = suggestion(options.baseline, named) if named else "There is none yet."
+        raise InputError(f"'{options.baseline}' is no earlier look at {scoring[0]}. {hint}")
+    return named[options.baseline]
+
+
+def _look(
+    opened: _Opened, chain: Chain, options: Score, earlier: Entry | None
+) -> tuple[dict[str, Any], list[Caveat]]:
     seal, ladder = opened.seal, opened.seal["ladder"] or options.ladder
     metric = options.metric or seal["metric"]
     found = scored(opened.secret, seal, options, metric)
@@ -103,10 +133,29 @@ def _look(opened: _Opened, chain: Chain, options: Score) -> tuple[dict[str, Any]
         known = {name: float(f"{value:.2g}") for name, value in known.items()}
         leader = opened.leader_file(len(chain.entries))
         sealed.write_sealed(leader, {"values": found.values}, opened.key, seal)
+    else:
+        own_file = opened.look_file(len(chain.entries))
+        sealed.write_sealed(own_file, {"values": found.values}, opened.key, seal)
+    if earlier is not None:
+        body["against"] = _against(opened, earlier, found, known["se"])
     if metric == "auc" and found.rarer:
         known["rows"] = holdout.auc_rows(len(found.values), found.rarer)
     values = {"score": score, "se": known.pop("se")}
     return body | {"status": "finished", "values": values, **known}, found.caveats + found.telling
+
+
+def _against(opened: _Opened, earlier: Entry, found: Scored, se: float) -> dict[str, Any]:
+    """The advantage over an earlier look, row by row where its rows' scores are still kept."""
+    sign = 1 if earlier["params"]["metric"] in RATES else -1
+    if is_paired := (path := opened.look_file(earlier["n"])).exists():
+        before = sealed.read_sealed(path, opened.key, opened.seal)["values"]
+        clusters = opened.secret.get("clusters")
+        gain = paired_difference(sign * found.values, sign * before, clusters, found.rarer)
+    else:
+        # Whatever their correlation, the error of a difference is at most the sum of the two.
+        known = holdout.Precision(se + earlier["values"]["se"], 0.0, earlier["df"])
+        gain = Difference(sign * (float(found.values.mean()) - earlier["values"]["score"]), known)
+    return {"entry": earlier["n"], "paired": is_paired, "mean": gain.mean, **asdict(gain.known)}
 
 
 def _takes_lead(opened: _Opened, chain: Chain, found: Scored) -> bool:

@@ -7,18 +7,23 @@ from typing import Any
 import pandas as pd
 
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.holdout.options import Score
 from uncurse.jobs.scoring import RATES
+from uncurse.jobs.verdicts import no_worse_facts
 from uncurse.record.chain import Entry
 from uncurse.stats import holdout
+from uncurse.stats.paired import Difference
 
 _FEW_UNITS = 10
 _SKEWED = 0.5
 _COLUMNS = ["label", "metric", "raw", "estimate", "low", "high", "se", "lone_low", "lone_high"]
 
 
-def findings(seal: Entry, looks: Sequence[Entry], level: float, caveats: list[Caveat]) -> Findings:
+def findings(
+    seal: Entry, looks: Sequence[Entry], options: Score, caveats: list[Caveat]
+) -> Findings:
     """The main table has one row: the last look, or on the Ladder the leader."""
-    last = looks[-1]
+    last, level = looks[-1], options.level
     shown = {number: look for number, look in enumerate(looks, 1) if look["values"]}
     main = max(number for number, look in shown.items() if look["ladder"] == last["ladder"])
 
@@ -50,6 +55,21 @@ def findings(seal: Entry, looks: Sequence[Entry], level: float, caveats: list[Ca
         "test_rows": seal["test_rows"],
         "head": last["hash"],
     }
+    if against := last.get("against"):
+        names = {look["n"]: look["name"] or f"look {number}" for number, look in shown.items()}
+        known = holdout.Precision(against["se"], against["skew"], against["df"])
+        gain = Difference(against["mean"], known)
+        # Scheffé's multiplier holds for every difference between the scores too.
+        interval = gain.interval(widened(known.df))
+        this, other = names[last["n"]], names[against["entry"]]
+        other = f"the earlier {other}" if other == this else other
+        facts |= no_worse_facts(this, other, gain, interval, options.margin)
+        if not against["paired"]:
+            message = (
+                f"The holdout has no scores by row for {other}, so the difference is not paired, "
+                "and its interval is wider."
+            )
+            caveats = [*caveats, Caveat("unpaired", message)]
     doubts = (*_doubts(seal, shown[main], len(looks)), *caveats)
     return Findings("holdout score", {"table": scores.loc[[main]], "scores": scores}, facts, doubts)
 

@@ -9,16 +9,18 @@ from uncurse import console
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.jobs.scoring import RATES, Scorer
-from uncurse.jobs.sweep import layouts
+from uncurse.jobs.sweep import layouts, suspects
 from uncurse.jobs.sweep.direction import direction
-from uncurse.jobs.sweep.evidence import DIVERGED, Evidence, Trials, natural_bounds
+from uncurse.jobs.sweep.evidence import DIVERGED, GAP_CURE, Evidence, Trials, natural_bounds
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.layouts import Layout
 from uncurse.jobs.sweep.rows import time_codes
 from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.paired import paired_difference
 from uncurse.stats.resampling import Resampled, time_block
 from uncurse.stats.search.examples import Bundles, rate_size
-from uncurse.stats.search.selection import Honest, honest_scores
+from uncurse.stats.search.selection import Honest, affordable_draws, honest_scores
+from uncurse.stats.search.unseen import stand_in_errors, stand_ins
 
 _FEW_UNITS = 30
 _MOST_ERRORS = 100_000_000
@@ -35,65 +37,106 @@ def from_examples(log: Log) -> Evidence:
         rules = options.positive, options.prediction, options.threshold
         scorer = Scorer(table, table.column(options.truth), options.metric, *rules)
     minimize, caveats = _direction(log, layout)
-    read = layout.reader(
-        scorer.read if scorer else lambda name: table.numbers(name, missing="keep", infinite=True)
-    )
+    read = _reader(log, layout, scorer, minimize)
     kept = _shared_examples(layout, read) if options.missing == "drop" else slice(None)
     count = len(np.arange(layout.count)[kept])
     finish = scorer.finisher(layout.per_unit(scorer.truth, scorer.codes)[kept]) if scorer else None
-    bundles = _bundles(log, layout, kept, count, rng)
+    groups, block = _dependence(log, layout, kept)
+    bundles = Bundles.of(count, rng, groups=groups, block=block)
 
+    def scores_of(candidate: int) -> Floats | None:
+        """On the examples in use; None if the candidate failed."""
+        values = read(candidate)[kept]
+        if (finite := np.abs(values) < DIVERGED).all():
+            return finish(values) if finish else values
+        if finite.any() and options.missing == "refuse":
+            raise InputError(f"{layout.gap(candidate, int(finite.argmin()))}. {GAP_CURE}")
+        return None
+
+    sign, differences = -1.0 if minimize else 1.0, []
+    paired = options.baseline in layout.names and block == 1
+    baseline = scores_of(layout.names.index(options.baseline or "")) if paired else None
     # A candidate at a time, so that no second copy of a huge table is made.
-    whole = len(layout.names) - sum(len(rows) < count for rows in layout.rows)
-    gathered = np.empty((bundles.count, whole), order="F")
-    raw = np.full(len(layout.names), np.nan)
-    done = shares = 0
-    least, most, binary = np.inf, -np.inf, True
+    gathered = np.empty((bundles.count, len(layout.names)), order="F")
+    raw, least, most = np.full((3, len(layout.names)), np.nan)
+    done, binary = 0, True
     with console.progress("Reading trials", len(raw)) as advance:
-        for candidate in range(len(raw)):
-            values = read(candidate)[kept]
-            if (finite := np.abs(values) < DIVERGED).all():
-                values = finish(values) if finish else values
-                raw[candidate] = values.mean()
-                gathered[:, done] = bundles.gather(values, raw[candidate])
-                lowest, highest = values.min(), values.max()
-                least, most = min(least, lowest), max(most, highest)
-                shares += bool(lowest >= 0 and highest <= 1)
+        for at in range(len(raw)):
+            if (values := scores_of(at)) is not None:
+                raw[at], least[at], most[at] = values.mean(), values.min(), values.max()
+                gathered[:, done] = bundles.gather(values, raw[at])
                 done += 1
                 binary = binary and bool(((values == 0) | (values == 1)).all())
-            elif finite.any() and options.missing == "refuse":
-                raise InputError(
-                    f"{layout.gap(candidate, int(finite.argmin()))}. Scores on different examples "
-                    "cannot be compared. Set `missing` to 'drop' to use the examples that all "
-                    "have, or to 'fail' to count such a candidate as failed."
-                )
+                if baseline is not None:
+                    differences.append(paired_difference(sign * values, sign * baseline, groups))
             advance(1)
 
     states = np.where(np.isnan(raw), "failed", "finished").tolist()
     score = (options.metric or "").replace("_", " ") or (options.score or "score")
-    sequence = None if layout.unit is None else np.arange(len(raw))
-    trials = Trials(layout.names, raw, states, minimize, score, sequence)
-    if layout.unit is None and not (scorer or options.candidates) and 2 * shares > done:
-        _refuse_stray_winner(log, trials)
+    score = f"pass@{options.pass_at}" if options.pass_at else score
+    trials = Trials(layout.names, raw, states, minimize, score, _sequence(log, layout))
+    if not (scorer or options.as_written):
+        _refuse_strays(log, layout, trials, (least >= 0) & (most <= 1))
     found = bundles.resample(
         gathered[:, :done], raw[trials.scored], options.resamples, options.seed
     )
     del gathered
     found, position = found.distinct()
-    is_rate = binary or options.metric in ("auc", "f1")
+    is_rate = binary or options.metric in ("auc", "f1") or bool(options.pass_at)
     size = rate_size(found, count) if is_rate else None
-    signed = replace(
-        found, estimates=trials.sign * found.estimates, errors=trials.sign * found.errors
-    )
-    honest = _honest(signed, float(is_rate and minimize), size, options.level, rng)
+    signed = replace(found, estimates=sign * found.estimates, errors=sign * found.errors)
+    unseen = suspects.unseen_trials(log, trials)
+    honest = _honest(signed, float(is_rate and minimize), size, unseen, options.level, rng)
 
     caveats += [*layout.caveats, *(scorer.caveats if scorer else [])]
     caveats += _doubts(log, layout, count, bundles.units)
-    se = signed.errors.std(axis=0) / np.sqrt(1 - 1 / signed.units)
-    bounds = natural_bounds(least, most, 1.0 if is_rate else None)
+    lowest, highest = np.nanmin(least), np.nanmax(most)
+    # The mean of a question's samples is as bounded as they are.
+    is_rate |= bool(options.repeat and lowest >= 0 and highest == 1 and not minimize)
     return Evidence(
-        trials, "examples", count, position, honest, se, signed, signed, bounds, caveats
+        trials,
+        "examples",
+        count,
+        position,
+        honest,
+        signed.errors.std(axis=0) / np.sqrt(1 - 1 / signed.units),
+        signed,
+        signed,
+        natural_bounds(lowest, highest, 1.0 if is_rate else None),
+        caveats,
+        differences=differences or None,
+        unseen=unseen,
     )
+
+
+def _reader(
+    log: Log, layout: Layout, scorer: Scorer | None, minimize: bool
+) -> Callable[[int], Floats]:
+    """A candidate's value on each example, which is NaN where it has none."""
+    options = log.options
+    as_zero = options.missing == "zero"
+    if (as_zero or options.pass_at) and (minimize or options.metric in ("auc", "f1")):
+        option = "`pass_at`" if options.pass_at else "`missing` as 'zero'"
+        raise InputError(f"{option} is for scores that are 0 where an answer is wrong.")
+
+    def column(name: str) -> Floats:
+        if scorer:
+            values = scorer.read(name)
+        else:
+            values = log.table.numbers(name, missing="keep", infinite=True)
+        if options.penalty:
+            values = np.where(np.isin(values, options.penalty), np.nan, values)
+        return np.where(np.isnan(values), 0, values) if as_zero else values
+
+    read = layout.reader(column, options.pass_at)
+    return (lambda at: np.nan_to_num(read(at), posinf=np.inf)) if as_zero else read
+
+
+def _sequence(log: Log, layout: Layout) -> Ints | None:
+    if not (layout.is_long and log.options.order):
+        return None
+    places = time_codes(log.table, log.options.order)
+    return np.argsort([places[rows].min() for rows in layout.rows], kind="stable")
 
 
 def _layout(log: Log) -> Layout:
@@ -108,7 +151,8 @@ def _layout(log: Log) -> Layout:
             "AUC and F1 cannot be averaged over `repeat` example by example. Score each run, and "
             "give a row per trial and seed."
         )
-    return layouts.long(table, options.label, [options.id], columns[0], options.repeat)
+    repeat = options.repeat or bool(options.pass_at)
+    return layouts.long(table, options.label, [options.id], columns[0], repeat)
 
 
 def _direction(log: Log, layout: Layout) -> tuple[bool, list[Caveat]]:
@@ -120,15 +164,21 @@ def _direction(log: Log, layout: Layout) -> tuple[bool, list[Caveat]]:
     return metric not in RATES, []
 
 
-def _refuse_stray_winner(log: Log, trials: Trials) -> None:
+def _refuse_strays(log: Log, layout: Layout, trials: Trials, are_shares: Bools) -> None:
     """Among scores from 0 to 1, a column of classes, lengths or ids would win by far."""
     best = int(np.nanargmax(trials.sign * trials.raw))
-    if not 0 <= trials.raw[best] <= 1:
+    guessed = not (layout.is_long or log.options.candidates)
+    if guessed and 2 * are_shares.sum() > trials.scored.sum() and not 0 <= trials.raw[best] <= 1:
         raise InputError(
             f"{log.table.place(trials.names[best])} averages {trials.raw[best]:g}, but most "
             "columns hold scores from 0 to 1, so it seems to be no trial. Name the trials' "
             "columns with `candidates`, or this one with `id` if it names the examples."
         )
+
+    def place(trial: int, _: int = 0) -> str:
+        return f"{log.table.name}, the mean of '{trials.names[trial]}'"
+
+    suspects.refuse_scales(trials.raw[None], trials.score, trials.minimize, place)
 
 
 def _shared_examples(layout: Layout, read: Callable[[int], Floats]) -> Bools:
@@ -141,45 +191,47 @@ def _shared_examples(layout: Layout, read: Callable[[int], Floats]) -> Bools:
     return kept
 
 
-def _bundles(
-    log: Log, layout: Layout, kept: Bools | slice, count: int, rng: np.random.Generator
-) -> Bundles:
+def _dependence(log: Log, layout: Layout, kept: Bools | slice) -> tuple[Ints | None, int]:
+    """Each example's cluster or period, if it has one, and how many are drawn in a run."""
     table, options = log.table, log.options
 
     def codes(column: str, by_row: Ints) -> Ints:
         return np.unique(layout.per_unit(column, by_row)[kept], return_inverse=True)[1]
 
     if options.cluster:
-        names, labels = table.categories(options.cluster, missing="refuse")
-        if len(names) < 2:
+        clusters = codes(options.cluster, table.categories(options.cluster, missing="refuse")[1])
+        if not clusters.any():
             raise InputError(f"{table.place(options.cluster)}: resampling needs two clusters.")
-        return Bundles.of(count, rng, groups=codes(options.cluster, labels))
+        return clusters, 1
     if options.time:
         periods = codes(options.time, time_codes(table, options.time))
-        block = options.block or time_block(int(periods.max()) + 1)
-        return Bundles.of(count, rng, groups=periods, block=block)
+        return periods, options.block or time_block(int(periods.max()) + 1)
     if options.block and layout.unit is not None:
         raise InputError("In a long table, `block` needs `time` to put the examples in order.")
     if layout.unit is None and options.id:
         # Several rows of one example, such as samples from a language model, go together.
         names, labels = table.categories(options.id)
         if len(names) < len(table) and "" not in names and not options.block:
-            return Bundles.of(count, rng, groups=codes(options.id, labels))
-    return Bundles.of(count, rng, block=options.block or 1)
+            return codes(options.id, labels), 1
+    return None, options.block or 1
 
 
 def _honest(
-    signed: Resampled, shift: float, size: float | None, level: float, rng: np.random.Generator
+    signed: Resampled,
+    shift: float,
+    size: float | None,
+    unseen: int,
+    level: float,
+    rng: np.random.Generator,
 ) -> Honest:
     """A negated error rate is shifted by 1, to be a rate again."""
-    found = honest_scores(
-        signed.estimates + shift,
-        signed.errors,
-        rng,
-        level=level,
-        units=signed.units,
-        rate_size=size,
-    )
+    scores, errors = signed.estimates + shift, signed.errors
+    if len(below := stand_ins(scores, unseen)):
+        scores = np.append(scores, below if size is None else below.clip(0, 1))
+        errors = errors[: affordable_draws(len(scores), len(errors))]
+        errors = np.hstack([errors, stand_in_errors(errors, len(below), rng)])
+    found = honest_scores(scores, errors, rng, level=level, units=signed.units, rate_size=size)
+    found = found.first(len(signed.estimates))
     return Honest(found.estimate - shift, found.low - shift, found.high - shift)
 
 

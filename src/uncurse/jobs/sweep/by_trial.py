@@ -1,66 +1,82 @@
 """Evidence from one score per trial, or from a score per fold or seed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.sweep.direction import counts_no_examples, is_no_rate, is_percentage, is_rate
+from uncurse.jobs.sweep import suspects
+from uncurse.jobs.sweep.direction import is_rate
 from uncurse.jobs.sweep.evidence import Evidence, natural_bounds
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.runs import Runs
+from uncurse.jobs.sweep.validation import assumed_noise, perfect_rate, validation_errors
 from uncurse.stats.arrays import Floats
 from uncurse.stats.duplicates import distinct_columns
-from uncurse.stats.search.denominators import implied_size
-from uncurse.stats.search.noise import bounded_scores, rate_errors, sampling_noise
-from uncurse.stats.search.pruning import pruned_scores
-from uncurse.stats.search.replicates import paired_tests, replicate_noise
+from uncurse.stats.holdout import Precision
+from uncurse.stats.paired import Difference
+from uncurse.stats.search.ceilings import Ceiling
+from uncurse.stats.search.noise import VALIDATION, Bounded, Noise, bounded_scores, sampling_noise
+from uncurse.stats.search.replicates import hidden_share, paired_tests, replicate_noise
 from uncurse.stats.search.selection import Honest, affordable_draws
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
+from uncurse.stats.search.unseen import stand_ins
+
+_FEWEST_UNPRUNED = 5
+_DOUBTED_CUT = 9
+"""A log that may be cut gets an interval that also holds if so many are missing for each row."""
 
 
 def from_single_scores(log: Log, runs: Runs) -> Evidence:
     options, trials, rng = log.options, runs.trials, np.random.default_rng(log.options.seed)
     scores = trials.sign * trials.raw[trials.scored]
     _refuse_examples(log, runs)
-    log, implied = _with_implied_size(log, runs)
-    se, whole, caveats = _validation_errors(log, runs)
+    known, whole, caveats = validation_errors(log, runs)
+    se, prior = (known, VALIDATION) if known is not None else assumed_noise(trials, caveats)
+    whole = whole or (_bound_of_rates(runs) if known is None else None)
+    unseen = suspects.unseen_trials(log, trials, known)
     settings = runs.settings[trials.scored]
     # A sampler may suggest a setting again. With the same score, that is no second try.
     identity = settings.T if settings.size else np.arange(len(scores))[None]
     first, position = distinct_columns(np.vstack([scores, identity]))
-    scores, settings, sized = scores[first], settings[first], se is not None
+    scores, settings = scores[first], settings[first]
 
-    field = np.append(scores, pruned_scores(scores, trials.states.count("pruned")))
-    errors = np.zeros(len(scores)) if se is None else se[first]
-    errors = np.pad(errors, (0, len(field) - len(scores)), "median")
-    noise = sampling_noise(errors, affordable_draws(len(field), options.resamples), rng)
+    noise = sampling_noise(se[first], affordable_draws(len(scores), options.resamples), rng, prior)
     ceilings = []
     if (settings := settings[:, ~runs.is_seed]).size:
         setting = np.unique(settings, axis=0, return_inverse=True)[1]
         variance = repeat_variance(scores, setting)
-        noise = replace(noise, own=np.full(len(field), variance))
+        noise = replace(noise, own=np.full(len(scores), variance))
         ceilings = surface_ceiling(scores, settings, runs.is_ordered[~runs.is_seed].tolist(), rng)
-    share = None if options.correlation is None or not sized else 1 - options.correlation
-    bounded = bounded_scores(
-        field, noise, rng, level=options.level, ceilings=ceilings, share=share, sized=sized
-    ).first(len(scores))
-    honest = bounded.honest
-    if not sized and len(scores) == 1:
-        honest = Honest(honest.estimate, np.full(1, np.nan), np.full(1, np.nan))
+    share = None if options.correlation is None or known is None else 1 - options.correlation
+    pruned = trials.states.count("pruned") * (len(scores) >= _FEWEST_UNPRUNED)
+    bounded = _corrected(log, runs, scores, noise, unseen + pruned, share, caveats, ceilings)
+    honest, differences = bounded.honest, None
+    if known is None:
+        honest = _without_a_sure_lead(honest, scores)
+    elif options.baseline is not None:
+        # Nothing shows how much of their error two trials share, unless the user says so.
+        base = position[trials.find(options.baseline)]
+        shared = 2 * (options.correlation or 0) * se[first] * se[first][base]
+        errors = np.sqrt(np.maximum(noise.se**2 + noise.se[base] ** 2 - shared, 0))
+        differences = _differences((scores - scores[base])[position], errors[position], np.inf)
     return Evidence(
         trials,
         "scores",
         round(log.options.n) if isinstance(log.options.n, int | float) else None,
         position,
         honest,
-        noise.se[: len(scores)] if sized else np.full(len(scores), np.nan),
+        np.full(len(scores), np.nan) if known is None else noise.se,
         bounded.likely,
         bounded.cautious,
         natural_bounds(np.nanmin(trials.raw), np.nanmax(trials.raw), whole),
-        [*runs.caveats, *implied, *caveats],
+        [*runs.caveats, *caveats],
         bounded,
+        differences=differences,
+        unseen=unseen,
+        assumed=known is None,
     )
 
 
@@ -77,13 +93,19 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
     test_share = (options.test_share or 1 / runs.folds) if runs.folds else 0.0
     draws = affordable_draws(len(first), options.resamples)
     noise = replicate_noise(values, test_share, draws, rng)
-    se, whole, caveats = (None, None, []) if runs.folds else _validation_errors(log, runs)
+    se, whole, caveats = (None, None, []) if runs.folds else validation_errors(log, runs)
+    if se is None and not runs.folds:
+        message = (
+            "Seeds do not show the error of a validation set that they share, so the answer is for "
+            "a rerun on the same data. For fresh data, give `n` (its number of examples) or `se`."
+        )
+        caveats.append(Caveat("validation_error_unknown", message))
     share = None
     if se is not None:
         # Seeds measure none of the validation sample's error, and it outweighs their few degrees.
         measured = np.median(noise.se**2)
         df = noise.df * (1 + np.median(se**2) / measured) ** 2 if measured else np.inf
-        noise = replace(noise, doubtful=se[first] ** 2, df=df, sampling=True)
+        noise = replace(noise, doubtful=se[first] ** 2, df=df, prior=VALIDATION)
         share = None if options.correlation is None else 1 - options.correlation
     if runs.folds and options.test_share is None and len(values) > 10:
         message = (
@@ -92,10 +114,15 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         )
         caveats.append(Caveat("test_share_assumed", message))
     scores = trials.sign * trials.raw[trials.scored][first]
-    bounded = bounded_scores(scores, noise, rng, level=options.level, share=share)
-    exact = None
+    unseen = suspects.unseen_trials(log, trials, noise.se)
+    bounded = _corrected(log, runs, scores, noise, unseen, share, caveats)
+    honest, exact, differences = bounded.honest, None, None
+    if se is None and not runs.folds and abs(np.sign(scores).sum()) == len(scores):
+        hidden = assumed_noise(trials, [])[0][first] * hidden_share(len(values)) ** 0.5
+        honest = honest.widened(hidden, options.level)
     if options.baseline is not None and se is None and not np.isnan(values).any():
         exact = paired_tests(values, test_share, int(position[trials.find(options.baseline)]))
+        differences = _differences(exact.advantage[position], exact.se[position], len(values) - 1)
     least, most = np.nanmin(trials.sign * values), np.nanmax(trials.sign * values)
     are_rates = least >= 0 and most <= 1 and not trials.minimize
     return Evidence(
@@ -103,7 +130,7 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         runs.kind,
         len(values),
         position,
-        bounded.honest,
+        honest,
         noise.se,
         bounded.likely,
         bounded.cautious,
@@ -111,12 +138,68 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         [*runs.caveats, *caveats],
         bounded,
         exact,
+        differences,
+        unseen,
     )
 
 
-def _perfect_rate(raw: Floats, score: str) -> float:
-    """Error rates in percent may all be below 1, and then only their name tells."""
-    return 100.0 if raw.max() > 1 or is_percentage(score) else 1.0
+def _corrected(
+    log: Log,
+    runs: Runs,
+    scores: Floats,
+    noise: Noise,
+    unseen: int,
+    share: float | None,
+    caveats: list[Caveat],
+    ceilings: Sequence[Ceiling] = (),
+) -> Bounded:
+    """The listed trials, corrected as part of a field with `unseen` more below them.
+
+    If the log may have been cut without saying so, that doubt is added to `caveats`.
+    """
+    options, rng = log.options, np.random.default_rng([log.options.seed, 1])
+
+    def among(unseen: int) -> Bounded:
+        field = np.append(scores, stand_ins(scores, unseen))
+        draws = affordable_draws(len(field), options.resamples)
+        padded = noise.padded(len(field) - len(scores), draws, rng)
+        found = bounded_scores(
+            field, padded, rng, level=options.level, ceilings=ceilings, share=share
+        )
+        return found.first(len(scores))
+
+    bounded = among(unseen)
+    if unseen or not suspects.may_be_cut(log, runs.trials):
+        return bounded
+    message = (
+        "The rows are sorted by score, so they may be only the best of more, and the intervals "
+        f"allow for that. Give the number of all trials as `tries`: {len(runs.trials.names):,} if "
+        "none is missing."
+    )
+    caveats.append(Caveat("may_be_cut", message))
+    low = np.minimum(bounded.honest.low, among(_DOUBTED_CUT * len(scores)).honest.low)
+    return replace(bounded, honest=replace(bounded.honest, low=low))
+
+
+def _without_a_sure_lead(honest: Honest, scores: Floats) -> Honest:
+    """With noise of unknown size, the winner may be worth as little as the runner-up."""
+    low, leaders = honest.low.copy(), np.argsort(-scores, kind="stable")[:2]
+    low[leaders[0]] = low[leaders].min()
+    return replace(honest, low=low)
+
+
+def _bound_of_rates(runs: Runs) -> float | None:
+    """Gains that never pass 1, or that are named like a rate, are not expected to."""
+    trials = runs.trials
+    least, most = np.nanmin(trials.raw), np.nanmax(trials.raw)
+    if least < 0 or trials.minimize or most > (100 if is_rate(trials.score) else 1):
+        return None
+    return perfect_rate(trials.raw[trials.scored], trials.score)
+
+
+def _differences(advantages: Floats, se: Floats, df: float) -> list[Difference]:
+    pairs = zip(advantages.tolist(), se.tolist(), strict=True)
+    return [Difference(advantage, Precision(error, 0.0, df)) for advantage, error in pairs]
 
 
 def _refuse_examples(log: Log, runs: Runs) -> None:
@@ -127,75 +210,3 @@ def _refuse_examples(log: Log, runs: Runs) -> None:
             "looks like a row per example and trial. Name the examples' column with `id`, and "
             "the trials' with `label`."
         )
-
-
-def _with_implied_size(log: Log, runs: Runs) -> tuple[Log, list[Caveat]]:
-    """Accuracies give their denominator away."""
-    raw, options = runs.trials.raw[runs.trials.scored], log.options
-    if options.given("n") or options.given("se") or counts_no_examples(runs.trials.score):
-        return log, []
-    size = None
-    if raw.min() >= 0 and raw.max() <= 100:
-        size = implied_size(raw / _perfect_rate(raw, runs.trials.score))
-    # A mean of 30 ratings is also a percentage of 3,000, or of 1,500 if every sum is even.
-    if size is None or (size % 50 == 0 and _may_be_ratings(raw, runs.trials.score)):
-        return log, []
-    message = (
-        f"The scores move in steps of 1/{size:,}, so they were taken as rates on {size:,} "
-        "validation examples. If they are not (an AUC counts pairs), give `n` or `se`."
-    )
-    return log.completed(log.origin, n=size), [Caveat("size_implied", message)]
-
-
-def _validation_errors(log: Log, runs: Runs) -> tuple[Floats | None, float | None, list[Caveat]]:
-    """The standard errors of the trials with a score, and what a perfect rate would be."""
-    options, trials = log.options, runs.trials
-    raw = trials.raw[trials.scored]
-    if options.se is not None:
-        return runs.per_trial(options.se, low=0), None, []
-    if options.n is None:
-        message = (
-            "Nothing gives the size of the validation error, so the intervals leave out the luck "
-            "that all trials share, and fresh data may fall outside them. Give `n` (the number of "
-            "validation examples) or `se`."
-        )
-        return None, None, [Caveat("validation_error_unknown", message)]
-    whole = _perfect_rate(raw, trials.score)
-    named = is_no_rate([trials.score])
-    if raw.min() < 0 or raw.max() > 100 or (named and whole > 1):
-        outside = np.flatnonzero(trials.scored)[(raw < 0) | (raw > (1 if named else 100))]
-        raise InputError(
-            f"`n` gives the error only of a rate, such as accuracy, but '{trials.score}' is "
-            f"{trials.raw[outside[0]]:g} in trial {trials.names[outside[0]]}. "
-            "Give its standard error with `se`, or leave both out."
-        )
-    sizes = runs.per_trial(options.n, low=1)
-    if (
-        not trials.minimize
-        and _may_be_ratings(raw, trials.score)
-        and not _are_percentages(raw, sizes)
-    ):
-        raise InputError(
-            f"`n` gives the error only of a rate, but '{trials.score}' looks like a mean of "
-            "ratings. Give its standard error with `se`, or, if it is a percentage, put % in its "
-            "name."
-        )
-    caveats = []
-    if named:
-        message = (
-            f"With `n`, '{trials.score}' was given the error of a rate. Give `se` if it is none."
-        )
-        caveats.append(Caveat("rate_assumed", message))
-    rates = 1 - raw / whole if trials.minimize else raw / whole
-    return whole * rate_errors(rates, sizes), None if named else whole, caveats
-
-
-def _may_be_ratings(raw: Floats, score: str) -> bool:
-    return bool(1 < raw.max() <= 10) and not is_rate(score)
-
-
-def _are_percentages(raw: Floats, sizes: Floats) -> bool:
-    """Whether counts of so many examples give most of these scores, to their decimals."""
-    decimals = next((places for places in range(4) if np.allclose(raw, raw.round(places))), 4)
-    nearest = np.round(raw * sizes / 100) * 100 / sizes
-    return bool(np.mean(np.abs(raw - nearest) <= 10.0**-decimals) >= 0.5)

@@ -26,9 +26,8 @@ def is_no_rate(names: Sequence[str]) -> bool:
     return _named(_UNBOUNDED_LOSS, names)
 
 
-def counts_no_examples(name: str) -> bool:
-    """Whether a score's denominator is something other than the number of examples."""
-    return _named(f"{_UNBOUNDED_LOSS}|auc|auroc|balanced|macro", [name])
+def is_loss(name: str) -> bool:
+    return _named(_LOSS, [name]) and not _named("neg", [name])
 
 
 def is_percentage(name: str) -> bool:

@@ -10,12 +10,18 @@ from uncurse.errors import InputError, suggestion
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.confidence_set import StepDown
+from uncurse.stats.paired import Difference
 from uncurse.stats.resampling import Resampled
 from uncurse.stats.search.noise import Bounded
 from uncurse.stats.search.selection import Honest
 
 DIVERGED = 1e60
 """A score of this size counts as infinite, which keeps squares within range."""
+GAP_CURE = (
+    "Scores on different examples cannot be compared. Set `missing` to 'drop' to use the examples "
+    "that all have, to 'fail' to count such a candidate as failed, or to 'zero' to score its gaps "
+    "as wrong."
+)
 
 
 @dataclass(frozen=True)
@@ -46,14 +52,14 @@ class Trials:
         """Makes higher better."""
         return -1.0 if self.minimize else 1.0
 
-    def find(self, baseline: str) -> int:
+    def find(self, name: str, role: str = "baseline") -> int:
         """A trial's position among those with a score."""
-        if baseline not in self.names:
-            hint = suggestion(baseline, self.names)
-            raise InputError(f"The baseline '{baseline}' is not among the trials. {hint}")
-        at = self.names.index(baseline)
+        if name not in self.names:
+            hint = suggestion(name, self.names)
+            raise InputError(f"The {role} '{name}' is not among the trials. {hint}")
+        at = self.names.index(name)
         if not self.scored[at]:
-            raise InputError(f"The baseline '{baseline}' has no score: it is {self.states[at]}.")
+            raise InputError(f"The {role} '{name}' has no score: it is {self.states[at]}.")
         return int(self.scored[:at].sum())
 
 
@@ -78,6 +84,18 @@ class Evidence:
     bounded: Bounded | None = None
     against_baseline: StepDown | None = None
     """Tests that are more exact than those from `cautious`."""
+    differences: Sequence[Difference] | None = None
+    """For each trial with a score, its advantage over the baseline, where that is more exact."""
+    unseen: int = 0
+    """How many trials scored too low to be listed."""
+    assumed: bool = False
+    """Whether the size of the noise is only assumed, so that nothing can be shown to differ."""
+
+    def per_trial(self, values: Floats) -> Floats:
+        """Values of the distinct trials, for every trial."""
+        spread = np.full(len(self.trials.names), np.nan)
+        spread[self.trials.scored] = values[self.position]
+        return spread
 
 
 def natural_bounds(least: float, most: float, rate: float | None) -> tuple[float, float]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.errors import InputError, listing
+from uncurse.errors import InputError, listing, plural
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep.options import Options
 from uncurse.jobs.sweep.rows import check_trials
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined, first_repeat
+from uncurse.stats.search.metrics import pass_at_k
 from uncurse.tables import Table
 
 _UNIT = re.compile(
@@ -41,24 +42,54 @@ class Layout:
     count: int
     """Of units."""
     unit: Ints | None = None
-    """In a long table, each row's unit."""
+    """Each row's unit, unless every row is one."""
     rows: Sequence[Ints] = ()
     """In a long table, each candidate's rows."""
     caveats: tuple[Caveat, ...] = ()
 
-    def reader(self, read: Callable[[str], Floats]) -> Callable[[int], Floats]:
+    @property
+    def is_long(self) -> bool:
+        return bool(self.rows)
+
+    def reader(
+        self, read: Callable[[str], Floats], pass_at: int | None = None
+    ) -> Callable[[int], Floats]:
         """From a reader of columns, one of candidates. Repeats are averaged, and gaps are NaN."""
         if (unit := self.unit) is None:
             return lambda candidate: read(self.columns[candidate])
-        values = read(self.columns[0])
+        shared = read(self.columns[0]) if self.is_long else None
 
         def spread(candidate: int) -> Floats:
-            rows = self.rows[candidate]
+            rows, column = self._cells(candidate)
+            values = (read(column) if shared is None else shared)[rows]
             counts = np.bincount(unit[rows], minlength=self.count)
-            sums = np.bincount(unit[rows], values[rows], self.count)
+            sums = np.bincount(unit[rows], values, self.count)
+            if pass_at:
+                self._check_samples(candidate, values, counts[unit[rows]], pass_at)
+                return pass_at_k(counts, sums.astype(np.float64), pass_at)
             return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
         return spread
+
+    def _cells(self, candidate: int) -> tuple[Ints, str]:
+        if self.is_long:
+            return self.rows[candidate], self.columns[0]
+        return np.arange(len(self.table)), self.columns[candidate]
+
+    def _check_samples(self, candidate: int, values: Floats, counts: Ints, pass_at: int) -> None:
+        rows, column = self._cells(candidate)
+        if (partial := np.isfinite(values) & (values != 0) & (values != 1)).any():
+            at = int(partial.argmax())
+            raise InputError(
+                f"{self.table.place(column, int(rows[at]))}: '{self.names[candidate]}' scores "
+                f"{values[at]:g}, but `pass_at` needs 1 for right and 0 for wrong."
+            )
+        if counts.min() < pass_at:
+            place = self.table.place(column, int(rows[counts.argmin()]))
+            raise InputError(
+                f"{place}: '{self.names[candidate]}' has {plural(counts.min(), 'sample')} of this "
+                f"question, and `pass_at` is {pass_at}."
+            )
 
     def per_unit(self, column: str, codes: Ints) -> Ints:
         """A property of the units, which all rows of a unit must agree on."""
@@ -74,9 +105,11 @@ class Layout:
         """Where a candidate's value is lacking, to start a message with."""
         if self.unit is None:
             return f"{self.table.place(self.columns[candidate], unit)}: no finite value"
-        own = self.rows[candidate][self.unit[self.rows[candidate]] == unit]
-        if len(own):
-            return f"{self.table.place(self.columns[0], int(own[0]))}: no finite value"
+        rows, column = self._cells(candidate)
+        if len(own := rows[self.unit[rows] == unit]):
+            values = self.table.take(own).numbers(column, missing="keep", infinite=True)
+            first = int(own[np.isfinite(values).argmin()])
+            return f"{self.table.place(column, first)}: no finite value"
         row = self.table.row_name(int(np.argmax(self.unit == unit)))
         return f"{self.table.name}: '{self.names[candidate]}' lacks the example in row {row}"
 
@@ -89,14 +122,14 @@ def unit_column(table: Table) -> str | None:
 def wide(table: Table, options: Options) -> Layout:
     """A row per unit and a column per candidate."""
     roles = (options.id, options.fold, options.repeat, options.truth, options.cluster, options.time)
-    taken = {table.column(name) for name in roles if name is not None}
+    taken = {table.column(name) for name in (*roles, options.group) if name is not None}
     free = [name for name in table.columns if name not in taken]
     check_trials(table, len(table.select(options.candidates) or free))
     if options.candidates:
         names = [name for name in table.select(options.candidates) if name not in taken]
         others = []
     else:
-        _refuse_trials_as_rows(table, options, free, has_roles=bool(taken))
+        _refuse_trials_as_rows(table, options, free, has_roles=any(roles))
         wanted = {"number", "empty", table.kind(options.truth) if options.truth else ""}
         counting = {name for name in free[:1] if table.counts_rows(name)}
         counting.update(filter(_UNIT.fullmatch, free))
@@ -110,7 +143,12 @@ def wide(table: Table, options: Options) -> Layout:
         raise InputError(f"There is no column of scores to compare.\n{table.overview()}")
     message = f"These columns were not taken as candidates: {listing(others)}."
     caveats = (Caveat("columns_left_out", message),) if others else ()
-    return Layout(table, names, names, len(table), caveats=caveats)
+    if not options.pass_at:
+        return Layout(table, names, names, len(table), caveats=caveats)
+    if options.id is None:
+        raise InputError("`pass_at` needs `id`, the column that names each sample's question.")
+    questions, unit = table.categories(options.id, missing="refuse")
+    return Layout(table, names, names, len(questions), unit, caveats=caveats)
 
 
 def _may_predict(table: Table, column: str, classes: set[str]) -> bool:
@@ -142,13 +180,16 @@ def _refuse_trials_as_rows(
         )
 
 
-def long(table: Table, label: str, units: Sequence[str], column: str, repeat: str | None) -> Layout:
-    """A row per unit and candidate. Rows that differ only in `repeat` share a unit."""
+def long(
+    table: Table, label: str, units: Sequence[str], column: str, repeat: str | bool = False
+) -> Layout:
+    """A row per unit and candidate. Rows that differ only in the column `repeat` share a unit, as
+    do any repeated rows if it is True."""
     labels, codes = table.categories(label, missing="refuse")
     check_trials(table, len(labels))
     unit = combined(*(table.categories(name, missing="refuse")[1] for name in units))
-    key = [codes, unit, *([table.categories(repeat)[1]] if repeat else [])]
-    if twice := first_repeat(combined(*key)):
+    key = [codes, unit, *([table.categories(repeat)[1]] if isinstance(repeat, str) else [])]
+    if repeat is not True and (twice := first_repeat(combined(*key))):
         raise InputError(
             f"{table.place(units[0], twice[1])}: this repeats row {table.row_name(twice[0])} "
             "for the same trial. If they are separate runs, name their column with `repeat`."

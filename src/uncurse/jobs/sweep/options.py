@@ -12,6 +12,7 @@ from uncurse.jobs.shared import (
     Count,
     Intervals,
     Metric,
+    NonNegative,
     PositiveCount,
     Probability,
     Reading,
@@ -26,6 +27,9 @@ _EXCLUSIVE = (
     ("folds", "seeds"),
     ("id", "fold"),
     ("score", "prediction"),
+    ("reported", "group"),
+    ("reported", "candidate"),
+    ("reported", "margin"),
 )
 
 
@@ -38,7 +42,9 @@ class Options(Reading, Intervals, Seeded):
     A row per trial, a column per fold or seed: --folds 'fold_*'
     Predictions:                                --truth y --metric auc
     Models by benchmarks:                       --reported mmlu,gsm8k
-    Optuna, scikit-learn, MLflow and Ray Tune logs are recognised, and so is a ledger.
+    Is a new model no worse than the old?       --baseline old --margin 0.01 --gate
+    Logs of Optuna, scikit-learn, MLflow, Ray Tune, Weights & Biases, lm-evaluation-harness,
+    Inspect and promptfoo are recognised, and so is a ledger.
     """
 
     score: str | None = None
@@ -59,7 +65,14 @@ class Options(Reading, Intervals, Seeded):
     baseline: str | None = None
     """A trial or model to test the others against."""
     alpha: Probability = 0.05
-    """The chance of any false claim to beat the baseline."""
+    """The chance of any false claim to beat the baseline; also of a false pass, and of a false
+    block."""
+    candidate: str | None = None
+    """The trial that must be no worse than the baseline; by default the best of the others."""
+    margin: NonNegative = 0.0
+    """How much worse than the baseline still counts as no worse, in the units of the score."""
+    group: str | None = None
+    """A column of data sets or tasks, each of which is a search of its own."""
 
     status: str | None = None
     """The column that says whether each trial finished, failed or was pruned."""
@@ -72,6 +85,13 @@ class Options(Reading, Intervals, Seeded):
     examples."""
     unlisted: Count = 0
     """How many more trials failed without leaving a row."""
+    tries: PositiveCount | None = None
+    """How many trials there were in all, if the log may hold only the best of them."""
+    penalty: Sequence[float] = ()
+    """Scores that only mark a failed trial, such as 0 or -1."""
+    as_written: bool = False
+    """Take the log at its word, where a score looks like a penalty or like one on another scale,
+    or the rows like those of different data sets."""
     short_trials: Literal["pruned", "finished"] = "pruned"
     """What Ray Tune trials with fewer iterations than the longest count as."""
     study: str | None = None
@@ -85,6 +105,8 @@ class Options(Reading, Intervals, Seeded):
     """The column that names each row's fold."""
     repeat: str | None = None
     """The column that names each row's training seed or repetition."""
+    pass_at: PositiveCount | None = None
+    """With several samples of each question, score the chance that any of this many is right."""
     test_share: Probability | None = None
     """The share of the examples that a fold holds out; by default one over the number of folds."""
 
@@ -104,8 +126,9 @@ class Options(Reading, Intervals, Seeded):
     """A column of dates or steps; examples are then resampled in blocks of time."""
     block: PositiveCount | None = None
     """The length of a block, in periods of `time` or else in rows."""
-    missing: Literal["refuse", "drop", "fail"] = "refuse"
-    """If a candidate lacks some examples: stop, drop those examples for all, or fail it."""
+    missing: Literal["refuse", "drop", "fail", "zero"] = "refuse"
+    """If a candidate lacks some examples: stop, drop those examples for all, fail it, or score
+    them as wrong."""
     resamples: Annotated[int, Ge(100), Le(20_000)] = 1000
     """How many times to resample."""
 
@@ -122,6 +145,10 @@ class Options(Reading, Intervals, Seeded):
         for first, second in _EXCLUSIVE:
             if self.given(first) and self.given(second):
                 raise InputError(f"Give the option `{first}` or `{second}`, not both.")
+        if self.baseline is None and (self.candidate is not None or self.margin):
+            raise InputError("`candidate` and `margin` need a `baseline` to compare with.")
+        if self.baseline is not None and self.alpha >= 0.5:
+            raise InputError("With a `baseline`, `alpha` must be below 0.5.")
         if (self.truth is None) != (self.metric is None) or (self.prediction and not self.truth):
             raise InputError(
                 "To score predictions, give both `truth` (the column of true labels) and `metric`. "

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.sweep.by_example import from_examples
 from uncurse.jobs.sweep.by_trial import from_replicates, from_single_scores
 from uncurse.jobs.sweep.evidence import Evidence
+from uncurse.jobs.sweep.groups import by_group
 from uncurse.jobs.sweep.importers import Log, read_log
 from uncurse.jobs.sweep.layouts import unit_column
 from uncurse.jobs.sweep.options import Options
@@ -17,24 +18,34 @@ from uncurse.jobs.sweep.summary import findings
 from uncurse.stats.arrays import Floats
 from uncurse.tables import read_table
 
+_CLUSTER = "(cluster)"
 _USED_BY = {
-    "examples": ("cluster", "time", "block", "missing", "truth", "positive", "threshold"),
+    "examples": (
+        *("cluster", "time", "block", "missing", "truth", "positive", "threshold", "pass_at"),
+    ),
     "scores seeds": ("n", "se", "correlation"),
     "folds": ("test_share",),
-    "scores folds seeds": ("status", "order", "params"),
+    "scores folds seeds": ("status", "params"),
+    "scores folds seeds examples": ("order", "tries", "penalty"),
     "benchmarks": ("benchmarks", "model", "standardize"),
 }
 
 
-def run(source: Any, options: Options) -> Findings:
-    log = read_log(source, options)
+def run(sources: tuple[Any, ...], options: Options) -> Findings:
+    log = read_log(sources, options)
     if log.options.reported:
         found = shopping(log)
+    elif log.options.group:
+        found = by_group(log, _one_search)
     else:
-        log = _with_units(log)
-        found = findings(log, _evidence(log))
+        found = _one_search(log)
     unused = _unused(options, found.facts["kind"])
     return replace(found, caveats=(*log.table.caveats, *found.caveats, *unused))
+
+
+def _one_search(log: Log) -> Findings:
+    log = _with_units(log)
+    return findings(log, _evidence(log))
 
 
 def _with_units(log: Log) -> Log:
@@ -70,10 +81,21 @@ def _with_examples(log: Log, examples: Floats) -> Evidence:
     """A row per trial, each with a list of scores per example."""
     runs = read_rows(log)
     trials = runs.trials
-    finished = dict(compress(zip(trials.names, examples, strict=True), trials.scored))
-    options = replace(log.options, score=None, candidates=("*",), minimize=trials.minimize)
-    wide = Log(read_table(finished), replace(options, label=None))
-    evidence = from_examples(wide)
+    finished: dict[str, Any] = dict(
+        compress(zip(trials.names, examples, strict=True), trials.scored)
+    )
+    options = replace(
+        log.options,
+        candidates=("*",),
+        minimize=trials.minimize,
+        as_written=True,
+        penalty=(),
+        tries=log.options.tries and log.options.tries - len(trials.names) + len(finished),
+        **dict.fromkeys(("score", "label", "group", "order"), cast(Any, None)),
+    )
+    if log.clusters is not None:
+        finished[_CLUSTER], options = log.clusters, replace(options, cluster=_CLUSTER)
+    evidence = from_examples(Log(read_table(finished), options))
     return replace(evidence, trials=trials, caveats=[*runs.caveats, *evidence.caveats])
 
 

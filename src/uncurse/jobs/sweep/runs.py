@@ -11,23 +11,24 @@ from numpy.typing import NDArray
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.labels import naming_column
-from uncurse.jobs.sweep import layouts
+from uncurse.jobs.sweep import layouts, suspects
 from uncurse.jobs.sweep.direction import direction
 from uncurse.jobs.sweep.evidence import DIVERGED, Trials
 from uncurse.jobs.sweep.importers import Log
-from uncurse.jobs.sweep.rows import check_trials, row_names, time_codes
+from uncurse.jobs.sweep.rows import check_trials, row_names, search_order
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables import Table
 
 _STATES = {
     "finished": "complete completed finished success succeeded done ok terminated true 1",
-    "pruned": "pruned stopped early_stopped early-stopped killed cancelled canceled abandoned",
+    "pruned": "pruned stopped early_stopped early-stopped killed cancelled canceled abandoned "
+    "preempted",
     "failed": "fail failed failure error errored crashed oom timeout diverged false 0",
     "running": "running waiting scheduled pending queued paused",
 }
 _STATE_OF = {word: state for state, words in _STATES.items() for word in words.split()}
 _SEED = re.compile(r"(.*[^a-z])?(seed|random_state)", re.IGNORECASE)
-_PREFIX = re.compile(r"^(params?[_. ]|config/)", re.IGNORECASE)
+_PREFIX = re.compile(r"^(params?[_. ]|config[/.])", re.IGNORECASE)
 _MOST_VALUES = 50_000_000
 
 
@@ -81,13 +82,15 @@ def read_rows(log: Log) -> Runs:
     values = table.matrix(columns, missing="keep", infinite=True).T
     rows = np.arange(len(table))
     runs = _runs(log, names, values, columns, len(columns) if options.folds else 0, rows, caveats)
-    sequence = _sequence(log, runs.trials.raw)
+    places = search_order(table, options.order)
+    places = log.sequence if places is None else places
+    sequence = None if places is None else np.argsort(places, kind="stable")
     return _with_settings(log, replace(runs, trials=replace(runs.trials, sequence=sequence)))
 
 
 def _naming_column(log: Log, scores: list[str]) -> str | None:
     """Text only: a column of whole numbers is as likely a hyperparameter as an id."""
-    taken = [*scores, _status_column(log), *log.table.select(log.options.params)]
+    taken = [*scores, log.options.group, _status_column(log), *log.table.select(log.options.params)]
     column = naming_column(log.table, taken, repeats=True)
     return column if column and log.table.kind(column) == "text" else None
 
@@ -101,7 +104,7 @@ def read_units(log: Log) -> Runs:
     elif options.label is None:
         raise InputError("A long table needs `label`, the column that names each row's trial.")
     else:
-        layout = layouts.long(table, options.label, units, options.score, None)
+        layout = layouts.long(table, options.label, units, options.score)
         rows = np.array([each[-1] for each in layout.rows])
     cure = "Number the folds or seeds of every trial alike, from 1."
     check_limit(table.name, layout.count * len(layout.names), _MOST_VALUES, "scores", cure)
@@ -124,7 +127,7 @@ def _runs(
 ) -> Runs:
     score = log.options.score
     minimize, assumed = direction(log, [score] if score else columns)
-    known = np.abs(values) < DIVERGED
+    known = (np.abs(values) < DIVERGED) & ~np.isin(values, log.options.penalty)
     # A mean over some of the folds cannot be compared with one over all; seeds are exchangeable.
     whole = (
         known.all(axis=0) if folds else known.any(axis=0) & (known | np.isnan(values)).all(axis=0)
@@ -133,7 +136,26 @@ def _runs(
     if rows is not None:
         states = _states(log)[rows]
     states[~whole & (states == "finished")] = "failed"
-    totals = np.where(known, values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    values = np.where(known, values, np.nan)
+    totals = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
+
+    def place(trial: int, replicate: int = 0) -> str:
+        if rows is None:
+            return log.table.place(columns[trial], replicate)
+        if len(columns) == len(values):
+            return log.table.place(columns[replicate], int(rows[trial]))
+        return f"{log.table.place(columns[0])}, trial '{names[trial]}'"
+
+    if not log.options.as_written:
+        if rows is not None:
+            suspects.refuse_data_sets(log)
+        name, done = score or columns[0], states == "finished"
+        penalised = suspects.penalties(np.where(done, totals, np.nan), name, minimize, place)
+        penalised &= ~np.isin(names, [log.options.baseline or "", log.options.candidate or ""])
+        if penalised.any():
+            states[penalised] = "failed"
+            caveats.append(suspects.penalty_caveat(totals[penalised], np.array(names)[penalised]))
+        suspects.refuse_scales(np.where(done & ~penalised, values, np.nan), name, minimize, place)
     raw = np.where(states == "finished", totals, np.nan)
     trials = Trials(names, raw, states.tolist(), minimize, score or "score")
     if (fewer := trials.scored & ~known.all(axis=0)).any():
@@ -172,15 +194,6 @@ def _states(log: Log) -> NDArray[np.object_]:
         )
     written = np.array(states, dtype=object)[codes]
     return np.where(written == "finished", known, written)
-
-
-def _sequence(log: Log, raw: Floats) -> Ints | None:
-    """The order of the search. A table that is sorted by score has lost it."""
-    table, column = log.table, log.options.order
-    if column is None:
-        steps = np.diff(raw[~np.isnan(raw)])
-        return None if (steps >= 0).all() or (steps <= 0).all() else np.arange(len(raw))
-    return np.argsort(time_codes(table, column, "keep"), kind="stable")
 
 
 def _with_settings(log: Log, runs: Runs) -> Runs:

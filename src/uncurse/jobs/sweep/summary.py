@@ -8,9 +8,10 @@ import pandas as pd
 
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.sweep.evidence import Evidence, Trials
+from uncurse.jobs.sweep.gate import against_baseline
 from uncurse.jobs.sweep.importers import Log
 from uncurse.stats.arrays import Floats
-from uncurse.stats.confidence_set import ConfidenceSet, step_down
+from uncurse.stats.confidence_set import ConfidenceSet
 from uncurse.stats.luck import winners_luck
 from uncurse.stats.search import progress
 from uncurse.stats.search.contenders import chance_among_best
@@ -24,12 +25,19 @@ _WHAT_TO_LOG = {
 def findings(log: Log, evidence: Evidence) -> Findings:
     trials, options = evidence.trials, log.options
     p, compared = chance_among_best(evidence.cautious)
+    if evidence.assumed and len(p) > 1:
+        # However far it is behind, only a guess would rule out the runner-up.
+        p[np.argsort(-evidence.cautious.estimates, kind="stable")[1]] = 1.0
     table = _table(evidence, p, options.level)
+    verdict: dict[str, Any] = {}
     if options.baseline is not None:
-        table = table.assign(**_against_baseline(evidence, options.baseline, options.alpha))
+        columns, verdict = against_baseline(evidence, options)
+        table = table.assign(**columns)
     best = int(np.nanargmax(trials.sign * trials.raw))
     contenders = table[table["contender"]].sort_values("rank", kind="stable").index.tolist()
-    states = Counter(trials.states) + Counter(failed=options.unlisted)
+    absent = max(options.unlisted, (options.tries or 0) - len(trials.names), evidence.unseen)
+    unlisted = {"failed": absent - evidence.unseen, "not listed": evidence.unseen}
+    states = Counter(trials.states) + Counter(unlisted)
     facts = {
         "winner": trials.names[best],
         "kind": evidence.kind,
@@ -45,9 +53,10 @@ def findings(log: Log, evidence: Evidence) -> Findings:
         "confidence_set": contenders,
         "clear_winner": int(ConfidenceSet(p).members(options.level).sum()) == 1 < len(p),
         **_noise_facts(evidence, best),
+        **verdict,
     }
     luck_facts, arrays = _luck(evidence)
-    frames, plateau = _progress(evidence, table, best, options.unlisted)
+    frames, plateau = _progress(evidence, table, best, absent)
     if trials.settings:
         frames["settings"] = _settings(trials)
     facts |= luck_facts | {"plateau": plateau}
@@ -55,15 +64,8 @@ def findings(log: Log, evidence: Evidence) -> Findings:
     return Findings("sweep", {"table": table, **frames}, facts, tuple(caveats), arrays)
 
 
-def _per_trial(evidence: Evidence, values: Floats) -> Floats:
-    """Values of the distinct trials, for every trial."""
-    spread = np.full(len(evidence.trials.names), np.nan)
-    spread[evidence.trials.scored] = values[evidence.position]
-    return spread
-
-
 def _scores(evidence: Evidence, signed: Floats) -> Floats:
-    return np.clip(_per_trial(evidence, evidence.trials.sign * signed), *evidence.bounds) + 0.0
+    return np.clip(evidence.per_trial(evidence.trials.sign * signed), *evidence.bounds) + 0.0
 
 
 def _table(evidence: Evidence, p: Floats, level: float) -> pd.DataFrame:
@@ -74,10 +76,10 @@ def _table(evidence: Evidence, p: Floats, level: float) -> pd.DataFrame:
         "estimate": _scores(evidence, honest.estimate),
         "low": low,
         "high": high,
-        "se": _per_trial(evidence, evidence.se),
+        "se": evidence.per_trial(evidence.se),
         "rank": pd.Series(-trials.sign * trials.raw).rank(method="min").to_numpy(),
-        "p_best": _per_trial(evidence, p),
-        "contender": ConfidenceSet(_per_trial(evidence, p)).members(level),
+        "p_best": evidence.per_trial(p),
+        "contender": ConfidenceSet(evidence.per_trial(p)).members(level),
         "state": trials.states,
     }
     return pd.DataFrame(columns, index=pd.Index(trials.names, name="trial"))
@@ -92,19 +94,6 @@ def _settings(trials: Trials) -> pd.DataFrame:
         column = column.map(str, na_action="ignore") if column.dtype == object else column
         columns["name_" if name == "name" else name] = column
     return pd.DataFrame(columns)
-
-
-def _against_baseline(evidence: Evidence, baseline: str, alpha: float) -> dict[str, Any]:
-    at = int(evidence.position[evidence.trials.find(baseline)])
-    tests = evidence.against_baseline or step_down(evidence.cautious, at)
-    adjusted = _per_trial(evidence, tests.adjusted)
-    return {
-        "advantage": _per_trial(evidence, tests.advantage),
-        "advantage_se": _per_trial(evidence, tests.se),
-        "p": _per_trial(evidence, tests.p),
-        "adjusted": adjusted,
-        "reject": adjusted <= alpha,
-    }
 
 
 def _noise_facts(evidence: Evidence, best: int) -> dict[str, Any]:
@@ -130,25 +119,29 @@ def _luck(evidence: Evidence) -> tuple[dict[str, Any], dict[str, Floats]]:
 
 def _progress(
     evidence: Evidence, table: pd.DataFrame, best: int, unlisted: int
-) -> tuple[dict[str, pd.DataFrame], int]:
-    """The leader by the number of trials, and the number after which little more was gained."""
+) -> tuple[dict[str, pd.DataFrame], int | None]:
+    """The leader by the number of trials and, if their order is known, the number after which
+    little more was gained."""
     trials = evidence.trials
     columns = ["raw", "estimate", "low", "high"]
     values, scores = table[columns].to_numpy(), trials.sign * trials.raw
-    tolerance = _own_error(evidence, trials, best) / 2
 
     sizes = progress.budgets(len(scores) + unlisted)
+    if evidence.unseen:
+        # A smaller search would often be led by a trial that is not listed.
+        sizes = sizes[sizes >= min(3 * sizes[-1] / len(scores), sizes[-1])]
     padded = np.append(scores, np.full(unlisted, np.nan))
     average = pd.DataFrame(progress.expected_leader(padded, values, sizes), columns=columns)
     frames = {"budget": average.assign(trials=sizes)[["trials", *columns]]}
-    if trials.sequence is not None:
-        leaders = progress.leaders(scores[trials.sequence])
-        changes = np.flatnonzero(np.diff(leaders, prepend=-1))
-        history = table.iloc[trials.sequence[leaders[changes]]][columns]
-        frames["history"] = history.assign(trials=changes + 1)[["trials", *columns]]
-    curve = frames.get("history", frames["budget"])
-    at = progress.plateau(trials.sign * curve["estimate"].to_numpy(), tolerance)
-    return frames, int(curve["trials"].iloc[at])
+    if trials.sequence is None or evidence.unseen:
+        return frames, None
+    leaders = progress.leaders(scores[trials.sequence])
+    changes = np.flatnonzero(np.diff(leaders, prepend=-1))
+    history = table.iloc[trials.sequence[leaders[changes]]][columns]
+    frames["history"] = history.assign(trials=changes + 1)[["trials", *columns]]
+    tolerance = _own_error(evidence, trials, best) / 2
+    at = progress.plateau(trials.sign * history["estimate"].to_numpy(), tolerance)
+    return frames, int(changes[at] + 1)
 
 
 def _own_error(evidence: Evidence, trials: Trials, best: int) -> float:
@@ -185,7 +178,7 @@ def _doubts(evidence: Evidence, facts: dict[str, Any], compared: bool) -> list[C
         message = "Too many trials are close to compare all pairs, so a Bonferroni bound was used."
         caveats.append(Caveat("wide_confidence_set", message))
     low, high = facts["estimate_range"] or (0, 0)
-    if f"{low:.4g}" != f"{high:.4g}" and evidence.kind in _WHAT_TO_LOG:
+    if f"{low:.4g}" != f"{high:.4g}" and not evidence.assumed and evidence.kind in _WHAT_TO_LOG:
         message = (
             "The log does not tell how much of its error each trial shares with the others. By "
             f"that share, the winner's estimate ranges from {low:.4g} to {high:.4g}. "

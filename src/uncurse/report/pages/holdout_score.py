@@ -7,6 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Code, Column, KeyFigure, Page, Section, Table
+from uncurse.report.pages.sweep_baseline import said_once
 from uncurse.report.planned import PROOF
 
 _LATEST = 20
@@ -33,9 +34,13 @@ def page(findings: Findings) -> Page:
         KeyFigure("Looks", formats.count(facts["looks"])),
     ]
     summary: list[Block] = []
+    if "comparison" in facts:
+        span = formats.interval(facts["difference_low"], facts["difference_high"], style)
+        figures.insert(2, KeyFigure("Advantage", style(facts["difference"]), span, "honest"))
     if facts["looks"] > 1:
         lone = formats.interval(row["lone_low"], row["lone_high"], style)
         opening.append(f"As the only look, its interval would have been {lone}.")
+        opening += said_once(findings)
         columns = [
             Column("label", "Predictions"),
             Column("metric", "Metric"),

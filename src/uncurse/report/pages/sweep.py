@@ -10,7 +10,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.formats import Format, plural
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
-from uncurse.report.pages import sweep_benchmarks
+from uncurse.report.pages import sweep_baseline, sweep_benchmarks, sweep_groups
 
 _METHOD = (
     "The search is run again many times in a world where the true scores are known: the observed "
@@ -40,6 +40,8 @@ def page(findings: Findings) -> Page:
     facts = findings.facts
     if facts["kind"] == "benchmarks":
         return sweep_benchmarks.page(findings)
+    if "groups" in findings.frames:
+        return sweep_groups.page(findings)
     ranked = findings.frames["table"].dropna(subset="raw").sort_values("rank", kind="stable")
     best, level = ranked.loc[facts["winner"]].to_dict(), formats.level(findings.options["level"])
     style = _style(best)
@@ -53,11 +55,18 @@ def page(findings: Findings) -> Page:
         _progress(findings),
         Table(ranked, columns, title="Trials, best first", index="Trial", rows=20, caveats=True),
     ]
+    title, opening = "What the best trial is worth", list(_opening(findings, best, style, level))
+    figures = _figures(facts, best, style, level)
+    if "comparison" in facts:
+        title = f"Against the baseline, {findings.options['baseline']}"
+        opening = [*sweep_baseline.opening(findings), *opening]
+        figures = [*sweep_baseline.figures(findings, style), *figures[:2]]
+        summary = [*sweep_baseline.blocks(findings, ranked, style), summary[1]]
     return Page(
-        "What the best trial is worth",
+        title,
         subtitle=_subtitle(facts),
-        opening=list(_opening(findings, best, style, level)),
-        figures=_figures(facts, best, style, level),
+        opening=opening,
+        figures=figures,
         summary=summary,
         sections=_sections(findings, ranked, style, level),
     )
@@ -100,14 +109,16 @@ def _opening(
     )
     more = ", \N{HORIZONTAL ELLIPSIS}" * (len(facts["winner_params"]) > 6)
     named = f"{facts['winner']} ({settings}{more})" if settings else facts["winner"]
-    partial = any(caveat.code == "validation_error_unknown" for caveat in findings.caveats)
+    unsized = any(caveat.code == "validation_error_unknown" for caveat in findings.caveats)
+    where = "With other seeds" if unsized and facts["kind"] == "seeds" else "On fresh data"
     interval = formats.interval(best["low"], best["high"], style)
     within = "" if pd.isna(best["low"]) else f" ({level} interval {interval})"
     yield (
         f"The best trial, {named}, scored {style(best['raw'])}. "
-        f"{'Corrected for its luck' if partial else 'On fresh data'}, expect "
-        f"{style(best['estimate'])}{within}."
+        f"{where}, expect {style(best['estimate'])}{within}."
     )
+    if unsized and facts["kind"] == "scores":
+        yield "That is rough without the number of validation examples: `n` would narrow it."
     rivals = len(facts["confidence_set"]) - 1
     if facts["clear_winner"]:
         yield "It is a clear winner: every trial that differs from it is worse."
@@ -115,9 +126,10 @@ def _opening(
         tied = int((findings.frames["table"]["raw"] == best["raw"]).sum()) - 1
         ties = f", and {plural(tied, 'ties', 'tie')} with it" if tied else ""
         yield f"{plural(rivals, 'other trial')} could be the best instead{ties}."
-    if facts["tries"] >= 10:
+    if facts["tries"] >= 10 and "history" in findings.frames:
         yield _stopping(findings, style)
-    if "reject" in (table := findings.frames["table"]):
+    table = findings.frames["table"]
+    if "reject" in table and (len(table) > 2 or "comparison" not in facts):
         count, baseline = int(table["reject"].sum()), findings.options["baseline"]
         yield (
             f"{plural(count, 'trial beats', 'trials beat')} the baseline, {baseline}, with at "
@@ -128,22 +140,21 @@ def _opening(
 
 
 def _stopping(findings: Findings, style: Format) -> str:
-    facts, ordered = findings.facts, "history" in findings.frames
-    curve = findings.frames["history" if ordered else "budget"]
+    facts, curve = findings.facts, findings.frames["history"]
     plateau, rest = facts["plateau"], facts["tries"] - facts["plateau"]
+    found = f"The best came at trial {int(curve['trials'].iloc[-1]):,}."
     if rest < 0.25 * facts["tries"]:
         doubt = "" if facts["clear_winner"] else ", though the last gains may be luck"
-        return f"The search was still gaining near its end{doubt}."
+        return f"{found} The search was still gaining near its end{doubt}."
     then, last = curve[curve["trials"] == plateau].iloc[0], curve.iloc[-1]
     sign = -1 if facts["minimize"] else 1
     raw, honest = (style(sign * (last[name] - then[name])) for name in ("raw", "estimate"))
-    if ordered and then["raw"] == last["raw"]:
+    if then["raw"] == last["raw"]:
         took = plural(plateau, "trial")
         return f"The search took {took} to find it, and {rest:,} more found nothing better."
     return (
-        f"{'Search stopped' if ordered else 'In a random order, search stops'} paying after "
-        f"{plural(plateau, 'trial')}: the other {rest:,} gain {raw} in raw score and "
-        f"{honest} in honest score."
+        f"{found} Search stopped paying after {plural(plateau, 'trial')}: the other {rest:,} gain "
+        f"{raw} in raw score and {honest} in honest score."
     )
 
 
@@ -185,9 +196,7 @@ def _progress(findings: Findings) -> Block:
         return Chart(name, _PROGRESS[name], drawing, note)
 
     gap = "The gap between the lines is luck."
-    average = chart(
-        "budget", frames["budget"], f"Averaged over all orders. {gap}", "history" not in frames
-    )
+    average = chart("budget", frames["budget"], f"Averaged over all orders. {gap}", marked=False)
     if not ordered:
         return average
     history = frames["history"]
@@ -207,6 +216,8 @@ def _sections(
         "error is shared: the confidence set allows for that."
     )
     yield Section("The leading trials", [Chart("leaders", "Raw and honest scores", forest, note)])
+    if "comparison" in facts and facts["tries"] >= 10:
+        yield Section("The search", [_progress(findings)])
     if "settings" in findings.frames:
         settings = findings.frames["settings"].loc[facts["confidence_set"]]
         columns = [Column(name, name, _setting) for name in settings.columns[:_MOST_SETTINGS]]
@@ -217,7 +228,7 @@ def _sections(
     if "reject" in ranked:
         columns = [
             Column("advantage", "Advantage", style),
-            Column("advantage_se", "Standard error"),
+            Column("advantage_se", "Standard error", style),
             Column("p", "p alone", formats.p_value, "raw"),
             Column("adjusted", "p adjusted", formats.p_value, "honest"),
             Column("reject", "Beats it"),
@@ -226,7 +237,7 @@ def _sections(
             f"One-sided tests against {findings.options['baseline']}, adjusted for all trials. "
             "A positive advantage is better. The leaders' advantages are raw, so luck is in them."
         )
-        yield Section("Against the baseline", [about, Table(ranked, columns, index="Trial")])
+        yield Section("Which trials beat it?", [about, Table(ranked, columns, index="Trial")])
     if facts["p_luck"] is not None and len(ranked) > 1:
         drawing = charts.histogram(
             findings.arrays["lucky_leads"],

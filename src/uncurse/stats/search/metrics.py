@@ -16,6 +16,16 @@ def log_losses(chance_of_truth: Floats) -> Floats:
     return np.asarray(-np.log(np.maximum(chance_of_truth, LEAST_CHANCE)))
 
 
+def pass_at_k(samples: Ints, right: Floats, k: int) -> Floats:
+    """The chance that any of k samples is right, without bias, from c right among n >= k:
+    1 - C(n - c, k) / C(n, k) (Chen et al., 2021). It is NaN without samples."""
+    drawn = np.where(samples > 0, samples, np.nan)
+    all_wrong = np.ones(len(samples))
+    for before in range(min(k, int(samples.max()))):
+        all_wrong *= np.maximum(drawn - right - before, 0) / (drawn - before)
+    return np.asarray(1 - all_wrong)
+
+
 def auc_values(scores: Floats, positive: Bools) -> Floats:
     """Ties count as half. Both classes must occur."""
     _, level = np.unique(scores, return_inverse=True)
@@ -26,6 +36,27 @@ def auc_values(scores: Floats, positive: Bools) -> Floats:
     influence = np.where(positive, (beats[level] - auc) / share, 0)
     influence += np.where(positive, 0, (beaten_by[level] - auc) / (1 - share))
     return auc + influence
+
+
+def root_values(squares: Floats) -> Floats:
+    """For a root mean square: the derivative of sqrt(m) is 1 / (2 sqrt(m))."""
+    root = np.sqrt(squares.mean())
+    return np.asarray(root + (squares - root**2) / (2 * root) if root else squares)
+
+
+def r2_values(squares: Floats, truth: Floats) -> Floats:
+    """For 1 - E / V, the squared errors' mean over the outcome's variance."""
+    spread = (truth - truth.mean()) ** 2
+    unexplained = squares.mean() / spread.mean()
+    return np.asarray(1 - unexplained - (squares - unexplained * spread) / spread.mean())
+
+
+def balanced_values(right: Bools, truth: Ints) -> Floats:
+    """For the mean over the classes of the share of each that was predicted right."""
+    _, classes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    recalls = np.bincount(classes, right) / sizes
+    weights = len(truth) / (len(sizes) * sizes[classes])
+    return np.asarray(recalls.mean() + weights * (right - recalls[classes]))
 
 
 def f1_values(predicted: Ints, truth: Ints, positive: int | None) -> Floats:

@@ -1,45 +1,64 @@
 """Honest scores when the noise that decides the ranking is only partly known.
 
 Trials share their validation examples, so much of each one's error is common to all and picks no
-winner. Only a trial's own error does. Without per-example scores its size lies in a range, which
-repeats raise from below and which the crowding of the scores and their surface cut from above.
+winner. Only a trial's own error does. Write its variance as
+
+    own + share * doubtful,
+
+where `own` was measured and `share` is unknown. The share has a log-normal prior, which ceilings
+cut from above. The correction of `selection.py` is made at five quantiles of what remains, and
+its draws are pooled.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, gammainc, ndtri
+from scipy.special import expit, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.resampling import Resampled
+from uncurse.stats.search.ceilings import Ceiling, crowding, plausibility
 from uncurse.stats.search.selection import Honest, summarise, true_score_draws
 
-_SHARES = np.linspace(0, 1, 201) ** 2
-_LEVELS = (0.1, 0.3, 0.5, 0.7, 0.9)
-_ENDS = (0.0, 0.975)
+_SHARES = np.append(0, 2 ** np.linspace(-20, 2, 177))
+"""Even in the logarithm, through exactly 1."""
+_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _CREDIBLE = 0.25
+"""The plausibility down to which a share stays inside the interval, whatever its prior."""
 _LEVEL_VALUES = 1_000_000
-_LEAST_OWN = 0.02
-"""Trials whose scores differ are not taken to share more than 98% of their error's variance."""
-_CROWDS = ((0.0, 1.0), (0.0, 0.5), (0.25, 0.75), (0.1, 0.5), (0.03, 0.25), (0.01, 0.1), (0.0, 0.01))
-"""Stretches of the ranking, from the top, whose width is measured."""
 
 
 @dataclass(frozen=True)
-class Ceiling:
-    """Evidence that a trial's own noise is at most about `sd`, worth `count` gaps."""
+class SharePrior:
+    """What is expected of sqrt(share): a trial's own deviation over the doubtful one."""
 
-    source: str
-    sd: float
-    count: float
-    is_tight: bool = False
-    """Whether the true differences have been taken out of it, so that noise may well fill it."""
+    median: float
+    log_sd: float
+    most: float
+    least_common: float = 0.0
+    """The part of the doubtful variance that stays common to all trials, whatever the share."""
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether the doubtful variance is itself only assumed, and so is all kept as common."""
+        return self.least_common == 1
+
+
+OVERLAP = SharePrior(0.7, 0.5, 1.0)
+"""For the variance that overlapping training sets add to folds."""
+VALIDATION = SharePrior(0.9, 0.45, 2.0, 0.5)
+"""For a known standard error. Own noise was 0.5 to 1.4 times that on real tuning tables: training
+adds noise of its own, which takes nothing from what the trials share."""
+ASSUMED_RATE = SharePrior(0.25, 0.7, 0.6, 1.0)
+"""For the error of a rate on 100 examples. The median is that of 1,600."""
+ASSUMED_LOSS = SharePrior(0.1, 0.9, 0.6, 1.0)
+"""The same for a loss, more of whose error comes from examples that are hard for every trial."""
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Each trial's error variance in three parts."""
+    """Each trial's error variance in three parts, each of shape (trials,)."""
 
     own: Floats
     doubtful: Floats
@@ -47,22 +66,34 @@ class Noise:
     shared: Floats
     pattern: Floats
     """(draws, trials): own errors of unit variance."""
+    prior: SharePrior = OVERLAP
     df: float = np.inf
     """Degrees of freedom of the total variance."""
     own_df: float = np.inf
-    sampling: bool = False
-    """Whether the doubtful part is the error of the validation sample, which may be all own."""
+    stand_ins: int = 0
+    """How many of the last trials were never seen, and only fill out the field."""
 
     @property
     def se(self) -> Floats:
         return np.sqrt(self.own + self.doubtful + self.shared)
 
-    def errors(self, share: float, rng: np.random.Generator, *, common: bool = True) -> Floats:
-        """Draws of all but the shared errors, if `share` of the doubtful variance is own."""
-        errors = self.pattern * np.sqrt(self.own + share * self.doubtful)
-        if common:
-            errors += _shock(len(errors), rng) * np.sqrt((1 - share) * self.doubtful)
-        return np.asarray(errors)
+    def errors(self, share: float, rng: np.random.Generator) -> Floats:
+        """Draws (draws, trials) of all but the `shared` errors."""
+        common = max(1 - share, self.prior.least_common) * self.doubtful
+        own = self.pattern * np.sqrt(self.own + share * self.doubtful)
+        return np.asarray(own + _shock(len(own), rng) * np.sqrt(common))
+
+    def padded(self, count: int, draws: int, rng: np.random.Generator) -> "Noise":
+        """With `count` more trials of median noise."""
+        own, doubtful, shared = (
+            np.append(each, np.full(count, np.median(each)))
+            for each in (self.own, self.doubtful, self.shared)
+        )
+        pattern = self.pattern[:draws]
+        pattern = np.hstack([pattern, rng.standard_normal((len(pattern), count))])
+        return replace(
+            self, own=own, doubtful=doubtful, shared=shared, pattern=pattern, stand_ins=count
+        )
 
 
 @dataclass(frozen=True)
@@ -98,37 +129,12 @@ class Bounded:
         )
 
 
-def sampling_noise(se: Floats, draws: int, rng: np.random.Generator) -> Noise:
-    """Noise of which only each trial's standard error is known."""
+def sampling_noise(
+    se: Floats, draws: int, rng: np.random.Generator, prior: SharePrior = VALIDATION
+) -> Noise:
+    """Noise of which only each trial's standard error is known, or assumed."""
     nothing = np.zeros(len(se))
-    return Noise(nothing, se**2, nothing, rng.standard_normal((draws, len(se))), sampling=True)
-
-
-def rate_errors(rates: Floats, size: Floats) -> Floats:
-    """Binomial errors. A leading rate is partly luck, so its error is that of a lower one."""
-
-    def error(rate: Floats) -> Floats:
-        eased = (rate * size + 1) / (size + 2)
-        return np.asarray(np.sqrt(eased * (1 - eased) / size))
-
-    return error(np.maximum(np.minimum(rates, np.median(rates)), rates - 1.5 * error(rates)))
-
-
-def crowding(scores: Floats) -> list[Ceiling]:
-    """Adding normal noise never brings quantiles closer than the noise's own, so each gap between
-    quantiles of the scores is a ceiling on the noise.
-    """
-    falling, last = np.sort(scores)[::-1], len(scores) - 1
-    steps = -np.diff(np.unique(falling)[::-1])
-    # Rounded scores tie, which is no sign that noise is absent.
-    grain = steps.min() if 0 < len(steps) < last else 0.0
-    normal = -ndtri((np.arange(last + 1) + 0.625) / (last + 1.25))
-    stretches = {(round(top * last), round(bottom * last)) for top, bottom in _CROWDS}
-    return [
-        Ceiling("crowding", (falling[a] - falling[b] + grain) / (normal[a] - normal[b]), b - a)
-        for a, b in sorted(stretches)
-        if b - a >= min(4, last) > 0
-    ]
+    return Noise(nothing, se**2, nothing, rng.standard_normal((draws, len(se))), prior)
 
 
 def bounded_scores(
@@ -139,75 +145,79 @@ def bounded_scores(
     level: float = 0.9,
     ceilings: Sequence[Ceiling] = (),
     share: float | None = None,
-    sized: bool = True,
 ) -> Bounded:
-    """Average the correction over the own noise that the evidence allows, or take its `share`.
-
-    If not `sized`, nothing tells how large the errors are. The ceilings then set the range, and
-    the intervals leave out the error that the trials share.
-    """
-    ceilings = [*ceilings, *crowding(scores)]
+    """Average the correction over the own noise that the evidence allows, or take its `share`."""
     leading = np.argsort(-scores, kind="stable")[: max(3, len(scores) // 10)]
-    if not sized:
-        most = min((each.sd * (1 + 2 / np.sqrt(each.count)) for each in ceilings), default=0.0)
-        noise = replace(noise, doubtful=np.full(len(scores), most**2), sampling=False)
     own, doubtful = np.median(noise.own[leading]), np.median(noise.doubtful[leading])
-    sd = np.sqrt(own + _SHARES * doubtful)
-
-    limit, shares = "", [share or 0.0] * (len(_ENDS) + len(_LEVELS))
     if share is None and doubtful > 0:
-        allowed, limit = _allowed(sd, ceilings)
-        # Even over the variance if something measures its size; else over its order of magnitude.
-        tight = any(each.is_tight for each in ceilings)
-        prior = np.sqrt(_SHARES) if sized or tight else 1 / (np.sqrt(_SHARES) + 0.02)
-        prior *= (_LEAST_OWN if noise.sampling else 0) <= _SHARES
-        # Noise that fills the crowd would leave the trials no true differences, which is rare.
-        crowd = min((each.sd for each in ceilings if each.source == "crowding"), default=np.inf)
-        if not tight:
-            prior *= np.maximum(1 - (sd / max(crowd, 1e-150)) ** 2, 0.05)
-        chance = prior * np.maximum(allowed, 1e-300 / (1 + 1e3 * _SHARES) ** 8)
-        chance /= chance.sum()
-        if noise.sampling:
-            independent = _independent_equals(scores, noise) * allowed[-1] ** 0.25
-            chance *= 1 - independent
-            chance[-1] += independent
-        points = np.array([*_ENDS, *_LEVELS]) + 1e-12
-        shares = _SHARES[np.searchsorted(np.cumsum(chance), points)].tolist()
-        # The top of the range is for the evidence to set, and not the prior.
-        shares[1] = float(_SHARES[allowed >= _CREDIBLE].max(initial=shares[1]))
+        ceilings = [*ceilings, *crowding(scores)]
+        (least, most), levels, limit = _shares(scores, noise, own, doubtful, ceilings)
+    else:
+        least = most = share or 0.0
+        levels, limit = [least], ""
+        if share is not None:
+            noise = replace(noise, prior=replace(noise.prior, least_common=0.0))
 
-    least, most, *levels = shares
     # The levels are mixed, so with many trials each needs fewer draws.
     rows = max(100, _LEVEL_VALUES // len(scores)) if least < most else len(noise.pattern)
     fewer = replace(noise, pattern=noise.pattern[:rows])
     draws = {
-        each: true_score_draws(scores, fewer.errors(each, rng, common=sized), rng)
-        for each in dict.fromkeys(shares)
+        each: true_score_draws(scores, fewer.errors(each, rng), rng)
+        for each in dict.fromkeys([least, most, *levels])
     }
-    mixed = np.concatenate([draws[each] for each in (levels if least < most else [least])])
+    mixed = np.concatenate([draws[each] for each in levels])
     mixed += _shock(len(mixed), rng) * np.sqrt(noise.shared)
     shared = _shock(len(noise.pattern), rng) * np.sqrt(np.median(noise.shared[leading]))
     units = min(noise.own_df + 1, 1e9)
     likely, cautious = (
-        Resampled(scores, noise.errors(each, rng, common=sized) + shared, units)
+        Resampled(scores, noise.errors(each, rng) + shared, units)
         # Tests on folds keep the whole correction for overlap.
-        for each in (levels[len(levels) // 2], most if noise.sampling or not sized else 1.0)
+        for each in (levels[len(levels) // 2], 1.0 if noise.prior == OVERLAP else most)
     )
     honest = summarise(mixed, level, df=noise.df)
-    gentlest, harshest = draws[least].mean(axis=0), draws[most].mean(axis=0)
     # What the data cannot rule out stays inside the interval, whatever the prior thinks of it.
-    tail = min(2 * (1 - level), 0.5)
+    tail = (1 - level) / 2 if noise.prior.is_assumed else min(2 * (1 - level), 0.5)
     ends = np.vstack([np.quantile(draws[each], [tail, 1 - tail], axis=0) for each in {least, most}])
-    low, high = np.minimum(honest.low, ends.min(axis=0)), np.maximum(honest.high, ends.max(axis=0))
+    # An assumed size leaves the interval to the ends alone, so that no guess can narrow it.
+    inner = [honest.estimate] if noise.prior.is_assumed else [honest.low, honest.high]
+    low, high = np.min([*ends, *inner], axis=0), np.max([*ends, *inner], axis=0)
     return Bounded(
         Honest(honest.estimate, low, high),
-        gentlest,
-        harshest,
+        draws[least].mean(axis=0),
+        draws[most].mean(axis=0),
         (float(np.sqrt(own + least * doubtful)), float(np.sqrt(own + most * doubtful))),
-        limit if most < 0.9 or not sized else "",
+        limit if most < 0.9 * min(noise.prior.most, 1) ** 2 else "",
         likely,
         cautious,
     )
+
+
+def _shares(
+    scores: Floats, noise: Noise, own: float, doubtful: float, ceilings: Sequence[Ceiling]
+) -> tuple[tuple[float, float], list[float], str]:
+    """The share's range, its `_QUANTILES`, and the source of the ceiling that cuts it most."""
+    allowed, limit = plausibility(np.sqrt(own + _SHARES * doubtful), ceilings)
+    prior = noise.prior
+    median = prior.median
+    tight = [each.sd for each in ceilings if each.is_tight]
+    if tight and prior.is_assumed:
+        # The surface measures the noise, where the prior only assumed a size for it.
+        median = min(0.7 * tight[0] / np.sqrt(doubtful), prior.most)
+    distance = np.log(np.sqrt(_SHARES + 1e-300) / max(median, 1e-6)) / prior.log_sd
+    log_chance = np.log(allowed + 1e-300) - distance**2 / 2
+    chance = np.exp(log_chance - log_chance.max()) * (prior.most**2 >= _SHARES)
+    if not allowed[1:].any() or not chance.any():
+        chance = (_SHARES == 0).astype(np.float64)
+    chance /= chance.sum()
+    if prior == VALIDATION:
+        whole = _SHARES == 1
+        independent = _independent_equals(scores, noise) * allowed[whole][0] ** 0.25
+        chance = (1 - independent) * chance + independent * whole
+    levels = _SHARES[np.searchsorted(np.cumsum(chance), _QUANTILES)].tolist()
+    # The top of the range is for the evidence to set, and not the prior.
+    credible = (allowed >= _CREDIBLE) & (min(prior.most, 1) ** 2 >= _SHARES)
+    most = _SHARES[credible].max(initial=0 if prior.is_assumed else min(levels[-1], 1))
+    return (0.0, float(most)), levels, limit
 
 
 def _shock(draws: int, rng: np.random.Generator) -> Floats:
@@ -215,29 +225,20 @@ def _shock(draws: int, rng: np.random.Generator) -> Floats:
     return np.asarray(ndtri((rng.permutation(draws) + 0.5) / draws)[:, None])
 
 
-def _allowed(sd: Floats, ceilings: Sequence[Ceiling]) -> tuple[Floats, str]:
-    """How credible each size of noise remains, from 0 to 1, and which ceiling cuts most."""
-    if not ceilings:
-        return np.ones(len(sd)), ""
-    noise = np.maximum(sd, 1e-150)
-    # Few real crowds are exactly normal, so no ceiling counts as sharper than about 10%.
-    counts = [min(each.count, 100) for each in ceilings]
-    each = np.minimum(
-        [2 * gammainc(n, n * c.sd / noise) for n, c in zip(counts, ceilings, strict=True)], 1
-    )
-    return each.min(axis=0), ceilings[int(each.sum(axis=1).argmin())].source
-
-
 def _independent_equals(scores: Floats, noise: Noise) -> float:
     """The chance of equal trials with independent errors, whose spread is exactly those errors.
 
-    Under any other account that match is a coincidence: a band on a scale about e^7 wide.
+    The logarithm of the scores' variance over the errors' is then normal about 0, with variance
+    2 / df, and 0.1^2 more for errors that are not exact. Under any other account it is even over
+    a range about 7 wide. The prior odds are 0.6.
     """
     variance = noise.own + noise.doubtful
     if len(scores) < 3 or not variance.all():
         return 0.0
     df = len(scores) - 1
     ratio = np.sum((scores - np.average(scores, weights=1 / variance)) ** 2 / variance) / df
+    # A spread that is extended from the top of a field is worth about half of the scores seen.
+    df = max((len(scores) - noise.stand_ins) // 2, 1) if noise.stand_ins else df
     width = np.sqrt(2 / df + 0.1**2)
     density = -0.5 * (np.log(max(ratio, 1e-300)) / width) ** 2 - np.log(width * np.sqrt(2 * np.pi))
     return float(expit(density + np.log(7 * 0.6)))

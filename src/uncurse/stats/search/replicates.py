@@ -11,6 +11,8 @@ from uncurse.stats.student import one_sided
 
 _BORROWED_DF = np.geomspace(3, 40, 30)
 _NEIGHBOURS = 30
+_LEADERS = 10
+_UNEVEN_LOSSES = 3.0
 
 
 def overlap(test_share: float) -> float:
@@ -25,10 +27,15 @@ def replicate_noise(
 
     The correction for overlap is part of every standard error. How much of it is a trial's own
     is not known, so for choosing a winner it is doubtful.
+
+    The model is value[r, t] = mean[t] + ease[r] + error[r, t]. A replicate's ease is common to all
+    trials, and picks no winner. Each trial's error variance is moderated as in Smyth (2004):
+    (its sum of squares + borrowed * its neighbours' variance) / (its degrees + borrowed).
     """
     known = ~np.isnan(values)
     counts, means = known.sum(axis=0), np.nanmean(values, axis=0)
-    residuals = np.where(known, values - means, 0)
+    scale = _noise_scale(means)
+    residuals = np.where(known, values - means, 0) / scale
     order = np.argsort(-means, kind="stable")
     own = np.where(known, residuals - _common_part(residuals, known, order)[:, None], 0)
     own = np.where(known, own - own.sum(axis=0) / counts, 0)
@@ -49,18 +56,28 @@ def replicate_noise(
 
     best = order[0]
     own_df = float(df[best] + borrowed[best])
+    # Satterthwaite's degrees of freedom for the sum of the two variances.
     doubt = shared[best] ** 2 / max(df[best], 1) + variance[best] ** 2 / own_df
     factor = 1 / counts + overlap(test_share)
     # Repeating a cross-validation brings no new examples.
     certain = np.maximum(1 / counts, test_share)
     return Noise(
-        own=variance * certain,
-        doubtful=variance * (factor - certain),
-        shared=shared * factor,
+        own=variance * certain * scale**2,
+        doubtful=variance * (factor - certain) * scale**2,
+        shared=shared * factor * scale**2,
         pattern=pattern,
         df=min((shared[best] + variance[best]) ** 2 / doubt, own_df) if doubt else own_df,
         own_df=own_df,
     )
+
+
+def hidden_share(seeds: int) -> float:
+    """The part of a small validation set's variance that so few seeds may have hidden.
+
+    Seeds often move all trials together, as when they draw the split, and two that happen to agree
+    show none of it. The chance of such agreement falls geometrically with each further seed.
+    """
+    return 0.1 ** (seeds - 2)
 
 
 def paired_tests(values: Floats, test_share: float, baseline: int) -> StepDown:
@@ -72,6 +89,12 @@ def paired_tests(values: Floats, test_share: float, baseline: int) -> StepDown:
     same = (se <= rounding) & (np.abs(advantage) <= rounding)
     p = np.where(same, np.nan, one_sided(advantage / np.maximum(se, rounding), count - 1))
     return StepDown(advantage, se, np.where(same, 1, p), np.where(same, 1, adjusted(p, "holm")))
+
+
+def _noise_scale(means: Floats) -> Floats:
+    """Losses that differ severalfold have noise in proportion, so it is pooled as a share."""
+    uneven = (means < 0).all() and np.median(means) / means.max() > _UNEVEN_LOSSES
+    return -means if uneven else np.ones(len(means))
 
 
 def _common_part(residuals: Floats, known: Bools, order: Ints) -> Floats:
@@ -87,7 +110,10 @@ def _common_part(residuals: Floats, known: Bools, order: Ints) -> Floats:
 def _neighbours_variance(squares: Floats, df: Ints, order: Ints) -> Floats:
     """The pooled variance among trials of like rank: poor trials are often far noisier."""
     measured = order[df[order] > 0]
-    groups = np.array_split(measured, max(1, len(measured) // _NEIGHBOURS))
+    # The leaders are often the steadiest of all, so they have a small group to themselves.
+    leaders = _LEADERS * (len(measured) >= 2 * _LEADERS)
+    rest = np.array_split(measured[leaders:], max(1, (len(measured) - leaders) // _NEIGHBOURS))
+    groups = [measured[:leaders], *rest] if leaders else rest
     pooled = []
     for group in groups:
         each = squares[group] / df[group]

@@ -43,6 +43,12 @@ class Honest:
     def first(self, count: int) -> "Honest":
         return Honest(self.estimate[:count], self.low[:count], self.high[:count])
 
+    def widened(self, se: Floats, level: float) -> "Honest":
+        """With a further, independent normal error."""
+        reach = critical_value(1 - level) * se
+        below, above = (np.hypot(end - self.estimate, reach) for end in (self.low, self.high))
+        return Honest(self.estimate, self.estimate - below, self.estimate + above)
+
 
 def affordable_draws(trials: int, wanted: int) -> int:
     """Fewer draws for very many trials, which keeps time and memory in bounds."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from uncurse.stats.arrays import Floats, Ints
-from uncurse.stats.search.noise import Ceiling
+from uncurse.stats.search.ceilings import Ceiling
 
 FEWEST_TRIALS = 20
 _MOST_TRIALS = 400

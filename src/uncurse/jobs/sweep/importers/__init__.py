@@ -8,7 +8,15 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from uncurse.jobs.sweep.importers import ledger, mlflow, optuna, ray_tune, scikit_learn
+from uncurse.jobs.sweep.importers import (
+    evaluations,
+    ledger,
+    mlflow,
+    optuna,
+    ray_tune,
+    scikit_learn,
+    wandb,
+)
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.options import Options
 from uncurse.tables import read_table
@@ -20,6 +28,8 @@ OPENERS: tuple[Callable[[Any, Options], Log | None], ...] = (
     optuna.open_study,
     scikit_learn.open_search,
     ray_tune.open_results,
+    wandb.open_runs,
+    evaluations.open_logs,
 )
 DIALECTS: tuple[Callable[[Log], Log | None], ...] = (
     optuna.recognise,
@@ -27,15 +37,18 @@ DIALECTS: tuple[Callable[[Log], Log | None], ...] = (
     mlflow.recognise,
     mlflow.recognise_download,
     ray_tune.recognise,
+    wandb.recognise,
+    evaluations.recognise,
 )
 
 
-def read_log(source: Any, options: Options) -> Log:
+def read_log(sources: tuple[Any, ...], options: Options) -> Log:
+    source = sources[0] if len(sources) == 1 else sources
     for opener in OPENERS:
         if opened := opener(source, options):
             return opened
     log = Log(
-        read_table(source, **options.reading),
+        wandb.logged_table(source) or read_table(source, **options.reading),
         options,
         is_file=isinstance(source, str | os.PathLike),
     )

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep.options import Options
-from uncurse.stats.arrays import Floats
+from uncurse.stats.arrays import Floats, Ints
 from uncurse.tables import Table
 from uncurse.tables.text import folded
 
@@ -30,6 +32,20 @@ class Log:
     """For each row, "finished" or why it cannot win, beyond what a column of states says."""
     examples: Floats | None = None
     """By row, the score on each example, of which `score` is the mean."""
+    clusters: Ints | None = None
+    """The group of each of those examples, if they depend on each other."""
+    sequence: Ints | None = None
+    """Each row's place in the search, where no column says so."""
+    cut: str = ""
+    """Why the log may hold only the best trials, if its tool gives a reason."""
+
+    def take(self, rows: Ints) -> "Log":
+        by_row: dict[str, Any] = {
+            name: values[rows] if isinstance(values, np.ndarray) else [values[at] for at in rows]
+            for name in ("names", "states", "examples", "sequence")
+            if (values := getattr(self, name)) is not None
+        }
+        return replace(self, table=self.table.take(rows), **by_row)
 
     def completed(self, origin: str, *caveats: Caveat, **known: Any) -> "Log":
         """With what the source knows filled into the options that the user left open."""

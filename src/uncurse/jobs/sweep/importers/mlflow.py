@@ -9,10 +9,13 @@ import pandas as pd
 from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep.importers.log import Log
+from uncurse.jobs.sweep.rows import is_sorted
 
 _ORIGIN = "MLflow"
 _PARENT = "tags.mlflow.parentRunId"
 _AUTOLOGGED = "tags.mlflow.autologging"
+_AUTOLOGGED_RUNS = 5
+_PAGE = 100
 _REPLICATE = re.compile(r"(.*[^a-z])?(fold|split|seed|random_state)([^a-z].*)?", re.IGNORECASE)
 
 
@@ -33,12 +36,12 @@ def recognise(log: Log) -> Log | None:
         params=log.starting("params."),
     )
     if log.has(_AUTOLOGGED, "metrics.mean_fit_time"):
-        message = (
+        cut = (
             "MLflow's autologging keeps only the best five candidates of a search, unless "
-            "`max_tuning_runs` is set, and the correction is then too small. The parent run's "
-            "artifact cv_results.csv has them all, with their folds: pass that."
+            "`max_tuning_runs` is set. The parent run's artifact cv_results.csv has them all, with "
+            "their folds, and is the better thing to pass."
         )
-        log = log.completed(_ORIGIN, Caveat("best_trials_only", message))
+        log = replace(log, cut=cut) if len(log.table) <= _AUTOLOGGED_RUNS else log
     if log.has("tags.state", "tags.direction"):
         # Optuna's callback ends the run of a pruned trial as FINISHED, with an early score.
         pruned = log.table.labels("tags.state") == "PRUNED"
@@ -60,6 +63,11 @@ def recognise_download(log: Log) -> Log | None:
     own = columns[columns.index(log.table.column("Status")) + 1 :]
     log = log.scored(name for name in own if log.table.kind(name) == "number")
     names = set(log.table.labels("Name")) - {""}
+    if len(log.table) % _PAGE == 0 and log.options.score:
+        scores = log.table.numbers(log.options.score, missing="keep", infinite=True)
+        if is_sorted(scores):
+            cut = f"MLflow downloads only the runs that its page has loaded, {_PAGE} at a time."
+            log = replace(log, cut=f"The rows are sorted by score, and {cut}")
     return log.completed(
         _ORIGIN,
         label="Name" if len(names) == len(log.table) else "Run ID",

@@ -9,6 +9,7 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
+from uncurse.jobs.sweep.callback import EXAMPLES
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.importers.optuna_storage import is_storage, stored_study
 from uncurse.jobs.sweep.options import Options
@@ -114,6 +115,8 @@ def _unpacked(frame: pd.DataFrame, objectives: list[str], options: Options) -> L
         for name, rows in lists.items()
         if any(_agrees(frame, each, rows.mean(axis=1).to_numpy()) for each in objectives)
     ]
+    if _USER + EXAMPLES in behind and _is_open(options):
+        options = replace(options, score=_USER + EXAMPLES)
     if _is_open(options) and _REPORTED_FOLDS in behind and len(objectives) == 1:
         options = replace(options, folds=(_REPORTED_FOLDS,))
     for role in ("folds", "seeds", "score"):
@@ -127,10 +130,11 @@ def _unpacked(frame: pd.DataFrame, objectives: list[str], options: Options) -> L
             return Log(read_table(frame.join(rows)), replace(options, **spread))
         means = frame.assign(**{name: rows.mean(axis=1, skipna=False)})
         return Log(read_table(means), options, examples=rows.to_numpy())
+    behind = behind or [name for name in lists if name == _USER + EXAMPLES]
     caveats = [
         Caveat(
             "scores_unused",
-            f"The objective is the mean of the attribute '{name.removeprefix(_USER)}'. For a surer "
+            f"The attribute '{name.removeprefix(_USER)}' holds each trial's scores. For a surer "
             "answer, name that with `score` if it is by example, or with `folds` or `seeds`.",
         )
         for name in behind[:1]
@@ -143,9 +147,8 @@ def _is_scores(cell: Any) -> bool:
     """An attribute in memory is whatever was set, and one from a storage is JSON."""
     if not isinstance(cell, list | tuple | np.ndarray):
         return False
-    return len(cell) > 1 and all(
-        isinstance(each, int | float | np.number | np.bool_) for each in cell
-    )
+    numbers = int | float | np.number | np.bool_
+    return len(cell) > 1 and all(issubclass(kind, numbers) for kind in set(map(type, cell)))
 
 
 def _as_rows(cells: "pd.Series[Any]") -> pd.DataFrame:

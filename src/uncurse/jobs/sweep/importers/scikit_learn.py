@@ -13,6 +13,7 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.options import Options
+from uncurse.stats.arrays import Floats
 from uncurse.tables import read_table
 from uncurse.tables.text import folded
 
@@ -47,12 +48,17 @@ def recognise(log: Log) -> Log | None:
 
 def open_search(source: Any, options: Options) -> Log | None:
     if isinstance(source, Mapping) and "params" in source:
-        return recognise(Log(read_table(_frame(source)), options))
+        return recognise(_in_order(source, options))
     if not all(hasattr(source, name) for name in ("estimator", "cv", "refit")):
         return None
     if not hasattr(source, "cv_results_"):
         raise InputError(f"This {type(source).__name__} has no `cv_results_`. Fit it first.")
-    log = Log(read_table(_frame(source.cv_results_)), options)
+    log = _in_order(source.cv_results_, options)
+    recorded = _example_scores(source)
+    if recorded is not None and not any(map(options.given, ("score", "folds", "seeds", "n", "se"))):
+        log = replace(log, examples=recorded, clusters=source.example_groups_)
+        log = log.completed(_ORIGIN, score="mean_test_score", params=log.starting("param_"))
+        return log.directed(minimize=False)
     if isinstance(source.refit, str) and log.has(_MEAN + source.refit):
         log = log.completed(_ORIGIN, score=_MEAN + source.refit)
     known = recognise(log)
@@ -67,9 +73,22 @@ def open_search(source: Any, options: Options) -> Log | None:
     return known.completed(_ORIGIN, test_share=_test_share(source.cv, source.n_splits_))
 
 
-def _frame(results: Mapping[str, Any]) -> pd.DataFrame:
+def _example_scores(search: Any) -> Floats | None:
+    """What `fit_search` kept, unless an ordinary fit has replaced the results since."""
+    scores = getattr(search, "example_scores_", None)
+    if scores is None:
+        return None
+    means = search.cv_results_.get("mean_test_score", ())
+    is_current = len(means) == len(scores) and np.allclose(
+        means, scores.mean(axis=1), equal_nan=True
+    )
+    return scores if is_current else None
+
+
+def _in_order(results: Mapping[str, Any], options: Options) -> Log:
     """Without `params`, which repeats the `param_` columns."""
-    return pd.DataFrame({name: values for name, values in results.items() if name != "params"})
+    frame = pd.DataFrame({name: values for name, values in results.items() if name != "params"})
+    return Log(read_table(frame), options, sequence=np.arange(len(frame)))
 
 
 def _test_share(cv: Any, splits: int) -> float | None:
@@ -102,8 +121,7 @@ def _last_rounds(log: Log) -> Log:
     by_round = np.argsort(rounds, kind="stable")
     kept = np.sort(by_round[~settings.iloc[by_round].duplicated(keep="last")])
     states = np.where(rounds == rounds.max(), "finished", "pruned")[kept]
-    names = log.names and [log.names[row] for row in kept.tolist()]
-    return replace(log, table=table.take(kept), names=names, states=states.tolist())
+    return replace(log.take(kept), states=states.tolist())
 
 
 def _is_resource(log: Log, column: str) -> bool:
