@@ -6,7 +6,16 @@ from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """A table, option or plan cannot be used. The message names the place and the cure."""
+    """A table, option or plan cannot be used. The message names the place and the cure.
+
+    Examples:
+        >>> import uncurse
+        >>> try:
+        ...     uncurse.design(efect=1)
+        ... except uncurse.InputError as error:
+        ...     print(error)
+        Unknown option 'efect'. Did you mean 'effect'?
+    """
 
 
 def require(package: str, purpose: str) -> None:

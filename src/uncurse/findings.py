@@ -10,9 +10,19 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Caveat:
-    """A doubt that stands beside the numbers."""
+    """A doubt that stands beside the numbers.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import uncurse
+        >>> tests = pd.DataFrame({"test": ["a", "b"], "p": [0.01, None]})
+        >>> result = uncurse.adjust(tests, label="test")
+        >>> [(caveat.code, caveat.rows) for caveat in result.caveats]
+        [('missing_p', ('b',))]
+    """
 
     code: str
+    """A name that stays the same, for scripts and decision rules."""
     message: str
     rows: tuple[str, ...] = ()
     """Names of the rows of the main table that it concerns; empty if it concerns them all."""

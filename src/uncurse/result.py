@@ -26,6 +26,12 @@ class Result:
 
     `table` is the main table and `caveats` the doubts about it. The job's other tables and
     values are attributes too; `dir(result)` lists them. Each access gives a copy.
+
+    Examples:
+        >>> import uncurse
+        >>> result = uncurse.design(effect=2.8, se=1)
+        >>> result.job, result.table["power"].round(2).tolist()
+        ('design', [0.8])
     """
 
     __slots__ = ("_findings",)
@@ -92,11 +98,35 @@ class Result:
         return Charts(self._findings)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints: missing values are None and infinities are strings."""
+        """What `--json` prints: missing values are None and infinities are strings.
+
+        Returns:
+            The job's name, its values, `caveats` and `options`, and each table as a list of rows.
+
+        Examples:
+            >>> import uncurse
+            >>> result = uncurse.design(effect=2.8, se=1)
+            >>> round(result.to_dict()["table"][0]["power"], 2)
+            0.8
+        """
         return as_dict(self._findings)
 
     def save(self, folder: str | os.PathLike[str], *, indexed: bool = False) -> Path:
-        """Write the report, the exports and the file that `load` reads; return the folder."""
+        """Write the report, the exports and the file that `load` reads.
+
+        Args:
+            folder: Where to save. Only an earlier result of the same job is ever replaced.
+            indexed: Whether report.html shows only indices and shares, and no amounts.
+
+        Returns:
+            The folder.
+
+        Examples:
+            >>> import uncurse
+            >>> result = uncurse.design(effect=2.8, se=1)
+            >>> sorted(path.name for path in result.save("saved").glob("re*"))
+            ['report.html', 'result.json', 'result.uncurse']
+        """
         from uncurse.report.html import report
 
         path = Path(folder).expanduser()
@@ -104,7 +134,15 @@ class Result:
         return path
 
     def show(self) -> None:
-        """Print the summary."""
+        """Print the summary.
+
+        Examples:
+            >>> import uncurse
+            >>> result = uncurse.design(effect=2.8, se=1)
+            >>> result.show()  # doctest: +ELLIPSIS
+            What this study can tell you
+            ...
+        """
         from uncurse.report.terminal import summary
 
         print(summary(self._findings, for_terminal=True), end="")
@@ -143,7 +181,20 @@ class Result:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Read a result that was saved with `out` or `Result.save`, without refitting."""
+    """Read a result that was saved with `out` or `Result.save`, without refitting.
+
+    Args:
+        folder: The folder, or the file result.uncurse from it. Any release may have saved it.
+
+    Returns:
+        The result, exactly as it was saved.
+
+    Examples:
+        >>> import uncurse
+        >>> result = uncurse.design(effect=2.8, se=1, out="saved")
+        >>> uncurse.load("saved").table.equals(result.table)
+        True
+    """
     return Result(read_folder(Path(folder).expanduser()))
 
 

@@ -2,11 +2,29 @@
 
 import inspect
 import textwrap
+import tomllib
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from functools import cache
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from uncurse.jobs.fields import descriptions, options_of
+from uncurse.jobs.fields import alternatives, descriptions, item_type, options_of
 from uncurse.jobs.job import Command, Job, members
+
+_INPUTS = {
+    "one": "path or object",
+    "several": "paths or objects",
+    "result": "Result or path",
+    "word": "str",
+}
+_IMPORTS = {
+    "Path(": "from pathlib import Path",
+    "np.": "import numpy as np",
+    "pd.": "import pandas as pd",
+    "uncurse.": "import uncurse",
+}
 
 
 def documented(command: Command) -> Any:
@@ -41,15 +59,52 @@ def _signature(job: Job) -> inspect.Signature:
     ]
     if job.input:
         kind = kinds.VAR_POSITIONAL if job.input.kind == "several" else kinds.POSITIONAL_OR_KEYWORD
-        parameters.insert(0, inspect.Parameter(job.input.name, kind))
+        parameters.insert(0, inspect.Parameter(job.input.name, kind, annotation=Any))
     return inspect.Signature(parameters, return_annotation="Result")
 
 
 def _docstring(job: Job) -> str:
-    about = descriptions(job.options)
-    entries = {job.input.name: job.input.about} if job.input else {}
-    entries |= {name: about.get(name, "") for name in options_of(job.options)}
-    lines = [job.introduction, "", "Parameters", "----------"]
-    for name, text in entries.items():
-        lines += [name, *textwrap.wrap(text, 80, initial_indent="    ", subsequent_indent="    ")]
-    return "\n".join(lines)
+    about, options = descriptions(job.options), options_of(job.options)
+    entries = (
+        {job.input.name: f"{job.input.name} ({_INPUTS[job.input.kind]}): {job.input.about}"}
+        if job.input
+        else {}
+    )
+    for name, option in options.items():
+        kind = _in_words(option.annotation)
+        if not option.required and option.default not in (None, (), {}):
+            kind += f", default {option.default!r}"
+        entries.setdefault(name, f"{name} ({kind}): {about.get(name, '')}")
+    sections = [job.introduction, "Args:\n" + "\n".join(map(_entry, entries.values()))]
+    if written := _examples().get(job.name):
+        imports = [f">>> {line}\n" for sign, line in _IMPORTS.items() if sign in written["example"]]
+        sections += [
+            "Returns:\n" + _entry("Result: " + " ".join(written["returns"].split())),
+            "Raises:\n" + _entry("InputError: The input or an option cannot be used."),
+            "Examples:\n" + textwrap.indent("".join(imports) + written["example"], "    "),
+        ]
+    return "\n\n".join(sections)
+
+
+def _entry(text: str) -> str:
+    return textwrap.fill(text, 88, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+
+def _in_words(annotation: Any) -> str:
+    """A type as a docstring gives it, such as "float or list of float"."""
+    words = []
+    for kind in alternatives(annotation):
+        if item := item_type(kind):
+            words.append(f"list of {_in_words(item)}")
+        elif get_origin(kind) is Literal:
+            words += map(repr, get_args(kind))
+        elif get_origin(kind) is Mapping or is_dataclass(kind):
+            words.append("dict")
+        else:
+            words.append("object" if kind is Any else (get_origin(kind) or kind).__name__)
+    return " or ".join(dict.fromkeys(words))
+
+
+@cache
+def _examples() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("examples.toml").read_text(encoding="utf-8"))

@@ -32,11 +32,31 @@ def log(
 ) -> str:
     """Record one try, and return the ledger's new head once the entry is on the disk.
 
-    `ledger` is a ledger's path, or a plan's for the ledger beside it. `params` are the choices
-    that were made. `sweep` reads `score`, with `minimize` as its direction, or any of the
-    `metrics`. `adjust` reads `p`, or else `estimate` and `se`. A try without any number still
-    counts. Many processes and threads may log to one ledger at once. Without `sync` the call does
-    not wait for the disk: the entry then survives a killed process, but perhaps not a power cut.
+    A try without any number still counts. Many processes and threads may log to one ledger at once.
+
+    Args:
+        ledger: A ledger's path, or a plan's for the ledger beside it.
+        params: The choices that were made.
+        name: What to call the try.
+        score: Its score, for `sweep`.
+        minimize: Whether a lower score is better.
+        p: Its p-value, for `adjust`.
+        estimate: Its estimated effect, which `adjust` reads with `se` if there is no `p`.
+        se: The standard error of `estimate`, or else of `score`.
+        metrics: Other numbers by name, any of which `sweep` can read.
+        status: How it ended.
+        note: Anything worth remembering.
+        sync: Whether to wait for the disk. Without it, the entry survives a killed process, but
+            perhaps not a power cut.
+
+    Returns:
+        The hash of the new entry, which vouches for all entries so far.
+
+    Examples:
+        >>> import uncurse
+        >>> head = uncurse.log("tries.ledger", {"model": "forest", "depth": 6}, score=0.83)
+        >>> uncurse.ledger("tries.ledger").head == head
+        True
     """
     if status not in get_args(Status):
         raise InputError(f"Unknown status {status!r}. {suggestion(str(status), get_args(Status))}")

@@ -18,7 +18,19 @@ if TYPE_CHECKING:
 
 
 def to_datatree(result: Result | str | os.PathLike[str]) -> "xarray.DataTree":
-    """The headline's draws, the outcome and the spend of an `mmm` result, as an xarray DataTree."""
+    """The headline's draws, the outcome and the spend of an `mmm` result, for ArviZ.
+
+    Args:
+        result: A result of `mmm`, or the folder of a saved one.
+
+    Returns:
+        An xarray DataTree with the groups `posterior`, `observed_data` and `constant_data`.
+
+    Examples:
+        >>> import uncurse
+        >>> uncurse.to_datatree(uncurse.demo(grid=False)).posterior["roi"].dims
+        ('chain', 'draw', 'channel')
+    """
     import xarray
 
     if (found := earlier_mmm(result)) is None:
