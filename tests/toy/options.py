@@ -46,6 +46,8 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """A prior per name."""
     extra: TableSource | None = None
     """A second table."""
+    more: Sequence[TableSource] | Mapping[str, TableSource] = ()
+    """Further tables."""
     during: Callable[..., object] | None = None
     """Called while the job runs."""
 

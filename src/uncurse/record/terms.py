@@ -57,7 +57,8 @@ def terms_in_force(entries: Sequence[Entry]) -> Terms | None:
 def departures(planned: Terms, actual: Terms) -> list[Change]:
     """Each difference between two sets of terms."""
     found = changes({"job": planned.job}, {"job": actual.job})
-    roles = {*planned.data, *actual.data}
+    # Data that only one side has is listed below. Tables given by name are options as well.
+    roles = planned.data.keys() ^ actual.data.keys()
     found += changes(
         {name: value for name, value in planned.options.items() if name not in roles},
         {name: value for name, value in actual.options.items() if name not in roles},

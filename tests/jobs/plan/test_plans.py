@@ -297,3 +297,17 @@ def test_a_rerun_with_another_result_is_another_try(tmp_path):
     uncurse.plan.lock(plan, data=frame, options={"analysis": noisy})
     runs = [uncurse.multiverse(frame, plan=plan, analysis=noisy) for _ in range(3)]
     assert [run.plan["other_tries"] for run in runs] == [0, 1, 1]
+
+
+def test_tables_given_by_name_are_locked_with_their_names(plan, toy_table):
+    other = toy_table.with_name("other.csv")
+    other.write_text("label,value\nprint,1\n")
+    edit(plan, "level = 0.8", 'more = { a = "toys.csv", b = "other.csv" }')
+    uncurse.plan.lock(plan)
+    result = uncurse.toy(plan=plan)
+    assert (strayed(result), result.plan["release"]) == ([], None)
+    assert codes(uncurse.plan.verify(plan)) == []
+    assert strayed(uncurse.toy(plan=plan, more={"b": toy_table, "a": other})) == ["more"]
+    edit(other, "print,1", "print,2")
+    with pytest.raises(InputError, match="more was"):
+        uncurse.plan.verify(plan)

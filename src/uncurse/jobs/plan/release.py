@@ -21,7 +21,8 @@ def in_this_release(locked: Terms, job: Job, history: Chain) -> Terms:
     objects = {name: each for name, each in locked.options.items() if '"<' in json.dumps(each)}
     chosen = objects | parse_plan(history.path, entry["text"]).options | entry.get("given", {})
     options = _with_defaults(job.options, locked.options, chosen)
-    return replace(locked, options={k: v for k, v in options.items() if k not in locked.data})
+    only_data = locked.data.keys() - locked.options.keys()
+    return replace(locked, options={k: v for k, v in options.items() if k not in only_data})
 
 
 def since_the_lock(locked: Terms, job: Job, history: Chain) -> dict[str, Any] | None:

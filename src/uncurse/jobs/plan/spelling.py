@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError, suggestion
+from uncurse.jobs.fields import lists_tables, options_of, tables_in
 from uncurse.jobs.job import Job
 from uncurse.jobs.shared import Common, Reading
 from uncurse.record.folder import ARCHIVE, read_folder
@@ -127,10 +128,12 @@ def _texts_in(value: Any) -> Iterator[str]:
 def _texts_in_data(terms: Terms, inputs: Iterable[Any], options: Common) -> set[str] | None:
     """The headings and labels of all that a run reads; None unless all of it can be read here."""
     reading = options.reading if isinstance(options, Reading) else {}
-    further = [getattr(options, role) for role in terms.data if hasattr(options, role)]
-    sources = [*inputs, *further]
-    if not sources or len(sources) < len(terms.data):
+    sources, declared = list(inputs), options_of(type(options))
+    if not sources:
         return None
+    for role in terms.data.keys() & declared.keys():
+        value = getattr(options, role)
+        sources += tables_in(value) if lists_tables(declared[role].annotation) else [value]
     texts = {mark["name"] for mark in terms.data.values()}
     try:
         for source in sources:

@@ -65,6 +65,7 @@ def _data_now(plan: Plan, terms: Terms, data: Any) -> dict[str, Mark]:
         if job.input and role == job.input.name:
             marks = [fingerprint(each, folder, reading, was) for each in inputs]
         else:
-            marks = [fingerprint(folder / was["path"], folder, {}, was)] if "path" in was else []
+            paths = was.get("path", "").splitlines()
+            marks = [fingerprint(folder / path, folder, {}, was) for path in paths]
         found[role] = joined(marks) if marks else {"name": was["name"]}
     return found
