@@ -23,6 +23,7 @@ from uncurse.record.terms import Terms
 from uncurse.tables import read_table
 
 _SOURCE = Path(__file__).parents[2]
+_FOLLOWED = ("jobs",)
 _OF_EVERY_JOB = {"table", "plan", "candidates", "gate", "outcome", "reason"}
 _GATE_OUTCOMES = {"pass", "block", "unsettled"}
 _WORD = re.compile(r"[^\W_]+")
@@ -72,7 +73,7 @@ def vocabulary_of(job: Job) -> Vocabulary:
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("uncurse."):
                 new = set(map(_file_of, _modules_in(node))) - found
                 found |= new
-                waiting += [path for path in new if path.is_relative_to(_SOURCE / "jobs")]
+                waiting += [p for p in new for each in _FOLLOWED if _SOURCE / each in p.parents]
     return _vocabulary(*found)
 
 
