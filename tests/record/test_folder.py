@@ -266,6 +266,16 @@ def test_another_jobs_result_is_not_replaced(toys, toy_table, tmp_path):
     assert contents(out) == before
 
 
+def test_a_job_that_gives_anothers_kind_of_result_replaces_only_its_own(
+    toys, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("toy.nothing.run", lambda _: numbered(1).findings)
+    for _ in range(2):
+        uncurse.kit.nothing(size=1, out=tmp_path / "own")
+    with pytest.raises(InputError, match="holds a result of `plain`"):
+        uncurse.kit.nothing(size=1, out=numbered(2).save(tmp_path / "other"))
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_saving_again_opens_no_file_to_more_readers(tmp_path):
     for path in numbered(1).save(tmp_path).iterdir():

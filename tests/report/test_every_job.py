@@ -168,7 +168,9 @@ def test_a_rule_may_name_all_that_a_result_holds(results):
         if job in plannable():
             found, known = result.findings, vocabulary_of(plannable()[job])
             names = [*found.frames, *found.facts, *found.frames["table"].columns]
-            assert [each for each in names if each not in known and each not in NAMES] == [], job
+            assert [
+                each for each in names if each not in known and each not in (*NAMES, "made_by")
+            ] == [], job
 
 
 def test_the_browser_would_notice_a_request(browse, tmp_path):

@@ -21,6 +21,8 @@ class Input:
     about: str
     kind: Literal["one", "several", "result", "word"] = "one"
     """A `result` reaches the job as Findings; a `word` is text that is not a path."""
+    is_written: bool = False
+    """Whether the job also writes there, which limits where a plan may point it."""
 
 
 TABLE = Input("table", "A CSV, TSV, Excel or Parquet file; in Python, also a frame.")

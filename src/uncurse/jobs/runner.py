@@ -103,6 +103,8 @@ def _findings(request: Request) -> Findings:
     arguments = [_source(request.job.input, request.inputs)] if request.job.input else []
     with own_work(), one_blas_thread() if request.options.serial_blas else nullcontext():
         findings: Findings = run(*arguments, request.options)
+    if findings.job != request.job.name:  # As `demo` gives a result of `mmm`.
+        findings = replace(findings, facts={**findings.facts, "made_by": request.job.name})
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
 
 

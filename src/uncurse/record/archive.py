@@ -76,9 +76,10 @@ def exports_of(path: Path) -> dict[str, str | None]:
         return {name: manifest.get("digests", {}).get(name) for name in manifest["exports"]}
 
 
-def job_of(path: Path) -> str:
+def maker_of(path: Path) -> str:
+    """The job that was run to give this result."""
     with _opened(path) as (_, manifest):
-        return str(manifest["job"])
+        return str(manifest["facts"].get("made_by", manifest["job"]))
 
 
 @contextmanager

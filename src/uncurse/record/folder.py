@@ -10,7 +10,7 @@ from typing import Any
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
-from uncurse.record.archive import exports_of, job_of, read_archive, write_archive
+from uncurse.record.archive import exports_of, maker_of, read_archive, write_archive
 from uncurse.record.disk import (
     copy_access,
     explained,
@@ -42,12 +42,13 @@ def check_destination(folder: Path, job: str, sources: Sequence[Path] = ()) -> N
 def write_folder(folder: Path, findings: Findings, report: str) -> None:
     """Save findings and their exports, in place of an earlier result of their job."""
     failure = f"Cannot save in {folder}", "What was there before is unchanged."
+    job = findings.facts.get("made_by", findings.job)
     if not folder.is_dir():
-        check_destination(folder, findings.job)
+        check_destination(folder, job)
     with explained(*failure):
         folder.mkdir(parents=True, exist_ok=True)
     with taking_turns(folder), explained(*failure):
-        earlier = _replaceable(folder, findings.job)
+        earlier = _replaceable(folder, job)
         # In lower case, because many file systems ignore case.
         taken = {name.lower() for name in _others(folder, earlier)}
         tables = {_free_name(name, ".csv", taken): each for name, each in findings.frames.items()}
@@ -72,7 +73,7 @@ def _replaceable(folder: Path, job: str, sources: Sequence[Path] = ()) -> set[st
     for source in map(Path.expanduser, sources):
         if os.path.exists(source) and any(map(source.samefile, replaced)):  # noqa: PTH110 - never raises
             raise InputError(f"Saving in {folder} would replace the input {source}.")
-    if ours and (other := job_of(folder / ARCHIVE)) != job:
+    if ours and (other := maker_of(folder / ARCHIVE)) != job:
         raise InputError(
             f"{folder} holds a result of `{other}`, which one of `{job}` would destroy. Choose "
             f"another folder, such as {folder / job.replace(' ', '_')}."

@@ -20,7 +20,7 @@ def plan(tmp_path, monkeypatch):
 def test_a_plan_cannot_name_a_scheduler(plan):
     plan.write_text(MULTIVERSE + 'scheduler = "unused"')
     for use in (lambda: uncurse.multiverse(FRAME, plan=plan), lambda: uncurse.plan.lock(plan)):
-        with pytest.raises(InputError, match=r"cannot name an address.*--scheduler"):
+        with pytest.raises(InputError, match=r"'scheduler' in .* is an address"):
             use()
     assert len(uncurse.multiverse(FRAME, plan=plan, scheduler=None).table)
 
@@ -28,7 +28,7 @@ def test_a_plan_cannot_name_a_scheduler(plan):
 def test_a_plan_cannot_name_a_database_server(plan, monkeypatch):
     monkeypatch.setattr("uncurse.jobs.runner.execute", pytest.fail)
     plan.write_text('job = "sweep"\ntable = "postgresql://"')
-    with pytest.raises(InputError, match="cannot name an address"):
+    with pytest.raises(InputError, match="is an address"):
         uncurse.sweep(plan=plan)
 
 
@@ -48,3 +48,9 @@ def test_a_seal_is_held_to_the_same(plan, line):
     plan.write_text(f'job = "holdout seal"\noutcome = "x"\n{line}')
     with pytest.raises(InputError, match="only beneath its own folder"):
         uncurse.holdout.seal(FRAME, plan=plan)
+
+
+def test_a_plan_spends_no_look_at_a_holdout_elsewhere(plan):
+    plan.write_text('job = "holdout score"\nholdout = "../holdout"\npredictions = "p.csv"')
+    with pytest.raises(InputError, match="only beneath its own folder"):
+        uncurse.holdout.score(plan=plan)

@@ -20,7 +20,7 @@ from uncurse.jobs.shared import (
     TableSource,
 )
 
-HOLDOUT = Input("holdout", "The folder that `holdout seal` wrote.")
+HOLDOUT = Input("holdout", "The folder that `holdout seal` wrote.", is_written=True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,17 +1,16 @@
 """A plan's inputs and options. People pass plans around, so one cannot reach where it likes."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.fields import flag, options_of
+from uncurse.jobs.fields import options_of
 from uncurse.jobs.job import Job
 from uncurse.jobs.validation import Origin, checked
 from uncurse.record.plan import Plan
 
 _LOCAL_DATABASE = "sqlite:///"
-_NO_ADDRESS = "A plan cannot name an address, since whoever runs it may not have read it."
 
 
 def planned_inputs(job: Job, plan: Plan) -> list[Any]:
@@ -41,25 +40,33 @@ def planned_options(job: Job, plan: Plan) -> dict[str, Any]:
 
 def check_reach(job: Job, plan: Plan, overridden: Container[str] = ()) -> None:
     """Refuse a plan that names an address, or that would write outside its own folder."""
-    label, folder = Origin(plan=plan.path).label, plan.path.parent.resolve()
-    if job.input and job.input.name not in overridden:
-        for each in planned_inputs(job, plan):
-            if isinstance(each, str) and "://" in each and not each.startswith(_LOCAL_DATABASE):
-                raise InputError(
-                    f"{label(job.input.name)} is an address. {_NO_ADDRESS} Give it in the command "
-                    "or the call."
-                )
-    for name, value in planned_options(job, plan).items():
-        option = options_of(job.options)[name]
+    folder = plan.path.parent.resolve()
+    for name, place in _places(job, plan):
         if name in overridden:
             continue
-        cure = f"Give {flag(name)} in the command, or `{name}` in the call."
-        if name == "scheduler":
-            raise InputError(f"{label(name)} is {value!r:.80}. {_NO_ADDRESS} {cure}")
-        # A path that is read can change the numbers, so one that cannot is written.
-        written = isinstance(value, Path) and not option.recorded and name != "plan"
-        if written and not value.resolve().is_relative_to(folder):
+        where = Origin(plan=plan.path).label(name)
+        cure = f"Give `{name}` in the command or the call instead."
+        if isinstance(place, str):
             raise InputError(
-                f"{label(name)} leads to {value.resolve()}. A plan may write only beneath its own "
+                f"{where} is an address. A plan cannot name one, since whoever runs it may not "
+                f"have read it. {cure}"
+            )
+        if not place.resolve().is_relative_to(folder):
+            raise InputError(
+                f"{where} leads to {place.resolve()}. A plan may write only beneath its own "
                 f"folder. {cure}"
             )
+
+
+def _places(job: Job, plan: Plan) -> Iterator[tuple[str, str | Path]]:
+    """By their names, each address that the plan gives, and each path that its run would write."""
+    for each in planned_inputs(job, plan):
+        assert job.input
+        is_remote = isinstance(each, str) and "://" in each and not each.startswith(_LOCAL_DATABASE)
+        if is_remote or job.input.is_written:
+            yield job.input.name, each
+    for name, value in planned_options(job, plan).items():
+        # A path that is only read can change the numbers, and so is recorded.
+        is_output = isinstance(value, Path) and not options_of(job.options)[name].recorded
+        if name == "scheduler" or (is_output and name != "plan"):
+            yield name, value
