@@ -68,8 +68,8 @@ def test_real_bursts_and_peaks_pass():
     answered = changed("sales", [40], 1.5, changed("social", [40], 100))
     yearly = changed("sales", [46, 98], 40)
     shown = changed(["search", "search_clicks"], [40], 100, with_clicks())
-    for table in (answered, yearly):
-        assert not read(table).notes
+    assert list(read(answered).notes) == ["burst"]
+    assert not read(yearly).notes
     assert not read(shown, exposure=["search_clicks"]).notes
     assert "row 40" in read(changed("sales", [40], 10)).notes["outlying_cell"]
 

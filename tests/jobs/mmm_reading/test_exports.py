@@ -92,6 +92,12 @@ def test_a_long_table_that_disagrees_with_itself():
     assert "row 110: 2022-02-14 appears again" in refusal(long, spend=["cost"], channel="channel")
 
 
+def test_a_weeks_sales_on_each_of_its_days():
+    rows = export()
+    rows["week"] = rows["Day"] - pd.to_timedelta(rows["Day"].dt.day_of_week, "D")
+    assert "stands for several days" in refusal(rows.merge(sales()), date="Day", **LONG)
+
+
 def test_days_are_summed_to_the_period_and_part_weeks_left_out():
     weekly = national()
     assert_same_market(joined(export(), table=by_day(weekly), period="week"), read(weekly))

@@ -45,7 +45,8 @@ class Costs:
 def read_costs(layout: Layout, column: str, options: DataOptions) -> Costs:
     table, caveats = layout.table, []
     trusted = is_named(table, options.as_is)
-    amounts = np.nan_to_num(table.numbers(column, missing="keep")) * (layout.rate or 1.0)
+    written = table.numbers(column, missing="keep")
+    amounts = np.nan_to_num(written) * (layout.rate or 1.0)
     amounts /= 1e6 if mentions("micros", column) else 1
     texts = {
         name: table.categories(name)
@@ -55,19 +56,20 @@ def read_costs(layout: Layout, column: str, options: DataOptions) -> Costs:
     kept = np.ones(len(table), np.bool_)
     if not trusted:
         kept &= ~(sums := _sums_of_others(layout, texts, amounts))
-        caveats += _left_out("total_rows", table, column, sums, "add up other rows")
+        caveats += _left_out("total_rows", table, column, sums, "of totals")
     undated = np.zeros(len(table), np.bool_)
     undated[kept] = np.isnat(table.take(kept).dates(layout.date, missing="keep", series=True))
     if np.isclose(amounts[undated].sum(), amounts[kept & ~undated].sum(), _SUM_TOLERANCE):
-        caveats += _left_out("total_rows", table, column, undated, "add up other rows")
+        caveats += _left_out("total_rows", table, column, undated, "of totals")
         kept &= ~undated
     kept &= ~undated | (amounts != 0)
     days = np.zeros(len(table), "datetime64[D]")
     days[kept] = table.take(kept).dates(layout.date, series=True)
     if not trusted:
         again = _repeated_days(table, texts, days, np.where(kept, amounts, 0.0))
-        caveats += _left_out("repeated_rows", table, column, again, "repeat earlier days exactly")
+        caveats += _left_out("repeated_rows", table, column, again, "of repeated days")
         kept &= ~again
+    caveats += _left_out("blank_spend", table, column, np.isnan(written) & kept, "without a cost")
     if not kept.any():
         raise InputError(f"{table.place(column)} has no rows of costs.")
 
@@ -180,4 +182,4 @@ def _left_out(code: str, table: Table, column: str, rows: Bools, why: str) -> li
     if not rows.any():
         return []
     first, count = table.row_name(int(rows.argmax())), plural(int(rows.sum()), "row")
-    return [Caveat(code, f"{table.place(column)}: left out {count} that {why}, from row {first}.")]
+    return [Caveat(code, f"{table.place(column)}: left out {count} {why}, from row {first}.")]

@@ -19,7 +19,7 @@ from uncurse.tables.dates import Days
 from uncurse.tables.steps import OPEN_DAYS, fiscal_step, period_bounds, regularity, rhythm_of
 from uncurse.tables.text import folded
 
-_ALWAYS_ON = 0.9
+_ALWAYS_ON, _FEWEST_DATES = 0.9, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +88,8 @@ def add_costs(panel: Panel, tables: list[Placed], options: DataOptions) -> None:
             name = spelling.setdefault(folded(names[code]), names[code])
             check_rows(each.costs.table.name, *panel.timeline.shape, len(spelling))
             found[name].append((each, np.flatnonzero(codes == code)))
+    if not (found or panel.channels):
+        raise InputError(f"{tables[0].costs.table.place(tables[0].costs.column)} holds no costs.")
     if options.campaign:
         count = sum(len(each.costs.campaigns[0]) for each in tables if each.costs.campaigns)
         check_campaigns(listing(each.costs.table.name for each in tables), count)
@@ -199,7 +201,7 @@ def _covered(panel: Panel, tables: list[Placed], options: DataOptions) -> Bools:
 
 def _is_always_on(each: Placed) -> bool:
     days = (each.after - each.first).sum() / (each.after.max() - each.first.min())
-    return bool(days >= _ALWAYS_ON)
+    return bool(days >= _ALWAYS_ON) and len(each.first) >= _FEWEST_DATES
 
 
 def _check_overlap(name: str, sources: list[tuple[Placed, Ints]]) -> None:

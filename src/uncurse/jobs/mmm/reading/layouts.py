@@ -147,7 +147,8 @@ def _layout(table: Table, own: MediaColumns, options: DataOptions, among_wide: b
             f"{table.name} names its channels in '{channel}', so `spend` must be one column of "
             f"costs, not {listing(costs)}."
         )
-    alone = len(costs) == 1 and (bool(usual) or not among_wide)
+    unnamed = bool(re.fullmatch(r"media \d+", table.name))
+    alone = len(costs) == 1 and (bool(usual) or not (among_wide or unnamed))
     stem = own.name or ("media" if table.name == "the table" else _stem(table))
     exposure, asked = _exposure(table, costs, own, options)
     return Layout(

@@ -9,9 +9,13 @@ from uncurse.jobs.mmm.reading.audit import copies, edges, refunds, scale, timing
 from uncurse.jobs.mmm.reading.panel import Panel
 
 
-def audit(panel: Panel, options: DataOptions) -> None:
-    """In this order, since each check relies on what those before it have settled."""
+def audit(panel: Panel, options: DataOptions, long: bool) -> None:
+    """In this order, since each check relies on what those before it have settled.
+
+    `long` says that the main table has a row for each channel.
+    """
     copies.check_outcome(panel)
+    copies.check_repeats(panel, long)
     refunds.settle(panel, options.refunds)
     copies.drop_idle_channels(panel)
     scale.check_units(panel)

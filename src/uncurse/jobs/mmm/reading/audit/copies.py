@@ -18,8 +18,9 @@ _OWN_RESULTS = (
     r"|gmv|profit|bookings?|checkouts?|cogs|tax|taxes|vat"
 )
 _OTHERS = r"comp\w*|rivals?|market|category|industry|forecast|last|prev\w*|prior|lag\w*"
-_EXACT, _CLOSE, _CLOSE_IF_NAMED = 0.998, 0.95, 0.75
+_EXACT, _CLOSE, _NEAR = 0.998, 0.95, 0.75
 _MEDIA_F = 4.0
+_REPEATED = 0.7
 
 
 def check_outcome(panel: Panel) -> None:
@@ -43,6 +44,23 @@ def check_outcome(panel: Panel) -> None:
             f"{len(values)} times. If those are channels, name the column with `channel` in place "
             "of `geo`. If they are regions, give each its own outcome."
         )
+
+
+def check_repeats(panel: Panel, long: bool) -> None:
+    """A join of weekly sales to daily costs repeats each week's total on all of its days."""
+    values, step = panel.fitted(panel.outcome), panel.timeline.step
+    pairs = (values[:, 1:] != 0) & (values[:, :-1] != 0)
+    same = pairs & (np.diff(values) == 0)
+    if panel.outcome.trusted or same.sum() <= _REPEATED * pairs.sum() or values.max() < 20:
+        return
+    message = (
+        f"{panel.outcome.cell(*np.argwhere(same)[0])}: each figure stands for several {step}s "
+        "running. If it is their total, it counts several times: give the outcome a table of its "
+        "own, and the costs as `media`. If it was shared evenly among them, set `period`."
+    )
+    if long:
+        raise InputError(message)
+    panel.note("repeated_outcome", message)
 
 
 def drop_idle_channels(panel: Panel) -> None:
@@ -109,7 +127,7 @@ def check_controls(panel: Panel) -> None:
             continue
         alike = _likeness(panel, series)
         named = mentions(_OWN_RESULTS, series.name) and not mentions(_OTHERS, series.name)
-        close = alike > (_CLOSE_IF_NAMED if named else _CLOSE)
+        close = alike > _CLOSE or (alike > _NEAR and (named or _is_proportional(panel, series)))
         if alike > _EXACT or (close and not _leaves_room_for_media(panel, series)):
             raise InputError(
                 f"{series.place} rises and falls with '{panel.outcome.name}' (their changes "
@@ -134,6 +152,14 @@ def _likeness(panel: Panel, series: Series) -> float:
     if panel.timeline.step.endswith("day"):
         frame -= frame.groupby(weekday).transform("mean")
     return float(np.nan_to_num(abs(frame.rank().corr().to_numpy()[0, 1])))
+
+
+def _is_proportional(panel: Panel, series: Series) -> bool:
+    """Whether the outcome per unit of it is steady, as a basket's value is."""
+    outcome, values = panel.outcome.values[panel.observed], series.values[panel.observed]
+    if min(outcome.min(), values.min()) <= 0:
+        return False
+    return bool(np.diff(np.log(outcome / values)).std() < 0.6 * np.diff(np.log(outcome)).std())
 
 
 def _leaves_room_for_media(panel: Panel, series: Series) -> bool:

@@ -88,12 +88,18 @@ def check_slips(panel: Panel) -> None:
             if not material or _is_expected(panel, rows, region, tops):
                 continue
             sure = times > _SURE
+            if not sure and len(tops) > 1:
+                continue
             if series is not panel.outcome:
                 partner = partners.get(id(series))
                 if partner and _stands_out(panel.fitted(partner)[region], tops).all():
                     continue
                 responds = outcome_peaks()[tops[:, None] + np.arange(2)].max(axis=1) > _RESPONSE
-                if responds.all() if len(tops) == 1 else responds.mean() >= 0.5:
+                if responds.mean() >= 0.5:
+                    if sure:  # One outcome in forty stands out by chance.
+                        message = f"is {times:,.0f} times those around it. The outcome rose with it"
+                        place = series.cell(region, int(tops[0]))
+                        panel.note("burst", f"{place} {message}, so it was taken as a real burst.")
                     continue
             _report(panel, series, region, int(tops[0]), values, f"{times:,.0f} times", sure)
     for series in (*panel.drivers.values(), panel.outcome):
