@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, Page, Section, Table
-from uncurse.report.pages.mmm import evidence, model, search
+from uncurse.report.pages.mmm import campaigns, evidence, model, search, sources
 from uncurse.report.pages.mmm.opening import figures, opening, roi_axis
 
 
@@ -62,7 +62,9 @@ def _summary(findings: Findings) -> Iterator[Block]:
     if len(unpaid):
         columns = model.contribution_columns(level)
         yield Table(unpaid, columns, title="Channels without spend", index="Channel", caveats=True)
+    yield from campaigns.leaders(findings)
     yield from evidence.verdicts(findings)
+    yield from sources.joined_files(findings)
 
 
 def _column_notes(findings: Findings) -> Iterator[str]:
@@ -82,10 +84,12 @@ def _column_notes(findings: Findings) -> Iterator[str]:
 def _sections(findings: Findings) -> Iterator[Section]:
     """What a budget holder asks comes first, and what an analyst checks after it."""
     yield from model.sections(findings)
+    yield from campaigns.sections(findings)
     yield from model.comparisons(findings)
     if "regions" in findings.frames:
         yield evidence.regions(findings)
     yield from evidence.sections(findings)
     if "search" in findings.facts:
         yield from search.sections(findings)
+    yield from sources.sections(findings)
     yield model.diagnostics(findings)

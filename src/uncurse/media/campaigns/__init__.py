@@ -1,0 +1,1 @@
+"""Campaigns within channels: a second stage after the fit."""
