@@ -61,7 +61,9 @@ def check_spelling(job: Job, terms: Terms, inputs: Iterable[Any], options: Commo
     for label in mentioned.labels:
         for word in _WORD.findall(label):
             if word not in words and not word.isdigit() and word not in own:
-                raise _refusal(f"{label!r}, which is in neither the plan nor its data", word, words)
+                raise _refusal(
+                    f"{label!r}, which is in neither the plan nor its data", label, words | texts
+                )
 
 
 def vocabulary_of(job: Job) -> Vocabulary:
@@ -106,8 +108,15 @@ def _vocabulary(*paths: Path) -> Vocabulary:
     names, patterns = set(), set()
     for node in (node for path in paths for node in ast.walk(_tree(path))):
         match node:
-            case ast.Constant(str(name)) | ast.keyword(str(name)) | ast.AnnAssign(ast.Name(name)):
+            case ast.Constant(str(name)) | ast.AnnAssign(ast.Name(name)):
                 names.add(name)
+            case ast.Call(ast.Attribute(_, "assign" | "update") | ast.Name("dict"), _, keywords):
+                names.update(each.arg for each in keywords if each.arg)
+            case ast.Call(_, _, keywords):
+                # A constant, as in lower=True, is a setting and no part of a result.
+                names.update(
+                    k.arg for k in keywords if k.arg and not isinstance(k.value, ast.Constant)
+                )
             case ast.JoinedStr(parts):
                 fixed = [str(p.value) if isinstance(p, ast.Constant) else ".+" for p in parts]
                 letters = "".join(part for part in fixed if part != ".+")
