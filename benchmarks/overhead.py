@@ -12,17 +12,15 @@ from pathlib import Path
 
 from timing import side_by_side, time_call, time_command, time_snippet
 
-# As in the command, the collector stays out of loading and of the exit.
-QUICKLY = "import atexit, gc; gc.disable(); atexit.register(gc.freeze); "
 IMPORT_TOY = f"""
 import sys; sys.path.insert(0, {str(Path(__file__).parents[1] / "tests")!r})
-import toy
+import toy, uncurse
 """
 # The tests' toy page: eight specification curves of 240 and ten other charts, in 25 panels.
 TOY = f"""{IMPORT_TOY}
 toy.register()
 import pandas as pd
-result = toy.toy(pd.DataFrame({{"label": list("abcdefgh"), "value": range(1, 9)}}))
+result = uncurse.toy(pd.DataFrame({{"label": list("abcdefgh"), "value": range(1, 9)}}))
 """
 AS_SVG = """
 from uncurse.report.notebook import standalone
@@ -81,10 +79,10 @@ def limits() -> None:
     python, command = [sys.executable, "-c"], [sys.executable, "-m", "uncurse"]
     starts = {
         "Python alone": [*python, "pass"],
-        "and NumPy": [*python, f"{QUICKLY}import numpy"],
-        "and pandas, with Arrow": [*python, f"{QUICKLY}import pandas"],
-        "and scipy.special": [*python, f"{QUICKLY}import pandas, scipy.special"],
-        "and numba": [*python, f"{QUICKLY}import pandas, scipy.special, numba"],
+        "and NumPy": [*python, "import numpy"],
+        "and pandas, with Arrow": [*python, "import pandas"],
+        "and scipy.special": [*python, "import pandas, scipy.special"],
+        "and numba": [*python, "import pandas, scipy.special, numba"],
         "uncurse mmm --help": [*command, "mmm", "--help"],
         "uncurse design": [*command, "design", "--effect", 1, "--se", 1],
     }

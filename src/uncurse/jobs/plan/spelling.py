@@ -25,6 +25,8 @@ from uncurse.tables import read_table
 _SOURCE = Path(__file__).parents[2]
 _FOLLOWED = ("jobs",)
 _OF_EVERY_JOB = {"table", "plan", "candidates", "gate", "outcome", "reason"}
+_LOGS = {".json", ".jsonl", ".ledger", ".toml"}
+"""A job may take labels from the depths of these, or from the folders that they lie in."""
 _GATE_OUTCOMES = {"pass", "block", "unsettled"}
 _WORD = re.compile(r"[^\W_]+")
 _INSIDE_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -144,12 +146,14 @@ def _texts_in_data(terms: Terms, inputs: Iterable[Any], options: Common) -> set[
     for role in terms.data.keys() & declared.keys():
         value = getattr(options, role)
         sources += tables_in(value) if lists_tables(declared[role].annotation) else [value]
-    texts = {mark["name"] for mark in terms.data.values()}
+    texts = {mark.get("path", mark["name"]) for mark in terms.data.values()}
     try:
         for source in sources:
             if isinstance(source, Path) and (source / ARCHIVE).is_file():
                 texts.update(map(str, read_folder(source).frames["table"].index))
                 continue
+            if isinstance(source, str | Path) and Path(source).suffix.lower() in _LOGS:
+                return None
             table = read_table(source, **reading)
             texts.update(table.columns)
             for column in table.columns:
@@ -162,4 +166,4 @@ def _texts_in_data(terms: Terms, inputs: Iterable[Any], options: Common) -> set[
 
 def _words(texts: Iterable[str]) -> set[str]:
     whole = " ".join(texts)
-    return set(_WORD.findall(f"{whole} {_INSIDE_CAMEL_CASE.sub(' ', whole)}"))
+    return set(_WORD.findall(f"{whole} {whole.lower()} {_INSIDE_CAMEL_CASE.sub(' ', whole)}"))
