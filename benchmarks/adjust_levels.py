@@ -1,6 +1,7 @@
 """Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
 
-python benchmarks/adjust_levels.py rates | survivors | permute | strata | published DATA_FOLDER
+python benchmarks/adjust_levels.py rates | survivors | permute | spreads | arms
+python benchmarks/adjust_levels.py published DATA_FOLDER
 """
 
 import sys
@@ -13,6 +14,7 @@ from scipy.special import ndtr
 import uncurse
 from uncurse.stats.corrections import METHODS, adjusted
 from uncurse.stats.max_t import Settings, one_sample, two_groups
+from uncurse.stats.student import two_sided
 
 
 def correlated(rng, shape, correlation):
@@ -87,19 +89,45 @@ def permute(runs=4000, rows=30, outcomes=40):
         print(f"| {correlation} |", " | ".join(f"{x:.1%}" for x in np.mean(false, axis=0)), "|")
 
 
-def strata(runs=1000, rows=120, outcomes=20):
-    """Treated rows are three times as noisy as the others."""
-    rng = np.random.default_rng(0)
-    for size, treated_rows, missing in ((4, 1, 0), (30, 5, 0), (30, 15, 0.6), (120, 20, 0)):
-        stratum, place = np.divmod(np.arange(rows), size)
-        treated, false = place < treated_rows, []
-        for seed in range(runs):
-            noise = rng.normal(size=(rows, outcomes)) * (1 + 2 * treated[:, None])
-            noise[treated[:, None] & (rng.random(noise.shape) < missing)] = np.nan
-            found = two_groups(noise, treated, Settings(199, seed=seed), stratum)
-            false.append([np.mean(found.p <= 0.05), found.adjusted.min() <= 0.05])
-        rates = " | ".join(f"{x:.1%}" for x in np.mean(false, axis=0))
-        print(f"| {treated_rows} of {size} | {missing:.0%} | {rates} |")
+def spreads(runs=2000, outcomes=20):
+    """Treated rows are three times as noisy. Holm on Welch's p-values is the alternative."""
+    print("| Treated | Missing | Any false claim | Holm | Power | Holm |")
+    worlds = [(120, 120, 20, 0), (68, 68, 8, 0), (20, 20, 10, 0), (120, 30, 5, 0), (120, 4, 1, 0)]
+    for rows, size, treated_rows, missing in [*worlds, (120, 30, 15, 0.6)]:
+        rng, (stratum, place) = np.random.default_rng(0), np.divmod(np.arange(rows), size)
+        treated, cells = place < treated_rows, []
+        for effect, count in ((0, int(runs)), (3.5, int(runs) // 4)):
+            claims = []
+            for seed in range(count):
+                noise = rng.normal(size=(rows, outcomes)) * (1 + 2 * treated[:, None])
+                noise[treated, 0] += effect * 3 / np.sqrt(treated.sum() * (1 - missing))
+                noise[treated[:, None] & (rng.random(noise.shape) < missing)] = np.nan
+                found = two_groups(noise, treated, Settings(199, seed=seed), stratum)
+                both = np.array([found.adjusted, adjusted(welch(noise, treated), "holm")]) <= 0.05
+                claims.append(both[:, 0] if effect else both.any(axis=1))
+            cells += [f"{x:.1%}" for x in np.mean(claims, axis=0)]
+        print(f"| {treated_rows} of each {size} | {missing:.0%} |", " | ".join(cells), "|")
+
+
+def welch(values, treated):
+    sides = values[treated], values[~treated]
+    count = np.array([(~np.isnan(side)).sum(axis=0) for side in sides])
+    noise = np.array([np.nanvar(side, axis=0, ddof=1) for side in sides]) / count
+    gap = np.nanmean(sides[0], axis=0) - np.nanmean(sides[1], axis=0)
+    df = noise.sum(axis=0) ** 2 / (noise**2 / (count - 1)).sum(axis=0)
+    return two_sided(gap / np.sqrt(noise.sum(axis=0)), df)
+
+
+def arms(runs=1000):
+    """Four variants and a control, of 25 rows each. One variant truly differs in all 5 outcomes."""
+    rng, arm, false = np.random.default_rng(0), np.repeat(["control", *"BCDE"], 25), []
+    for seed in range(int(runs)):
+        frame = pd.DataFrame(correlated(rng, (125, 5), 0.5) + 3 * (arm == "E")[:, None])
+        table = uncurse.permute(
+            frame.assign(arm=arm), group="arm", permutations=599, seed=seed
+        ).table
+        false.append(table.query("treatment != 'E'")["reject"].any())
+    print(f"Any false claim: {np.mean(false):.1%}")
 
 
 def published(folder):
@@ -116,5 +144,5 @@ def published(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, survivors, permute, strata, published)}
+    parts = {part.__name__: part for part in (rates, survivors, permute, spreads, arms, published)}
     parts[sys.argv[1]](*sys.argv[2:])

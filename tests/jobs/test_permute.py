@@ -111,7 +111,7 @@ def test_likely_slips_are_pointed_out(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"group": "a"}, "holds 40 groups"),
+        ({"group": "a"}, "limit of 200 comparisons"),
         ({"group": "arm", "control": "plasebo"}, "Did you mean 'placebo'"),
         ({"group": "arm", "pair": "site"}, "row 2: '1' already has a row"),
         ({"group": "arm", "strata": "arm"}, "No stratum holds both"),

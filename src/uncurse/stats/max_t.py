@@ -1,6 +1,9 @@
 """The step-down max-T permutation test of Westfall and Young (1993).
 
 Data is rows by outcomes. A gap (NaN) moves with its row, and an outcome uses the values it has.
+
+With the statistics in rising order, t_1 <= ... <= t_m, outcome j's p-value is the share of
+arrangements in which max(t*_1, ..., t*_j) >= t_j. No adjusted value is below a stronger outcome's.
 """
 
 from collections.abc import Callable
@@ -20,6 +23,7 @@ from uncurse.stats.t_scores import (
     stratified_scores,
     two_group_scores,
 )
+from uncurse.stats.unequal_spreads import rescaled_if_unequal
 
 Alternative = Literal["two-sided", "greater", "less"]
 Statistic = Literal["welch", "student", "rank"]
@@ -54,6 +58,8 @@ class MaxT:
     """Per arrangement, the most extreme statistic of all, turned so that large is extreme."""
     exact: bool
     """Whether every arrangement was used, as it is when `permutations` allows."""
+    unequal_spreads: bool = False
+    """Whether the p-values also allow for groups that differ in spread."""
 
 
 def two_groups(
@@ -81,12 +87,29 @@ def two_groups(
     if not testable.any():
         return _untested(difference)
     centred = centred[testable]
-    turned = sign * _direction(settings) * centred
-    if welch and strata.max() > 0:
-        scores = stratified_scores(turned, marked, strata)
-    else:
-        scores = two_group_scores(turned, marked, welch)
-    found = _test(scores, arrangements, _tolerance(outcomes[testable], centred), settings)
+
+    def scores(centred: Floats) -> Scores:
+        turned = sign * _direction(settings) * centred
+        if welch and strata.max() > 0:
+            return stratified_scores(turned, marked, strata)
+        return two_group_scores(turned, marked, welch)
+
+    tolerance = _tolerance(outcomes[testable], centred)
+    found = _test(scores(centred), arrangements, tolerance, settings)
+    residuals = centred - (difference[:, None] * share)[testable]
+    residuals[np.abs(residuals) < 1e-12 * np.nanmax(np.abs(centred), axis=1, keepdims=True)] = 0
+    if welch and (rescaled := rescaled_if_unequal(residuals, treated)):
+        # Each test is right under its own assumption, so the larger p-value is under either.
+        real = rescaled.as_shuffled(_direction(settings) * found.statistic)
+        even = scores(centred_within(rescaled.values, strata))
+        other = _test(even, arrangements, tolerance, replace(settings, advance=None), real)
+        found = replace(
+            found,
+            p=np.maximum(found.p, other.p),
+            adjusted=np.maximum(found.adjusted, other.adjusted),
+            maxima=np.maximum(np.sort(found.maxima), np.sort(rescaled.as_real(other.maxima))),
+            unequal_spreads=True,
+        )
     return _spread_out(found, testable, difference)
 
 
@@ -105,6 +128,20 @@ def one_sample(differences: Floats, settings: Settings) -> MaxT:
     scores = one_sample_scores(_direction(settings) * outcomes)
     found = _test(scores, arrangements, _tolerance(outcomes, outcomes), settings)
     return _spread_out(found, testable, difference)
+
+
+def across_comparisons(adjusted: Floats) -> Floats:
+    """From p-values (comparisons, outcomes) that are adjusted within each comparison, to all.
+
+    The comparisons share the error rate equally, and one whose outcomes are all rejected passes its
+    share on, as in Holm's method. One arm's real effect thus never enters another's shuffles.
+    """
+    flat, last = adjusted.ravel(), np.sort(adjusted.max(axis=1))
+    order = np.argsort(flat, kind="stable")
+    open_ones = len(last) - np.searchsorted(last, flat[order])
+    result = np.empty(len(flat))
+    result[order] = np.minimum(np.maximum.accumulate(open_ones * flat[order]), 1)
+    return result.reshape(adjusted.shape)
 
 
 def cleanly_less(first: Floats, second: Floats | float) -> Floats:
@@ -151,8 +188,13 @@ def _spread_out(found: MaxT, testable: Bools, difference: Floats) -> MaxT:
 
 
 def _test(
-    scores: Scores, arrangements: Arrangements, tolerance: Floats, settings: Settings
+    scores: Scores,
+    arrangements: Arrangements,
+    tolerance: Floats,
+    settings: Settings,
+    t: Floats | None = None,
 ) -> MaxT:
+    """`t` stands in for the observed arrangement's statistics, turned so that large is extreme."""
     signed = settings.alternative != "two-sided"
 
     def weights(masks: Bools) -> Floats:
@@ -162,6 +204,8 @@ def _test(
 
     seen = weights(arrangements.observed[None])
     observed = scores.key([term @ seen for term in scores.terms], scores.totals, True)[:, 0]
+    if t is not None:
+        observed = t * np.abs(t) / (1 + scores.curvature * t**2)
     root = np.sqrt(np.abs(observed)) * (np.sign(observed) if signed else 1)
     order = np.argsort(root, kind="stable")
     bar = (root - tolerance * (1 + np.abs(root)))[order]

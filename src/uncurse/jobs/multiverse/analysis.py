@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -9,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from uncurse.errors import InputError
+from uncurse.findings import Caveat
 from uncurse.jobs.grid import Failure, run_tasks, workforce
 from uncurse.jobs.multiverse.choices import Choice, Specifications, choice, label_of
+from uncurse.jobs.multiverse.dependence import Dependence
 from uncurse.jobs.multiverse.estimates import MOST_CURVE_VALUES, Estimates
 from uncurse.jobs.multiverse.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import partition
 from uncurse.stats.multiverse import joint
+from uncurse.stats.multiverse.serial import block_length
+from uncurse.stats.resampling import resample_counts
 from uncurse.stats.student import critical_value, two_sided
 from uncurse.tables import Table
 
@@ -31,7 +36,9 @@ class _Study:
     """The columns to shuffle. With none, rows or clusters are drawn with replacement."""
     cluster: Any
     members: list[Ints]
-    """The rows of each cluster."""
+    """The rows of each cluster, or of a series one by one in order of time."""
+    block: int
+    """How many neighbours among `members` are drawn together."""
     resamples: int
     seed: int
 
@@ -49,22 +56,25 @@ class _Study:
         return answers
 
     def _resampled(self) -> Iterator[pd.DataFrame]:
-        rng, rows = np.random.default_rng([self.seed, 5]), len(self.data)
-        for _ in range(self.resamples):
-            if self.shuffled:
-                data, order = self.data.copy(), rng.permutation(rows)
+        if self.shuffled:
+            rng = np.random.default_rng([self.seed, 5])
+            for _ in range(self.resamples):
+                data, order = self.data.copy(), rng.permutation(len(self.data))
                 for name in self.shuffled:
                     data[name] = data[name].array.take(order)
                 yield data
-            elif self.members:
-                count = len(self.members)
-                drawn = [self.members[at] for at in rng.integers(count, size=count)]
-                data = self.data.take(np.concatenate(drawn)).reset_index(drop=True)
+            return
+        units = np.arange(len(self.members) or len(self.data))
+        for counts in chain.from_iterable(
+            resample_counts(len(units), self.resamples, self.seed, self.block)
+        ):
+            drawn = units.repeat(counts.astype(np.int64))
+            parts = [self.members[at] for at in drawn] if self.members else [drawn]
+            data = self.data.take(np.concatenate(parts)).reset_index(drop=True)
+            if self.cluster is not None:
                 # A cluster that is drawn twice is two clusters.
-                data[self.cluster] = np.repeat(np.arange(len(drawn)), list(map(len, drawn)))
-                yield data
-            else:
-                yield self.data.take(rng.integers(rows, size=rows)).reset_index(drop=True)
+                data[self.cluster] = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+            yield data
 
 
 def declare_choices(options: Options) -> list[Choice]:
@@ -77,15 +87,16 @@ def declare_choices(options: Options) -> list[Choice]:
 
 
 def run_analysis(
-    source: Any, table: Table, grid: Specifications, options: Options
-) -> tuple[Estimates, Floats]:
-    """The estimates, and the rows that each says it used."""
+    source: Any, table: Table, grid: Specifications, options: Options, dependence: Dependence | None
+) -> tuple[Estimates, Floats, list[Caveat]]:
+    """The estimates, the rows that each says it used, and how the rows were taken to depend."""
     if len(grid) * options.resamples > MOST_CURVE_VALUES:
         raise InputError(
             f"{len(grid):,} specifications times {options.resamples:,} resamples is over the limit "
             f"of {MOST_CURVE_VALUES:,} calls of `analysis`. Lower `resamples` or `max_specs`."
         )
-    study = _study(source, table, options)
+    study = _study(source, table, options, dependence)
+    notes = dependence.caveats if dependence and study.cluster is not None else []
     picks = [
         {each.name: each.values[code] for each, code in zip(grid.choices, codes, strict=True)}
         for codes in grid.codes
@@ -103,13 +114,24 @@ def run_analysis(
         good = np.flatnonzero(found.fitted)
         wanted = [picks[at] for at in good] if options.resamples else []
         again = np.array(run_tasks(study.resample, wanted, executor, label="Resampling"))
+    if len(again) and study.block > 1:
+        # A few long blocks cut the dependence at their edges and vary too little, as few rows do.
+        blocks = len(study.members) / study.block
+        student = critical_value(options.alpha, blocks - 1) / critical_value(options.alpha)
+        first = answers[good, :1]
+        again[..., 0] = first + (again[..., 0] - first) * student * blocks / (blocks - 1)
+        message = (
+            f"Rows near in time are alike, so they were resampled in blocks of {study.block}. "
+            "`p_resampled`, `adjusted` and the joint test allow for that; your own errors may not."
+        )
+        notes.append(Caveat("serial_correlation", message))
     if len(again):
         _tally(found, good, answers, again, options)
     found.estimate, found.se, found.p, found.df = _completed(answers)
-    return found, answers[:, -1]
+    return found, answers[:, -1], notes
 
 
-def _study(source: Any, table: Table, options: Options) -> _Study:
+def _study(source: Any, table: Table, options: Options, dependence: Dependence | None) -> _Study:
     assert options.analysis is not None
     if isinstance(source, pd.DataFrame):
         data = source.reset_index() if any(source.index.names) else source
@@ -118,14 +140,23 @@ def _study(source: Any, table: Table, options: Options) -> _Study:
     own = {str(label).strip(): label for label in data.columns}
     written = options.treatment
     treatments = table.select(written.values() if isinstance(written, Mapping) else written)
-    cluster, members = None, []
+    cluster, members, block = None, [], 1
     if options.cluster:
         name = table.column(options.cluster[0])
         cluster = own.get(name, name)
         members = partition([table.categories(name, missing="refuse")[1]], len(table))
+    elif dependence and dependence.clusters is not None:
+        cluster = own.get(dependence.column, dependence.column)
+        members = partition([dependence.clusters], len(table))
+    elif dependence and dependence.series:
+        order = dependence.series.ordered()[0]
+        numeric = [n for n in table.columns if n != dependence.column and table.kind(n) == "number"]
+        values = table.matrix(numeric, missing="keep", infinite=True)[order].T
+        block = block_length(np.where(np.isinf(values), 0, values))
+        members = list(order[:, None]) if block > 1 else []
     shuffled = [own.get(name, name) for name in treatments]
     return _Study(
-        options.analysis, data, shuffled, cluster, members, options.resamples, options.seed
+        options.analysis, data, shuffled, cluster, members, block, options.resamples, options.seed
     )
 
 

@@ -18,7 +18,15 @@ _MOST_CELLS = 30_000_000
 """Specifications times choices."""
 RESULT_COLUMNS = frozenset(
     {"name", "estimate", "se", "low", "high", "statistic", "p", "p_resampled", "adjusted"}
-    | {"significant", "rows", "missing", "reason", "specifications", "significant_share"}
+    | {
+        "significant",
+        "rows",
+        "missing",
+        "autocorrelation",
+        "reason",
+        "specifications",
+        "significant_share",
+    }
 )
 
 

@@ -102,6 +102,16 @@ def doubts(
             "estimates are too large and negative binomial errors too small."
         )
         yield Caveat("small_fixed_effects", message, named(blocks.small_levels))
+    if (serial := fitted & (fits.autocorrelation > 0)).any():
+        how = "are fitted by generalised least squares"
+        if (family[serial] != "linear").any():
+            how = "have wider errors" + f", or if linear {how}" * ("linear" in family[serial])
+        message = (
+            f"In {serial.sum():,} specifications the noise carries over from one period to the "
+            f"next (a correlation of about {np.median(fits.autocorrelation[serial]):.2f}), so they "
+            f"{how}. `time` names the dates, or none."
+        )
+        yield Caveat("serial_correlation", message, named(serial))
     for name, count in fits.clusters.items():
         if count < _FEW_CLUSTERS:
             message = (

@@ -59,7 +59,10 @@ class Options(Reading, Intervals, Seeded, Distributed):
     check_noise: bool = True
     """Without `errors`, give robust errors to a linear regression whose noise is found uneven."""
     cluster: Sequence[str] = ()
-    """The column whose rows belong together. Several are alternatives."""
+    """The column whose rows belong together. Several are alternatives. By default a panel's units
+    or a repeated id; none takes all rows as independent."""
+    time: str | None = None
+    """The column of dates, along which noise may carry over. By default it is found."""
     rule_out: Sequence[Mapping[str, Any]] = ()
     """Combinations that make no sense, such as {regression = "poisson", outcome = "log(y)"}."""
     same_rows: bool = False
@@ -79,12 +82,16 @@ class Options(Reading, Intervals, Seeded, Distributed):
     choices: Mapping[str, Sequence[Any] | Mapping[str, Any]] = field(default_factory=dict)
     """The alternatives for each keyword argument of `analysis`."""
 
+    @property
+    def independent(self) -> bool:
+        return [name.casefold() for name in self.cluster] == ["none"]
+
     def __post_init__(self) -> None:
         if self.analysis is None:
             self._check_regression()
         else:
             self._check_analysis()
-        if self.resampling == "shuffle" and self.cluster:
+        if self.resampling == "shuffle" and self.cluster and not self.independent:
             raise InputError(
                 "Shuffling single rows would break up the clusters. Leave `resampling` out."
             )
@@ -94,7 +101,7 @@ class Options(Reading, Intervals, Seeded, Distributed):
             raise InputError("`choices` are the arguments of `analysis`, which was not given.")
         if not self.regression:
             raise InputError("`regression` is empty: name at least one.")
-        if "clustered" in self.errors and not self.cluster:
+        if "clustered" in self.errors and (self.independent or not self.cluster):
             raise InputError("Clustered errors need `cluster`, the column that names the clusters.")
         if self.resampling == "rows":
             raise InputError("Regressions are resampled by 'signs' or 'shuffle', not by 'rows'.")

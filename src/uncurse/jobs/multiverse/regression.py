@@ -14,6 +14,7 @@ from uncurse.jobs.grid import Checkpoints, Failure, clear_workspace, run_tasks, 
 from uncurse.jobs.multiverse.blocks import Block, Blocks
 from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
+from uncurse.jobs.multiverse.dependence import Dependence
 from uncurse.jobs.multiverse.estimates import Estimates, curve_sample
 from uncurse.jobs.multiverse.options import Options
 from uncurse.jobs.multiverse.tasks import Setting, Shuffles, fit_blocks
@@ -27,7 +28,7 @@ from uncurse.stats.multiverse.scores import Signs
 MOST_SIGNS = 8_000_000_000
 """Rows or clusters times resamples: a gigabyte of bits."""
 _SCORES_AT_ONCE = 2**24
-_WORK_FORMAT = 2
+_WORK_FORMAT = 3
 """Of the arrays that a task returns, and an interrupted run keeps."""
 
 _REASONS = {
@@ -54,6 +55,8 @@ class Regressions:
     """Whether it was given robust errors for that reason."""
     clusters: dict[str, int]
     """How many each cluster column has."""
+    autocorrelation: Floats
+    """Of the noise in neighbouring periods, where that was allowed for."""
 
 
 def fit_grid(
@@ -63,9 +66,13 @@ def fit_grid(
     blocks: Blocks,
     options: Options,
     same_scale: bool,
+    dependence: Dependence | None,
 ) -> Regressions:
     table = declared.scope.table
-    clusters = {name: table.categories(name, missing="refuse")[1] for name in declared.clusters}
+    if dependence and dependence.clusters is not None:
+        clusters = {dependence.column: dependence.clusters}
+    else:
+        clusters = {name: table.categories(name, missing="refuse")[1] for name in declared.clusters}
     counts = {name: int(codes.max()) + 1 for name, codes in clusters.items()}
     for name, count in counts.items():
         if count < 2:
@@ -82,6 +89,7 @@ def fit_grid(
         clustered=bool(codes),
         same_scale=same_scale,
         in_curve=curve_sample(len(grid), options.resamples, options.seed),
+        series=dependence.series if dependence else None,
     )
     tasks = list(_tasks(blocks.blocks, setting, options.resamples))
     with workforce(options.threads, options.executor, options.scheduler) as executor:
@@ -96,18 +104,19 @@ def fit_grid(
 
     estimates, dispersion = Estimates.blank(blocks.reasons), np.full(len(grid), np.nan)
     uneven, switched = np.zeros((2, len(grid)), dtype=bool)
+    memory = np.zeros(len(grid))
     for result in results:
         assert not isinstance(result, Failure)
         specs = result["specs"]
         for name in ("estimate", "se", "df", "p", "z", "p_resampled"):
             getattr(estimates, name)[specs] = result[name]
-        dispersion[specs] = result["dispersion"]
+        dispersion[specs], memory[specs] = result["dispersion"], result["autocorrelation"]
         uneven[specs], switched[specs] = result["uneven"], result["switched"]
         for status in np.unique(result["status"][result["status"] != Status.FITTED]):
             estimates.reasons[specs[result["status"] == status]] = _REASONS[status]
         if "sums" in result:
             estimates.tallies.append(Tally(result["sums"], result["largest"], result["curves"]))
-    return Regressions(estimates, dispersion, uneven, switched, counts)
+    return Regressions(estimates, dispersion, uneven, switched, counts, memory)
 
 
 def _row_order(terms: Terms) -> Ints:

@@ -12,6 +12,7 @@ from uncurse.jobs.multiverse.analysis import declare_choices, run_analysis
 from uncurse.jobs.multiverse.blocks import gather
 from uncurse.jobs.multiverse.choices import lay_out
 from uncurse.jobs.multiverse.declared import declare
+from uncurse.jobs.multiverse.dependence import find_dependence
 from uncurse.jobs.multiverse.doubts import doubts, on_one_scale
 from uncurse.jobs.multiverse.options import Options
 from uncurse.jobs.multiverse.regression import fit_grid
@@ -36,22 +37,25 @@ def run(source: Any, options: Options) -> Findings:
         findings, resampling = _regressions(table, options), options.resampling or "signs"
     else:
         findings, resampling = _own_analysis(source, table, options), options.resampling or "rows"
-    return replace(
-        findings, caveats=(*findings.caveats, *table.caveats), options={"resampling": resampling}
-    )
+    settled = {**findings.options, "resampling": resampling}
+    return replace(findings, caveats=(*findings.caveats, *table.caveats), options=settled)
 
 
 def check(source: Any, options: Options) -> None:
     """Raise what a run would raise about the choices, without fitting any of them."""
     if options.analysis is None:
-        declared = declare(read_table(source, **options.reading), options)
+        declared = declare(read_table(source, **options.reading), _as_named(options))
         Terms(
             declared, lay_out(declared.choices, options.rule_out, options.max_specs, options.seed)
         )
 
 
+def _as_named(options: Options) -> Options:
+    return replace(options, cluster=()) if options.independent else options
+
+
 def _regressions(table: Table, options: Options) -> Findings:
-    declared = declare(table, options)
+    declared = declare(table, _as_named(options))
     grid = lay_out(declared.choices, options.rule_out, options.max_specs, options.seed)
     if len(grid) * options.resamples > MOST_RESAMPLED:
         raise InputError(
@@ -59,17 +63,28 @@ def _regressions(table: Table, options: Options) -> Findings:
             f"{MOST_RESAMPLED // len(grid):,} at most."
         )
     terms = Terms(declared, grid)
+    taken = [*declared.outcome.values, *declared.treatment.values]
+    treatments = [term.plain[0].values for term in terms.focal]
+    dependence = find_dependence(table, options, taken, treatments)
+    if dependence and dependence.clusters is not None:
+        options = replace(options, cluster=(dependence.column,))
+        declared = declare(table, options)
+        grid = lay_out(declared.choices, options.rule_out, options.max_specs, options.seed)
+        terms = Terms(declared, grid)
     inferred = options.same_scale is None
     same_scale = on_one_scale(declared, terms) if inferred else bool(options.same_scale)
     blocks = gather(declared, grid, terms, options.same_rows)
-    fits = fit_grid(declared, grid, terms, blocks, options, same_scale)
+    fits = fit_grid(declared, grid, terms, blocks, options, same_scale, dependence)
+    extras: dict[str, Any] = {"rows": blocks.rows, "missing": blocks.missing}
+    if fits.autocorrelation.any():
+        extras["autocorrelation"] = fits.autocorrelation
     always = [declared.outcome, declared.treatment, declared.family, declared.errors]
     findings = summarise(
         grid,
         fits.estimates,
         options,
         same_scale=same_scale,
-        extras={"rows": blocks.rows, "missing": blocks.missing},
+        extras=extras,
         always=always + [declared.moderator] * bool(options.moderator),
     )
     if fits.switched.any():
@@ -77,16 +92,20 @@ def _regressions(table: Table, options: Options) -> Findings:
         labels = np.where(fits.switched[shown.index - 1], "robust", "classical")
         shown[name] = pd.array(labels, dtype="string")
     caveats = [*findings.caveats, *doubts(declared, grid, blocks, fits, options), *terms.caveats]
-    return replace(findings, caveats=(*caveats, *[_MIXED_SCALES] * (inferred and not same_scale)))
+    caveats += [_MIXED_SCALES] * (inferred and not same_scale)
+    caveats += dependence.caveats if dependence else []
+    return replace(findings, caveats=tuple(caveats), options={"cluster": options.cluster})
 
 
 def _own_analysis(source: Any, table: Table, options: Options) -> Findings:
     grid = lay_out(declare_choices(options), options.rule_out, options.max_specs, options.seed)
-    found, rows = run_analysis(source, table, grid, options)
+    dependence = find_dependence(table, options, [])
+    found, rows, notes = run_analysis(source, table, grid, _as_named(options), dependence)
     extras = {"rows": rows} if np.isfinite(rows).any() else {}
     findings = summarise(
         grid, found, options, same_scale=options.same_scale is not False, extras=extras
     )
+    findings = replace(findings, caveats=(*findings.caveats, *notes))
     if not np.isnan(found.p[found.fitted]).any():
         return findings
     message = (

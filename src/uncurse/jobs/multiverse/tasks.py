@@ -23,6 +23,7 @@ from uncurse.stats.multiverse.regressions import (
     fit_regressions,
 )
 from uncurse.stats.multiverse.scores import Signs
+from uncurse.stats.multiverse.serial import Series, fit_serial
 from uncurse.stats.student import critical_value, two_sided
 
 _SHUFFLES_AT_ONCE = 24
@@ -56,6 +57,7 @@ class Setting:
     clustered: bool
     same_scale: bool
     in_curve: Bools
+    series: Series | None
 
 
 def fit_blocks(setting: Setting, blocks: list[Block]) -> Arrays:
@@ -80,7 +82,11 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     if isinstance(setting.null, Signs):
         scoring = Scoring(Groups(setting.units[rows]) if setting.clustered else None)
     columns = [_columns(term, rows) for term in block.terms]
-    fits = _fit(block, rows, columns, block.controls, block.focal, errors, scoring)
+    problem = _problem(block, rows, columns, block.controls, block.focal)
+    if setting.series is None:
+        fits, memory = fit_regressions(*problem, errors, scoring), np.zeros(len(block.focal))
+    else:
+        fits, memory = fit_serial(*problem, errors, scoring, setting.series.take(rows))
 
     fit, kind = np.nonzero(block.specs >= 0)
     estimate, se, df = fits.estimate[fit], fits.se[fit, kind], fits.df[fit, kind]
@@ -90,7 +96,7 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     z, p_resampled = np.full((2, len(fit)), np.nan)
     found = {"specs": block.specs[fit, kind], "status": status, "dispersion": fits.dispersion[fit]}
     switched = np.array([each == "checked" for each in errors])[kind] & fits.uneven[fit]
-    found |= {"uneven": fits.uneven[fit], "switched": switched}
+    found |= {"uneven": fits.uneven[fit], "switched": switched, "autocorrelation": memory[fit]}
     found |= {"estimate": estimate, "se": se, "df": df, "p": p, "z": z, "p_resampled": p_resampled}
     if setting.null is None or not good.any():
         return found, None
@@ -133,16 +139,10 @@ def _columns(term: Term, rows: Ints, moved: Mapping[Variable, Ints] | None = Non
     return product
 
 
-def _fit(
-    block: Block,
-    rows: Ints,
-    columns: list[Floats],
-    controls: Bools,
-    focal: Ints,
-    errors: list[Errors],
-    scoring: Scoring | None = None,
-) -> Fits:
-    """The largest fixed effect is absorbed, and the others become indicators."""
+def _problem(
+    block: Block, rows: Ints, columns: list[Floats], controls: Bools, focal: Ints
+) -> tuple[Sample, Bools, Ints]:
+    """By column. The largest fixed effect is absorbed, and the others become indicators."""
     levels = block.effects[0].values[rows] if block.effects else np.zeros(len(rows))
     columns = [*columns, *(_columns(Term((effect,)), rows) for effect in block.effects[1:])]
     widths = np.array([len(each) for each in columns])
@@ -151,7 +151,7 @@ def _fit(
         np.vstack(columns), block.outcome.values[rows], block.family, Groups(levels.astype(int))
     )
     by_column = np.hstack([controls, always]).repeat(widths, axis=1)
-    return fit_regressions(sample, by_column, (widths.cumsum() - widths)[focal], errors, scoring)
+    return sample, by_column, (widths.cumsum() - widths)[focal]
 
 
 def _with_signs(
@@ -190,7 +190,9 @@ def _shuffled(
         shared = np.tile(block.controls[:, ~moves], (copies, 1))
         own = np.kron(np.eye(copies), block.controls[:, moves]).astype(bool)
         focal = (place + len(moving) * np.arange(copies)[:, None]).ravel()
-        fits = _fit(block, rows, pool, np.hstack([shared, own]), focal, errors)
+        fits = fit_regressions(
+            *_problem(block, rows, pool, np.hstack([shared, own]), focal), errors
+        )
         at = fit[:, None] + len(block.focal) * np.arange(copies)
         estimate = np.where(fits.status[at] == Status.FITTED, fits.estimate[at], np.nan)
         p = two_sided(estimate / fits.se[at, kind[:, None]], fits.df[at, kind[:, None]])

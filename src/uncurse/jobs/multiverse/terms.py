@@ -9,11 +9,13 @@ import numpy as np
 from uncurse.errors import InputError, listing
 from uncurse.expressions import truth
 from uncurse.findings import Caveat
+from uncurse.jobs.labels import usual_controls
 from uncurse.jobs.multiverse.choices import Choice, Specifications
 from uncurse.jobs.multiverse.declared import Declared, split
 from uncurse.jobs.multiverse.expressions import Variable, as_numbers, crossed
 from uncurse.jobs.multiverse.scope import within
 from uncurse.stats.arrays import Bools, Ints
+from uncurse.tables.naming import is_called
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Term:
     @property
     def variables(self) -> tuple[Variable, ...]:
         return self.plain + self.centred
+
+
+def _is_negated(label: str) -> bool:
+    return is_called(r"(no|not|non|none|never|without|did not)( .+)?|off|false|inactive", label)
 
 
 class Terms:
@@ -96,8 +102,13 @@ class Terms:
                 f"or two labels are needed. Say what counts, as {variable.name} == {labels[-1]!r}."
             )
         if variable not in self._indicators:
-            self._indicators[variable] = replace(variable, labels=None)
-            message = f"In {variable.name!r}, {labels[1]!r} counts as 1 and {labels[0]!r} as 0."
+            absent = [bool(usual_controls([each])) or _is_negated(each) for each in labels]
+            one = 0 if absent == [False, True] else 1
+            values = variable.values if one else 1 - variable.values
+            self._indicators[variable] = replace(variable, values=values, labels=None)
+            message = (
+                f"In {variable.name!r}, {labels[one]!r} counts as 1 and {labels[1 - one]!r} as 0."
+            )
             self.caveats.append(Caveat("coded_labels", message))
         return self._indicators[variable]
 

@@ -17,18 +17,22 @@ class Options(Reading, Seeded, Parallel):
     column per outcome."""
 
     group: str | None = None
-    """The column that says which of two groups a row is in. Without it, one sample is tested."""
+    """The column that says which group a row is in. Without it, one sample is tested."""
     outcomes: Sequence[str] = ()
     """The columns to test. By default, every column of numbers that is no id and has no role."""
     ignore: Sequence[str] = ()
     """Columns not to test, such as an id."""
     control: str | None = None
     """The group that is subtracted. By default one with a name such as control or before, or
-    else the first in sorted order."""
+    else the first of two. Among more groups and no control, all pairs are compared."""
     treatment: str | None = None
-    """With `group`, the other group, if it holds more than two. Without, the column of groups."""
+    """With `group`, the one group to compare with the control. Without, the column of groups."""
     strata: Sequence[str] = ()
     """Columns such as site or batch. Rows are compared and shuffled only within them."""
+    cluster: str | None = None
+    """The column of what was randomised, if each has several rows. By default a repeated id."""
+    time: str | None = None
+    """The column of periods to compare within. By default dates, if the split changed."""
     pair: str | None = None
     """The column that matches each row with one row of the other group."""
     minus: Sequence[str] = ()
@@ -45,11 +49,13 @@ class Options(Reading, Seeded, Parallel):
     """The chance of any false claim to allow."""
 
     def __post_init__(self) -> None:
-        for name in ("control", "pair", "strata"):
+        for name in ("control", "pair", "strata", "time"):
             if getattr(self, name) and not (self.group or self.treatment):
                 raise InputError(
                     f"`{name}` needs `group`, the column that tells the two groups apart. "
                     "Without it each row changes sign on its own."
                 )
+        if self.pair and (self.cluster or self.time):
+            raise InputError("`pair` already says which rows go together: no `cluster` or `time`.")
         if self.minus and not self.outcomes:
             raise InputError("`minus` needs `outcomes`, the columns to subtract from.")

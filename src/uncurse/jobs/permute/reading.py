@@ -1,14 +1,17 @@
 """From a table to what is shuffled: two groups of rows, or one difference per unit."""
 
+import math
 import re
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
 
-from uncurse.errors import InputError, listing, plural, suggestion
+from uncurse.errors import InputError, check_limit, listing, plural, suggestion
 from uncurse.findings import Caveat
 from uncurse.jobs.labels import crossed, usual_controls
+from uncurse.jobs.permute.dependence import Dependence, find_dependence, unit_means
 from uncurse.jobs.permute.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import first_repeat
@@ -17,6 +20,8 @@ from uncurse.tables import Table
 from uncurse.tables.text import spelt
 
 _ID = re.compile(r"(.*[ _.])?(id|ID|Id)|.*[a-z]I[dD]")
+
+MOST_COMPARISONS = 200
 
 
 @dataclass(frozen=True)
@@ -32,43 +37,76 @@ class Sample:
     strata: Ints | None = None
 
 
-def read_sample(table: Table, options: Options, caveats: list[Caveat]) -> Sample:
-    """Arrange the table as the options describe it, noting whatever is left out."""
-    outcomes = _outcomes(table, options, caveats)
+def read_samples(table: Table, options: Options, caveats: list[Caveat]) -> list[Sample]:
+    """A sample for each comparison that the options describe, noting whatever is left out."""
+    dependence = find_dependence(table, options, caveats)
+    outcomes = _outcomes(table, options, dependence.columns, caveats)
     if options.group is None:
         values = _shifted(_values(table, outcomes, options, caveats), options.null)
         if not options.minus and not options.outcomes:
             caveats += _possible_groups(outcomes, values)
-        return Sample("pairs" if options.minus else "one sample", outcomes, values)
+        if dependence.unit is not None:
+            values = unit_means(values, dependence.unit, np.arange(len(values)))[0]
+        return [Sample("pairs" if options.minus else "one sample", outcomes, values)]
 
     names, codes = table.categories(options.group, missing="refuse")
-    control, treatment = _two_labels(table.place(options.group), names, options)
-    treated = codes == names.index(treatment)
-    used = treated | (codes == names.index(control))
-    if not used.all():
-        others = listing(name for name in names if name not in (control, treatment))
-        caveats.append(Caveat("other_groups", f"Left out the rows of other groups: {others}."))
-        table = table.take(used)
-    treated = treated[used]
-    values = _values(table, outcomes, options, caveats)
-    sample = Sample("two groups", outcomes, values, control, treatment, treated)
-    strata = table.select(options.strata)
+    pairs = _comparisons(table.place(options.group), names, options)
+    if others := [name for name in names if not any(name in pair for pair in pairs)]:
+        message = f"Left out the rows of other groups: {listing(others)}."
+        caveats.append(Caveat("other_groups", message))
+    samples = []
+    for control, treatment in pairs:
+        treated = codes == names.index(treatment)
+        used = treated | (codes == names.index(control))
+        part = table if used.all() else table.take(used)
+        values = _values(part, outcomes, options, caveats)
+        sample = Sample("two groups", outcomes, values, control, treatment, treated[used])
+        samples.append(_arranged(part, sample, dependence, used, options, caveats))
+    return samples
+
+
+def _arranged(
+    table: Table,
+    sample: Sample,
+    dependence: Dependence,
+    used: Bools,
+    options: Options,
+    caveats: list[Caveat],
+) -> Sample:
+    """Two groups' rows as pairs, or as units within strata."""
+    values, treated, columns = sample.values, sample.treated, table.select(options.strata)
+    assert treated is not None
     if options.pair:
-        differences = _paired(table, values, treated, [*strata, options.pair], caveats)
+        differences = _paired(table, values, treated, [*columns, options.pair], caveats)
         return replace(
             sample, layout="pairs", values=_shifted(differences, options.null), treated=None
         )
     values[treated] = _shifted(values[treated], options.null)
-    return _stratified(sample, treated, *crossed(table, strata), caveats) if strata else sample
+    names, strata = crossed(table, columns) if columns else ((), np.zeros(len(table), np.int64))
+    period = np.zeros_like(strata) if dependence.period is None else dependence.period[used]
+    if dependence.unit is not None:
+        values, rows = unit_means(values, dependence.unit[used], period)
+        treated, strata, period = treated[rows], strata[rows], period[rows]
+        sample = replace(sample, values=values, treated=treated)
+    if period.any():
+        keys, strata = np.unique(period * max(len(names), 1) + strata, return_inverse=True)
+        places = (divmod(key, max(len(names), 1)) for key in keys.tolist())
+        names = tuple(
+            f"{names[at] + ' in ' if names else ''}period {day + 1}" for day, at in places
+        )
+    elif names:
+        present, strata = np.unique(strata, return_inverse=True)
+        names = tuple(names[at] for at in present)
+    return _stratified(sample, treated, names, strata, caveats) if names else sample
 
 
 def _shifted(values: Floats, null: float) -> Floats:
     return cleanly_less(values, null) if null else values
 
 
-def _outcomes(table: Table, options: Options, caveats: list[Caveat]) -> list[str]:
+def _outcomes(table: Table, options: Options, found: list[str], caveats: list[Caveat]) -> list[str]:
     roles = [table.column(name) for name in (options.group, options.pair) if name]
-    taken = {*roles, *table.select([*options.strata, *options.ignore, *options.minus])}
+    taken = {*roles, *found, *table.select([*options.strata, *options.ignore, *options.minus])}
     outcomes = [
         name for name in table.select(options.outcomes) or table.columns if name not in taken
     ]
@@ -116,7 +154,9 @@ def _possible_groups(outcomes: list[str], values: Floats) -> list[Caveat]:
     return [Caveat("possible_group", message, rows)] if 0 < len(rows) < len(outcomes) else []
 
 
-def _two_labels(place: str, names: tuple[str, ...], options: Options) -> tuple[str, str]:
+def _comparisons(place: str, names: tuple[str, ...], options: Options) -> list[tuple[str, str]]:
+    """Each is a control and a treatment."""
+
     def group(wanted: str | None) -> str | None:
         name = spelt(wanted, names) if wanted else None
         if wanted and name is None:
@@ -129,14 +169,15 @@ def _two_labels(place: str, names: tuple[str, ...], options: Options) -> tuple[s
     if control is None and (len(usual) == 1 or len(names) == 2):
         control = (usual or rest)[0]
         rest.remove(control)
-    if treatment is None and len(rest) == 1:
-        treatment = rest[0]
-    if control is None or treatment is None or control == treatment:
-        cure = "Name two with `control` and `treatment`." if len(names) > 1 else "Two are needed."
-        if control and not treatment and rest:
-            cure = f"Name the one to compare with {control!r} in `treatment`."
-        raise InputError(f"{place} holds {plural(len(names), 'group')}: {listing(names)}. {cure}")
-    return control, treatment
+    if len(names) < 2 or (control is not None and control == treatment):
+        groups = f"{plural(len(names), 'group')}: {listing(names)}"
+        raise InputError(f"{place} holds {groups}. Two different ones are needed.")
+    count = len(rest) if control or treatment else math.comb(len(names), 2)
+    cure = "Name two groups with `control` and `treatment`, or only the control."
+    check_limit(place, 1 if control and treatment else count, MOST_COMPARISONS, "comparisons", cure)
+    if control is None and treatment is None:
+        return list(combinations(names, 2))
+    return list(product([control] if control else rest, [treatment] if treatment else rest))
 
 
 def _paired(

@@ -250,7 +250,8 @@ def _sections(findings: Findings) -> Iterator[Section]:
 
 def _chance(findings: Findings) -> Iterator[Block]:
     options, joint = findings.options, findings.frames["joint"]
-    yield _NULLS[options["resampling"]].format(unit="cluster" if options["cluster"] else "row") + (
+    clustered = any(name != "none" for name in options["cluster"])
+    yield _NULLS[options["resampling"]].format(unit="cluster" if clustered else "row") + (
         " That shows how far a whole curve strays when there is nothing to find. The test cannot "
         "tell an effect from a confounder that the specifications leave out."
     )

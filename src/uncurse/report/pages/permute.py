@@ -32,7 +32,9 @@ def page(findings: Findings) -> Page:
     return Page(
         "Which outcomes really differ",
         subtitle=_comparison(findings),
-        opening=verdict(findings, formats.plural(len(table), "outcome")),
+        opening=verdict(
+            findings, formats.plural(len(table), "test" if "outcome" in table else "outcome")
+        ),
         figures=[
             *counts(findings, "step-down max-T"),
             KeyFigure("Shuffles", formats.count(facts["permutations"]), how),
@@ -47,14 +49,17 @@ def _comparison(findings: Findings) -> str:
     parts = [formats.plural(facts["units"], "pair" if facts["layout"] == "pairs" else "row")]
     if facts["strata"] > 1:
         parts[0] += f" in {facts['strata']:,} strata"
-    if options["group"]:
+    if facts.get("comparisons", 1) > 1:
+        sides = facts["treatment"] or "each", facts["control"] or "each other"
+        parts = [f"{options['group']} = {sides[0]} minus {sides[1]}"]
+    elif options["group"]:
         parts.insert(0, f"{options['group']} = {facts['treatment']} minus {facts['control']}")
     else:
         parts.insert(0, "Differences" if options["minus"] else "Means")
     if options["null"] or not options["group"]:
         parts[0] += f" against {options['null']:g}"
-    sides = {"greater": "one-sided (higher)", "less": "one-sided (lower)"}
-    parts.append(sides.get(options["alternative"], "two-sided"))
+    tails = {"greater": "one-sided (higher)", "less": "one-sided (lower)"}
+    parts.append(tails.get(options["alternative"], "two-sided"))
     return ", ".join([*parts, *(["by ranks"] if options["statistic"] == "rank" else [])])
 
 

@@ -1,0 +1,92 @@
+"""False positives and power of `multiverse` on dated series whose noise carries over.
+
+python benchmarks/multiverse_serial.py [WORLD ...] [--runs 2000] [--effect 0]
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import uncurse
+from uncurse.stats.student import two_sided
+
+WORLDS = {
+    "ar_0.9": {},
+    "ar_0.5": {"ar": 0.5},
+    "independent": {"ar": 0.0},
+    "random_walks": {"ar": 1.0},
+    "one_year": {"rows": 52},
+    "drift_and_noise": {},
+    "seasons": {"ar": 0.5},
+    "before_and_after": {"ar": 0.7},
+    "counts": {},
+    "panel": {"rows": 20},
+    "own_function": {},
+}
+
+
+def drifting(rng, count, rows, ar):
+    return lfilter([1], [1, -ar], rng.normal(size=(count, rows + 100)))[:, 100:]
+
+
+def world(name, rng, effect, rows=156, ar=0.9):
+    units = 30 if name == "panel" else 1
+    y, x, a, b = drifting(rng, 4 * units, rows, ar).reshape(4, -1)
+    week = np.tile(np.arange(rows), units)
+    if name == "drift_and_noise":
+        y, x = (each + rng.normal(0, 2, rows) for each in (y, x))
+    if name == "seasons":
+        y, x = (each + 1.5 * np.sin(2 * np.pi * (week / 52 + rng.random())) for each in (y, x))
+    if name == "before_and_after":
+        x = 1.0 * (week >= 100)
+    y = y + effect * x
+    if name == "counts":
+        y = rng.poisson(np.exp(2 + 0.15 * y))
+    dates = pd.Timestamp("2022-01-03") + pd.to_timedelta(7 * week, unit="D")
+    frame = pd.DataFrame({"week": dates, "y": y, "x": x, "a": a, "b": b})
+    return frame.assign(store=np.arange(units).repeat(rows)) if units > 1 else frame
+
+
+def t_test(y, x):
+    x, y = x - x.mean(), y - y.mean()
+    slope = x @ y / (x @ x)
+    return slope, np.sqrt(((y - slope * x) ** 2).sum() / (len(y) - 2) / (x @ x))
+
+
+def slope(data):
+    return t_test(data["y"].to_numpy(), data["x"].to_numpy())
+
+
+def rivals(frame, ar):
+    """Least squares, and generalised least squares that is told the true AR(1) coefficient."""
+    y, x = frame["y"].to_numpy() * 1.0, frame["x"].to_numpy()
+    tests = t_test(y, x), t_test(y[1:] - ar * y[:-1], x[1:] - ar * x[:-1])
+    return [two_sided(estimate / se, len(y) - 3) <= 0.05 for estimate, se in tests]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("worlds", nargs="*", default=list(WORLDS))
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--effect", type=float, default=0.0)
+    arguments = parser.parse_args()
+    print("| World | Joint test | Best p, adjusted | Single p | Least squares | Told the AR(1) |")
+    for name in arguments.worlds:
+        options = {"outcome": "y", "treatment": "x", "candidates": ["a", "b"], "resamples": 199}
+        if name == "counts":
+            options["regression"] = "poisson"
+        if name == "own_function":
+            options = {"analysis": slope, "resamples": 99}
+        rejected = []
+        for run in range(arguments.runs):
+            frame = world(name, np.random.default_rng([8, run]), arguments.effect, **WORLDS[name])
+            result = uncurse.multiverse(frame, **options, seed=run, workers=1)
+            own = result.joint_p <= 0.05, result.best_adjusted <= 0.05, result.significant_share
+            rejected.append([*own, *rivals(frame, WORLDS[name].get("ar", 0.9))])
+        print(f"| {name} |", " | ".join(f"{x:.1%}" for x in np.mean(rejected, 0)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

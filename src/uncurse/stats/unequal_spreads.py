@@ -1,0 +1,96 @@
+"""Where two groups differ in spread, so that shuffles misjudge Welch's t.
+
+A shuffle mixes the groups' rows, and so gives both one spread. But if a small group is the noisy
+one, its few rows alone set the standard error, and the real t has longer tails than any shuffle's.
+The largest of many such statistics lies far out in those tails.
+
+Outcomes are in rows throughout, and gaps are NaN.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.student import one_sided, two_sided
+
+_EVIDENT = 0.01
+_MATTERS = 1.3
+"""The ratio of spreads below which shuffles are as good as right."""
+_SOME_OUTCOMES = 0.1
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    values: Floats
+    """Residuals in units of their own group's deviation, which are fit to be shuffled."""
+    df: Floats
+    """Satterthwaite's degrees of freedom for each outcome's real t."""
+    shuffled_df: Floats
+    """The same if the spreads were equal."""
+
+    def as_shuffled(self, t: Floats) -> Floats:
+        """The t that is as rare among shuffles as each real one is."""
+        return _matched(t, self.df, self.shuffled_df)
+
+    def as_real(self, t: Floats) -> Floats:
+        """The reverse, for a typical outcome."""
+        return _matched(t, float(np.median(self.shuffled_df)), float(np.median(self.df)))
+
+
+def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
+    """`residuals` are about the fitted means. Every outcome has two values in each group.
+
+    Spreads differ if Brown and Forsythe's test finds it for the rows' average distances from their
+    group's median, or for many single outcomes.
+    """
+    sides = residuals[:, treated], residuals[:, ~treated]
+    count = np.array([(~np.isnan(side)).sum(axis=1) for side in sides])
+    medians = np.array([_medians(side) for side in sides])
+    sizes = np.abs(residuals - medians[1 - treated].T) * np.sqrt(count / (count - 1))[1 - treated].T
+    sizes /= np.maximum(np.nanmean(sizes, axis=1, keepdims=True), 1e-300)
+    known = ~np.isnan(sizes)
+    by_row = np.nansum(sizes, axis=0) / np.where(known.any(axis=0), known.sum(axis=0), np.nan)
+    overall = _differ(by_row[None], treated, _EVIDENT)[0]
+    if not overall and _differ(sizes, treated, _EVIDENT / 10).mean() < _SOME_OUTCOMES:
+        return None
+    variance = np.array([np.nansum(side**2, axis=1) for side in sides]) / (count - 1)
+    variance = np.maximum(variance, 1e-12 * variance.max(axis=0) + 1e-150)
+    # An outcome that is constant within groups has no spread to rescale, and any values will do.
+    values = residuals / np.sqrt(variance)[1 - treated].T + 1e-9 * treated
+    variance /= variance.max(axis=0)
+    # A t is largest when its noisy group looked quiet by luck, which also overstates its degrees
+    # of freedom. So it gets no more than the outcomes' typical spreads imply.
+    own, typical = (
+        _satterthwaite(each / count, count)
+        for each in (variance, np.median(variance, axis=1, keepdims=True))
+    )
+    return Rescaled(values, np.minimum(own, typical), _satterthwaite(1 / count, count))
+
+
+def _medians(values: Floats) -> Floats:
+    """NumPy's own is slow where there may be gaps."""
+    ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1)
+
+
+def _differ(sizes: Floats, treated: Bools, alpha: float) -> Bools:
+    sides = sizes[:, treated], sizes[:, ~treated]
+    count = np.array([(~np.isnan(side)).sum(axis=1) for side in sides])
+    mean = np.array([np.nanmean(side, axis=1) for side in sides])
+    free = count.sum(axis=0) - 2
+    within = np.nansum((sizes - mean[1 - treated].T) ** 2, axis=1) / free
+    t = (mean[0] - mean[1]) / np.sqrt(within * (1 / count).sum(axis=0) + 1e-20)
+    # Two rows lie equally far from their mean, so the tiniest groups' sizes would seem certain.
+    large = (mean.max(axis=0) > _MATTERS * mean.min(axis=0)) & (free > 4)
+    return np.asarray(large & (two_sided(t, free) < alpha))
+
+
+def _satterthwaite(variance_of_mean: Floats, count: Floats) -> Floats:
+    spread = (variance_of_mean**2 / (count - 1)).sum(axis=0)
+    return np.asarray(variance_of_mean.sum(axis=0) ** 2 / spread)
+
+
+def _matched(t: Floats, df: Floats | float, new_df: Floats | float) -> Floats:
+    return np.asarray(-np.sign(t) * stdtrit(new_df, np.maximum(one_sided(np.abs(t), df), 1e-100)))
