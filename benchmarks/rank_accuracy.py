@@ -48,6 +48,13 @@ def batting(folder):
                 ((table[c][both] - later) ** 2).sum() - noise for c in ("raw", "estimate")
             )
             print(f"Batting, {name}, {options or 'defaults'}: {pooled / raw:.3f}")
+        years = seasons.groupby("year")
+        tables = (
+            uncurse.rank(r, successes="hits_1", trials="at_bats_1", **options) for _, r in years
+        )
+        alone = pd.concat(each.table["estimate"] for each in tables)
+        error = ((alone[both] - later) ** 2).sum() - noise
+        print(f"Batting, a season at a time, {options or 'defaults'}: {error / raw:.3f}")
 
 
 def efron_morris(folder):

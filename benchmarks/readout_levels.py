@@ -68,15 +68,17 @@ def snapshots(rng, lift):
     return running(frame), COUNTS, mantel_haenszel(frame)[-1]
 
 
-def ramp_by_day(rng, lift):
+def ramp_by_day(rng, lift, visitors=2000):
     """The share in B rises from 5% to 50% while the rate rises from 4% to 8%."""
     shares = np.repeat([0.05, 0.2, 0.5], [4, 4, 6])
-    frame = daily(rng, [lift], shares=shares, rates=np.linspace(0.04, 0.08, DAYS))
+    frame = daily(
+        rng, [lift], shares=shares, rates=np.linspace(0.04, 0.08, DAYS), visitors=visitors
+    )
     return frame, COUNTS, mantel_haenszel(frame)[-1]
 
 
 def ramp_by_user(rng, lift):
-    frame, _, z = ramp_by_day(rng, lift)
+    frame, _, z = ramp_by_day(rng, lift, 1000)
     rows = frame.loc[frame.index.repeat(frame["visitors"])]
     converted = rows.groupby(level=0).cumcount().to_numpy() < rows["conversions"].to_numpy()
     rows = rows[["date", "arm"]].reset_index(drop=True).assign(converted=converted)
@@ -88,11 +90,15 @@ def excludes_zero(rows):
 
 
 def exports(runs=2000):
-    """One look, at a fixed end. By default a dated test's interval allows for more looks."""
+    """One look, at a fixed end. By default a dated test's interval allows for more looks.
+
+    Two of the worlds get a quarter of the runs, power an eighth, and the default a sixteenth.
+    """
     print("| Input | False wins | Alternative | Power | Alternative | By default: false | Power |")
     for world in (clicks_per_pageview, a_row_per_pageview, snapshots, ramp_by_user, ramp_by_day):
         cells = []
-        for lift, count in ((0, runs), (0.13, runs // 4)):
+        nulls = runs // 4 if world in (a_row_per_pageview, ramp_by_day) else runs
+        for lift, count in ((0, nulls), (0.13, runs // 8)):
             rng, found = np.random.default_rng([1, int(100 * lift)]), []
             for _ in range(count):
                 frame, options, z = world(rng, lift)
@@ -100,7 +106,7 @@ def exports(runs=2000):
                 found.append([excludes_zero(row), abs(z) > 1.645])
             cells += list(np.mean(found, axis=0))
             if "date" in frame:
-                worlds = (world(rng, lift)[:2] for _ in range(count // 8))
+                worlds = (world(rng, lift)[:2] for _ in range(runs // 16))
                 results = (uncurse.rank(f, draws=100, **given) for f, given in worlds)
                 cells.append(np.mean([excludes_zero(each.table.loc["B"]) for each in results]))
             else:

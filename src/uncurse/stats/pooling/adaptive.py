@@ -1,4 +1,9 @@
-"""A population of any shape, skewed or lumpy, for inputs with enough rows to show one."""
+"""A population of any shape, skewed or lumpy, for inputs with enough rows to show one.
+
+It is a mixture of fixed normal curves, whose weights w are fitted by EM:
+w_c <- (sum_i w_c f_ci / sum_d w_d f_di + prior_c) / (rows + prior), where f (curves, rows) holds
+each row's density under each curve. Cross-validation decides its weight beside the simpler shapes.
+"""
 
 import numpy as np
 from scipy.special import expit

@@ -1,4 +1,11 @@
-"""Many small tests at once. Each has its own level and spread; the spreads share a distribution."""
+"""Many small tests at once. Each has its own level and spread; the spreads share a distribution.
+
+For row i of group g, the true value is level_g + x_i'beta + tau_g e_i, where e has one of the
+shapes of `populations` and log tau_g is normal, but for a share of groups whose tau is zero.
+Each group's evidence is found for every tau on a grid, with its level integrated out. A
+distribution of tau is then a vector of chances on that grid, and its likelihood the product over
+groups of chances times evidence. Distributions and shapes are averaged by that likelihood.
+"""
 
 from dataclasses import replace
 from itertools import pairwise, product
@@ -28,6 +35,8 @@ _NULL_SHARES = (0.0, 0.4, 0.8)
 """Shares of groups whose rows do not differ at all."""
 _STANDOUTS = 3
 """How many groups are expected to have a far wider spread than the rest."""
+_LONE_OUTLIERS, _MOST_OUTLIERS = 6, 0.08
+"""How many rows may lie far from their group whatever its spread, and their largest share."""
 
 
 class _Groups(NamedTuple):
@@ -127,6 +136,9 @@ def _fit(sample: Sample, groups: _Groups, scales: Scales, start: Floats, shared:
     shapes = [NORMAL]
     if not shared and groups.sizes.max() >= _FEWEST_FOR_TAILS:
         shapes = _shapes(sample, groups, scales, start)
+    if not shared and len(groups.of_row) <= _ROWS_AT_ONCE:
+        share = min(_LONE_OUTLIERS / len(groups.of_row), _MOST_OUTLIERS)
+        shapes = [each if each.outliers else _with_outlier(each, share) for each in shapes]
     fits = [_fit_shape(sample, groups, scales, start, shape, shared) for shape in shapes]
     weight = normalised(np.array([fit.log_weight for fit in fits]))
     chance = np.vstack([share * fit.chance for share, fit in zip(weight, fits, strict=True)])

@@ -1,4 +1,9 @@
-"""Fits one population to all the rows."""
+"""Fits one population to all the rows.
+
+Row i's true value is x_i'beta + tau e_i, seen through its likelihood, where e has one of several
+shapes. `centre` integrates beta out, and `learning` weighs each shape and tau by its marginal
+likelihood. A row's posterior is the mixture of its posteriors under each, with those weights.
+"""
 
 from typing import Literal
 

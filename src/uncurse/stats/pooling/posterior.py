@@ -1,4 +1,10 @@
-"""What is believed about every row once its population is learnt."""
+"""What is believed about every row once its population is learnt.
+
+Under one normal component N(m, v) of a population, an estimate y with variance s^2 has the
+posterior N(k m + (1 - k) y, k v), where k = s^2 / (s^2 + v) is `kept`. The component's weight is
+its prior one times the density of y under N(m, v + s^2). Summaries are those of this mixture, with
+quantiles found by Newton's method. Joint draws also share each draw's population and centre.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace

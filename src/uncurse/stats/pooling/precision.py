@@ -2,6 +2,11 @@
 
 Small cells are often not like large ones: weak players get few at-bats, and poor creatives lose
 their budget. Pulling them towards the mean of the large cells would then be wrong.
+
+With u_i a row's centred log standard error, its true value is centre + f(u_i) + exp(power u_i) e_i,
+where f is a line plus Gaussian bumps whose heights have normal priors. Each
+choice of those priors, and of the power, is scored by its marginal likelihood, with the spread of
+e integrated out on a grid.
 """
 
 from dataclasses import replace
@@ -16,11 +21,15 @@ from uncurse.stats.pooling.learning import Guess, Scales, normalised
 from uncurse.stats.pooling.likelihoods import Counts, Estimates, Likelihood
 from uncurse.stats.pooling.populations import Populations, Shape
 
-BENDS = 4
+BENDS = 7
 FEWEST_FOR_CURVES = 60
 _DOUBT = 0.15
 """A dependence is adopted only once the chance of there being none falls below this."""
-POWERS = (0.0, -0.5, 0.5, 1.0)
+POWERS = np.array([0.0, -0.5, 0.5, 1.0])
+"""A row's deviation from its centre is in proportion to its standard error to one of these."""
+_POWER_PRIOR = np.array([0.94, 0.02, 0.02, 0.02])
+_POWER_PRIOR_WITH_TREND = np.array([0.35, 0.05, 0.25, 0.35])
+"""Where small rows have another centre they are of another kind, and mostly a more mixed one."""
 
 
 class Dependence(NamedTuple):
@@ -103,7 +112,7 @@ def choose(
     width = columns.shape[1]
     options = [(0.0, 0.0, 0.5), (0.3, 0.0, 0.25), (1.0, 0.0, 0.25)]
     if width > 1:
-        options += [(0.5, 0.5, 0.05), (1.0, 2.0, 0.05)]
+        options += [(0.7, 0.4, 0.1), (1.0, 1.2, 0.05)]
     trends = scales.usual * np.array([[line] + [bend] * (width - 1) for line, bend, _ in options])
     prior_sd = np.hstack([np.tile(centre.prior_sd, (len(trends), 1)), trends])
     design = np.hstack([centre.design, columns])
@@ -111,7 +120,7 @@ def choose(
     count = 8 if width == 1 else 14
     grid = scales.spreads(0, scales.position(min(2 * scales.usual, scales.reach)), count)
 
-    def compare(sample: Sample, prior_sd: Floats, prior: Floats) -> tuple[int, list[Guess]]:
+    def compare(sample: Sample, prior_sd: Floats, prior: Floats) -> tuple[int, Floats, list[Guess]]:
         populations = Populations.scaled(
             shape, np.tile(grid, len(prior)), scales.noise, scales.reach
         )
@@ -121,9 +130,9 @@ def choose(
         chance = normalised(_log_areas(log) + np.log(prior))
         peaks = log.argmax(axis=1) + count * np.arange(len(prior))
         best = 0 if chance[0] > _DOUBT else 1 + int(chance[1:].argmax())
-        return best, [(fit.mean[peak], fit.variance[peak]) for peak in peaks]
+        return best, chance, [(fit.mean[peak], fit.variance[peak]) for peak in peaks]
 
-    best, guesses = compare(sample, prior_sd, np.array([option[2] for option in options]))
+    best, _, guesses = compare(sample, prior_sd, np.array([option[2] for option in options]))
     if best and too_good(sample, guesses[best][0]):
         return [Dependence(trends[0], 0.0, guesses[0], errors_follow_estimates=True)]
     steps = [Dependence(trends[at], 0.0, guesses[at]) for at in sorted({0, best})]
@@ -131,12 +140,18 @@ def choose(
     if width == 1:
         return steps
     stretch = np.repeat(np.exp(np.outer(POWERS, error)), count, axis=0)
-    power, guesses = compare(
+    power, chance, guesses = compare(
         replace(sample, stretch=stretch),
         np.tile(prior_sd[best], (len(POWERS), 1)),
-        np.array([0.94, 0.02, 0.02, 0.02]),
+        _POWER_PRIOR_WITH_TREND if best else _POWER_PRIOR,
     )
-    return [*steps, Dependence(trends[best], POWERS[power], guesses[power])] if power else steps
+    if best:
+        # Noisy rows seldom settle their own spread, so the powers are averaged rather than tested.
+        average = round(float(chance @ POWERS), 1)
+        return [steps[0], Dependence(trends[best], average, guesses[int(chance.argmax())])]
+    return (
+        [*steps, Dependence(trends[best], float(POWERS[power]), guesses[power])] if power else steps
+    )
 
 
 def _log_areas(log: Floats) -> Floats:

@@ -1,4 +1,8 @@
-"""Who is best: chances, rank intervals and losses, from joint draws of the true values."""
+"""Who is best: chances, rank intervals and losses, from joint draws of the true values.
+
+Of draws shaped (count, groups, size), a row's chance of being best is the share in which it leads
+its group, and its expected loss the mean of (best - own).
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

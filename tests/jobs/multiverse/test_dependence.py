@@ -1,0 +1,105 @@
+"""Series, panels and repeated users, which the user did not declare."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import uncurse
+
+
+def series(seed=0, rows=120, ar=0.9):
+    values = lfilter([1], [1, -ar], np.random.default_rng(seed).normal(size=(3, rows + 50)))[:, 50:]
+    frame = pd.DataFrame(values.T, columns=["y", "x", "a"])
+    return frame.assign(week=pd.date_range("2022-01-03", periods=rows, freq="7D"))
+
+
+def run(frame, **options):
+    given = {"outcome": "y", "treatment": "x", "candidates": "a", "resamples": 99}
+    return uncurse.multiverse(frame, **given | options)
+
+
+def codes(result):
+    return [caveat.code for caveat in result.caveats]
+
+
+def test_unrelated_drifting_series_are_seldom_significant():
+    results = [[run(series(seed), time=t).joint_p for t in (None, "none")] for seed in range(40)]
+    allowed, ignored = (np.array(results) <= 0.05).sum(axis=0)
+    # At 5%, more than 7 of 40 happens once in 1,400 tries.
+    assert allowed <= 7 < ignored
+
+
+def test_the_estimate_is_that_of_generalised_least_squares():
+    frame = series(rows=1500)
+    frame["y"] += 0.5 * frame["x"]
+    y, x = (frame[name].to_numpy() for name in "yx")
+    y, x = y[1:] - 0.9 * y[:-1], x[1:] - 0.9 * x[:-1]
+    (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
+    row = run(frame).table.iloc[0]
+    assert row["se"] == pytest.approx(covariance[0, 0] ** 0.5, rel=0.05)
+    assert row["estimate"] == pytest.approx(slope, abs=0.3 * row["se"])
+    assert row["autocorrelation"] == pytest.approx(0.9, abs=0.05)
+
+
+def test_any_order_and_any_calendar_give_one_answer():
+    frame = series()
+    expected, steps = run(frame).table, np.arange(len(frame))
+    bare = frame.drop(columns="week")
+    for rows in (
+        frame,
+        bare.assign(week=steps + 1),
+        bare.assign(year=2000 + steps // 12, month=1 + steps % 12),
+        bare.assign(at=pd.date_range("2024-01-01", periods=len(frame), freq="h")),
+    ):
+        pd.testing.assert_frame_equal(run(rows.sample(frac=1, random_state=0)).table, expected)
+
+
+def test_a_control_that_explains_the_drift_leaves_plain_least_squares():
+    frame = series(rows=400)
+    frame["y"] = frame["a"] + np.tile([1, 1, -1, -1], 100) * np.random.default_rng(0).random(400)
+    table, plain = (run(frame, time=time).table for time in (None, "none"))
+    assert table["autocorrelation"].iloc[0] > 0.6
+    assert table["estimate"].iloc[1] == plain["estimate"].iloc[1]
+
+
+def test_counts_keep_their_estimates_and_get_wider_errors():
+    frame = series().assign(y=lambda rows: np.exp(3 + 0.1 * rows["y"]).round())
+    table, plain = (run(frame, regression="poisson", time=time).table for time in (None, "none"))
+    assert table["estimate"].tolist() == plain["estimate"].tolist()
+    assert (table["se"] > 1.5 * plain["se"]).all()
+
+
+def test_panels_and_repeated_users_are_clustered():
+    panel = pd.concat([series(seed, 8).assign(state=f"s{seed}") for seed in range(25)])
+    expected = run(panel, cluster="state").table
+    users = panel.drop(columns="week").rename(columns={"state": "user_id"})
+    for frame in (panel, users):
+        pd.testing.assert_frame_equal(run(frame).table, expected)
+        assert "clustered" not in codes(run(frame, cluster="none"))
+    few = pd.concat([series(seed, 60).assign(state=f"s{seed}") for seed in range(3)])
+    assert "serial_correlation" in codes(run(few, fixed_effects="state"))
+
+
+def test_a_treatment_that_only_dates_decide_is_clustered_in_time():
+    frame = pd.concat([series(rows=50)] * 20).assign(a=np.random.default_rng(0).normal(size=1000))
+    table, plain = (run(frame, cluster=cluster).table for cluster in ((), "none"))
+    assert (table["se"] > 3 * plain["se"]).all()
+
+
+def test_an_own_analysis_of_a_series_is_resampled_in_blocks():
+    def level(data):
+        return data["y"].mean()
+
+    blocks, rows = (uncurse.multiverse(series(), analysis=level, time=t) for t in (None, "none"))
+    assert blocks.table["se"].iloc[0] > 2.5 * rows.table["se"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("untreated", "treated"),
+    [("control", "B"), ("Placebo", "Drug"), ("not exposed", "exposed"), ("before", "after")],
+)
+def test_the_label_of_no_treatment_counts_as_zero(untreated, treated):
+    arm = np.arange(40) % 2
+    frame = pd.DataFrame({"x": np.where(arm, treated, untreated), "y": 5 * arm + np.arange(40) % 3})
+    assert run(frame, candidates=()).median == pytest.approx(5, abs=0.1)
