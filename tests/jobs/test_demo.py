@@ -10,7 +10,7 @@ def test_the_demo_shows_the_truth_and_leaves_a_table_that_gives_its_answer(tmp_p
     assert "True ROI" in capsys.readouterr().out
     demo = uncurse.load(tmp_path)
     table = demo.table
-    np.testing.assert_array_equal(table["truth"], simulate_business(0).roi)
+    np.testing.assert_array_equal(table["truth"], simulate_business(0, "hidden_demand").roi)
     assert table["truth"].between(table["low"], table["high"]).sum() >= 4
     roles = {name: demo.options[name] for name in ("outcome", "spend", "controls", "candidates")}
     again = uncurse.mmm(tmp_path / "data.csv", **roles, grid=False)

@@ -51,7 +51,8 @@ def test_workers_change_nothing_and_seeds_share_nothing():
 def test_units():
     table = national()
     same_roi(fit(table.assign(price=table["price"] * 1e9)))
-    same_roi(fit(table.assign(sales=table["sales"] * 100)), times=100)
+    plain, scaled = (fit(table.assign(sales=table["sales"] * k), money=False) for k in (1, 128))
+    np.testing.assert_allclose(scaled.table[ROI], 128 * plain.table[ROI])
     table[["sales", *CHANNELS]] *= 100
     same_roi(fit(table))
 
@@ -130,7 +131,8 @@ def test_channels_without_spend_get_contributions(paid):
 def test_a_value_turns_conversions_into_money(value):
     table = national().rename(columns={"sales": "orders"}).assign(worth=2)
     result = fit(table, outcome="orders", value=value)
-    np.testing.assert_allclose(result.table[ROI], 2 * plain_fit().table[ROI])
+    doubled = fit(national().assign(sales=2 * table["orders"]))
+    np.testing.assert_allclose(result.table[ROI], doubled.table[ROI])
     assert result.money
 
 

@@ -46,7 +46,9 @@ def test_going_dark():
 
 
 def test_a_lift_is_in_the_units_of_the_outcomes_column():
-    plain, valued = (with_tests(experiment(), value=value).table for value in (None, 4))
+    plain, valued = (
+        with_tests(experiment(), value=value, media_share=0.15).table for value in (None, 4)
+    )
     np.testing.assert_allclose(valued["estimate"], 4 * plain["estimate"])
 
 
@@ -76,7 +78,13 @@ def test_bad_lift_tests(change, message):
 
 
 def test_the_check_tells_a_measurable_channel_from_a_faint_one():
-    result = fit(national(), check=True, refits=24, grid=EIGHT | {"max_specs": 3})
+    result = fit(
+        national(),
+        planned=["tv", "search", "social"],
+        check=True,
+        refits=24,
+        grid=EIGHT | {"max_specs": 3},
+    )
     check, summary = result.check, result.check_summary
     assert check.loc["social", "power"] > 0.7 > check.loc["search", "power"]
     assert check.loc["search", "exaggeration"] > check.loc["social", "exaggeration"]

@@ -32,6 +32,8 @@ def test_every_option_survives_a_new_process(tmp_path):
         **{"roi_prior": "wide", "max_lag": 4, "harmonics": 1, "ess": 50, "level": 0.8, "seed": 3},
         **{"check": True, "refits": 10, "validate": True, "horizon": 4, "origins": 1},
         "growth": False,
+        **{"planned": "tv", "half_life": "tv=0.5:2", "signs": "price=-", "drift": False},
+        **{"half_saturation": {"search": [1e3, 1e5]}, "changes": {"search": [weeks[20]]}},
         "lift_tests": pd.DataFrame([test | {"lift": 150, "se": 100}]),
         "grid": EIGHT | {"max_specs": 2},
     }
@@ -87,7 +89,9 @@ def test_earlier_formats_give_the_numbers_that_their_release_gave(name):
         found["projection"] = projected.table["estimate"]
     for what in released.keys() - {"selected"}:
         np.testing.assert_allclose(found[what], released[what], 1e-4, 1e-7, err_msg=what)
-    assert fitted.predict(market).mean() == pytest.approx(saved.timeline["fitted"].mean(), rel=0.01)
+    assert fitted.predict(market).mean() == pytest.approx(
+        saved.timeline["outcome"].mean(), rel=0.01
+    )
 
 
 def test_a_later_format_is_refused():

@@ -22,7 +22,7 @@ def ranks(seed, regions, tested, sweeps=600):
     model = model._replace(noise=model.noise._replace(shape=6.0, scale=6 * 0.03**2))
     truth, model.series.outcome[:], model.media.lift[:] = oracle.draw_from_prior(model, rng)
     effort = Effort(chains=1, ess=0, rhat=np.inf, first_sweeps=sweeps)
-    fit = Sampler(design, model, effort, np.random.SeedSequence(seed)).fit()
+    fit = Sampler(market, design, model, effort, np.random.SeedSequence(seed)).fit()
     found = {}
     for name, values in truth.items():
         draws = fit[name].reshape(sweeps, -1)

@@ -145,19 +145,22 @@ def draw_from_prior(model, rng):
     outcome = np.einsum("gj,gjt->gt", shared + own, series.basis)
     lifts = rng.normal(size=len(media.lift))
     signed, arms = model.signed, media.arms
-    slopes = rng.exponential(1 / signed.rate) * (rng.random(len(signed.rate)) < signed.chance)
-    for slope, first, count in zip(slopes, signed.first, signed.width, strict=True):
-        if slope:
-            column = signed.columns[first + rng.integers(count)]
-            outcome += slope * column[: outcome.size].reshape(outcome.shape)
+    options = [rng.choice(len(p), p=p) if p.any() else 0 for p in signed.option_chances]
+    picked = range(len(options)), options
+    slopes = rng.exponential(1 / signed.option_rate[picked])
+    slopes *= rng.random(len(options)) < signed.chance
+    rows = signed.option_column[picked]
+    for slope, column in zip(slopes[rows >= 0], signed.columns[rows[rows >= 0]], strict=True):
+        outcome += slope * column[: outcome.size].reshape(outcome.shape)
     for c, own in enumerate(curves):
         quick = quick_response(own, media.exposure[c], model.lags)
         for g in range(regions):
             part = quick[g * stride :][:periods]
             before = part[: model.lags].mean()
             effect = with_tail(own, part, before) * heights[c]
-            height = share[c] * regional[c, g] * media.total[c, g] / (effect @ series.observed[g])
-            outcome[g] += height * effect
+            unit = regional[c, g] * media.total[c, g] / (effect @ series.observed[g])
+            height = share[c] * unit
+            outcome[g] += (height + unit * slopes[c] * (rows[c] < 0)) * effect
             for a in np.flatnonzero((arms.channel == c) & (arms.region == g)):
                 during, other = slice(arms.first[a], arms.first[a] + arms.periods[a]), part.copy()
                 other[during] = quick[arms.start[a] :][: arms.periods[a]]

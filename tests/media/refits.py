@@ -23,7 +23,7 @@ def left_out_log_density(market, choices, assumed, period, sweeps):
         regional_shrinkage=flat,
     )
     effort = Effort(chains=2, ess=0, rhat=np.inf, first_sweeps=sweeps // 2)
-    fit = Sampler(design, model, effort, np.random.SeedSequence(period)).fit()
+    fit = Sampler(market, design, model, effort, np.random.SeedSequence(period)).fit()
     misses = fit["coefficients"][:, 0, -1] * np.nanmean(market.outcome)
     width = 0.1 * np.subtract(*np.quantile(misses, [0.84, 0.16])) / 2
     return np.log(np.mean(np.exp(-0.5 * (misses / width) ** 2)) / (width * np.sqrt(2 * np.pi)))

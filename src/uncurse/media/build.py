@@ -1,5 +1,7 @@
 """From a market and its design to the unit-free arrays that the sampler reads."""
 
+from itertools import product
+
 import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
@@ -7,6 +9,7 @@ from uncurse.media.curve_priors import curve_prior
 from uncurse.media.design import Design
 from uncurse.media.market import Market
 from uncurse.media.model import (
+    MIMIC,
     DriftPrior,
     LiftArms,
     Media,
@@ -80,14 +83,18 @@ def _media(market: Market, design: Design, length: int) -> Media:
     end = regions * (lag + length)
     for number, test in enumerate(market.tests):
         spans = market.spans[test.periods]
-        for channel, by_region in zip(test.channels, test.exposure, strict=True):
-            for region, other_arm in zip(test.regions, by_region, strict=True):
+        for weight, exposure in test.arms(market):
+            for (k, channel), (g, region) in product(
+                *map(enumerate, (test.channels, test.regions))
+            ):
                 piece = np.zeros((channels, lag + len(spans)))
                 piece[channel, :lag] = relative[channel, region, test.start :][:lag]
-                piece[channel, lag:] = other_arm / spans / design.exposure_units[region, channel]
+                piece[channel, lag:] = (
+                    exposure[k, g] / spans / design.exposure_units[region, channel]
+                )
                 pieces.append(piece)
                 arms.append((number, channel, region, test.start, len(spans), end))
-                weights.append(design.levels[region] * spans.mean() / test.scale)
+                weights.append(weight * design.levels[region] * spans.mean() / test.scale)
                 end += piece.shape[1]
 
     total = design.total * market.regional_split / design.levels[:, None]
@@ -116,18 +123,24 @@ def _signed(market: Market, design: Design, length: int, arms: int) -> SignedTer
     regions, _, channels = market.spend.shape
     signed = [(term, term.prior) for term in design.terms if isinstance(term.prior, Signed)]
     count = channels + sum(prior.channel is None for _, prior in signed)
-    first, width = np.zeros((2, count), dtype=np.int64)
-    chance, rate = np.zeros(count), np.ones(count)
+    shape = (count, max((t.width + len(p.mimic_means) for t, p in signed), default=1))
+    chance, chances = np.zeros(count), np.zeros(shape)
+    rows, means = np.full(shape, MIMIC), np.ones(shape)
     start, unowned = 0, iter(range(channels, count))
     for term, prior in signed:
-        s = next(unowned) if prior.channel is None else prior.channel
-        first[s], width[s], chance[s] = start, term.width, prior.chance
-        rate[s] = 1 / abs(prior.mean * design.deviation)
-        start += term.width
+        s, own = next(unowned) if prior.channel is None else prior.channel, term.width
+        mimics = slice(own, own + len(prior.mimic_means))
+        chance[s], rows[s, :own] = prior.chance, np.arange(start, start := start + own)
+        chances[s, :own], means[s, :own] = (
+            (1 - prior.mimic_chance) / own,
+            abs(prior.mean) * design.deviation,
+        )
+        chances[s, mimics] = prior.mimic_chance / max(len(prior.mimic_means), 1)
+        means[s, mimics] = prior.mimic_means
     values = columns_of([term for term, _ in signed], market, design.log_size(market))
     columns = _pad((values * column_places(design)[2]).transpose(2, 0, 1), length)
     flat = _pad(columns.reshape(start, regions * length), padded(regions * length + arms))
-    return SignedTerms(flat, first, width, chance, rate)
+    return SignedTerms(flat, chance, chances, rows, 1 / means)
 
 
 def _shrinkage(terms: list[Term], deviation: float) -> tuple[Shrinkage, Shrinkage]:

@@ -22,6 +22,7 @@ from uncurse.media.model import (
     TAIL,
     CurvePrior,
 )
+from uncurse.media.share_prior import Z90
 from uncurse.stats.arrays import Floats
 
 _Z = np.arange(-COORDINATE_REACH, COORDINATE_REACH + 1e-9, 1 / KNOTS_PER_UNIT)
@@ -35,21 +36,56 @@ _MOST_RETAINED = 0.85
 _SHALLOW_STRETCH = 4.0
 """A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
 
-# By block: each variant's formula, and its chance.
-_FORMS = np.array([[0.0, 1, 2, 3], [0, 1, 2, 0], [0, 0, 0, 0]])
-_CHANCES = np.array([[1.0, 1, 1, 1], [1, 1, 1, 0], [1, 0, 0, 0]])
-_SATURATES_FIRST = np.zeros(4)
+_STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.12, 0.5)
+_FEW_BURSTS, _MANY_BURSTS = 6.0, 40.0
+
+# By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
+# late, the last three saturations come before the carryover, and the second tail is a real one.
+_FORMS = np.array([[0.0, 1, 2, 3, 1, 0], [0, 1, 2, 0, 1, 2], [0, 0, 0, 0, 0, 0]])
+_CHANCES = np.array([[1, 1, 1, 1, 0.3, 0], [1, 1, 1, 0.35, 0.35, 0.35], [1, 0, 0, 0, 0, 0]])
+_SATURATES_FIRST = np.array([0.0, 0, 0, 1, 1, 1])
+_LATE, _HILLS = 4, _FORMS[SATURATION] == SATURATIONS.index("hill")
 
 
 def curve_prior(market: Market, design: Design, choices: Specification) -> CurvePrior:
     channels = market.spend.shape[2]
     unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
-    quantiles = np.tile(_default_quantiles(unit), (channels, 1, 1, 1, 1))
-    chances = np.tile(_CHANCES, (channels, 1, 1))
-    prior = CurvePrior(
-        chances, _FORMS, _SATURATES_FIRST, quantiles, np.full(channels, _SHALLOW_STRETCH)
-    )
-    return pinned(prior, choices)
+    quantiles = np.tile(_default_quantiles(unit, market.per_year), (channels, 1, 1, 1, 1))
+    chances, stretch = np.tile(_CHANCES, (channels, 1, 1)), np.full(channels, _SHALLOW_STRETCH)
+    for c, steepest in enumerate(_steepest_slopes(market)):
+        quantiles[c, SATURATION, _HILLS, 1] = _hill_slopes(steepest)
+    chances[:, TAIL, 1] = _tail_odds(market) * (market.max_lag > 0)
+    for c, known in market.known.items():
+        if known.half_life is not None:
+            quantiles[c, CARRYOVER, :, 0] = _log_normal(*known.half_life) / math.log(2)
+            chances[c, CARRYOVER, _LATE] = chances[c, TAIL, 1] = 0.0
+            chances[c, CARRYOVER, 1:] *= 1e-9  # Left only for a specification that pins them.
+        if known.half_saturation is not None:
+            typical = design.exposure_units[:, c].sum()
+            quantiles[c, SATURATION, :, 0] = _log_normal(*known.half_saturation) / typical
+            stretch[c] = 0.0
+    return pinned(CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch), choices)
+
+
+def _tail_odds(market: Market) -> Floats:
+    """(channels,): brands are built in bursts, while steady spend mostly harvests demand."""
+    exposure = market.observed_exposure.sum(axis=0)[market.observed.any(axis=0)]
+    variation = exposure.std(axis=0) / exposure.mean(axis=0)
+    return np.asarray(np.interp(variation, _STEADY_AND_BURSTY, _TAIL_ODDS))
+
+
+def _log_normal(low: float, high: float) -> Floats:
+    return np.asarray(math.sqrt(low * high) * (high / low) ** (_Z / (2 * Z90)))
+
+
+def _steepest_slopes(market: Market) -> Floats:
+    """(channels,): an S-curve that rests on a few bursts is a guess at their sizes' noise.
+
+    The effective number of active weeks is (sum x)^2 / sum x^2.
+    """
+    exposure = market.observed_exposure.sum(axis=0)
+    weeks = exposure.sum(axis=0) ** 2 / (exposure**2).sum(axis=0) * min(52 / market.per_year, 1)
+    return np.asarray(np.interp(weeks, [_FEW_BURSTS, _MANY_BURSTS], [1.1, STEEPEST_SLOPE]))
 
 
 def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
@@ -65,18 +101,20 @@ def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
 
 
 @cache
-def _default_quantiles(unit: float) -> Floats:
+def _default_quantiles(unit: float, per_year: float) -> Floats:
     """(3, variants, 2, knots)"""
     tables = np.zeros((*_FORMS.shape, 2, len(_Z)))
     decay = -1 / np.log(_MOST_RETAINED * _UNIFORM)
-    tables[CARRYOVER] = [
+    tables[CARRYOVER, :5] = [
         [unit * decay, 0 * _Z],
         [unit * np.sqrt(decay + decay**2), unit * 3 * _UNIFORM**2],
         [unit * decay, 0.2 * 10 ** (_UNIFORM**1.5)],
         [unit * decay, 4 ** (_UNIFORM**2)],
+        [unit * _log_normal(2.0, 8.0), unit * _log_normal(3.5, 11.0)],
     ]
     tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z), 1 + 0 * _Z]
-    tables[SATURATION, _FORMS[SATURATION] == 0, 1] = _hill_slopes(STEEPEST_SLOPE)
+    half_life = per_year * _log_normal(0.1, 0.45)
+    tables[TAIL, 1] = [0.1 + 0.65 * _UNIFORM, 0.5 ** (1 / half_life)]
     return tables
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.market import Market
 from uncurse.media.size import log_size, swing_powers
-from uncurse.media.terms import controls, demand, freaks, season, trend
+from uncurse.media.terms import channels, confounding, controls, demand, freaks, season, trend
 from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Setting, Term, Varying, columns_of
 from uncurse.stats.arrays import Bools, Floats
@@ -22,8 +22,13 @@ TERMS: tuple[Callable[[Setting], list[Term]], ...] = (
     season.holidays,
     freaks.freak_periods,
     controls.controls,
-    demand.followed_demand,
     controls.candidates,
+    demand.launches,
+    demand.unknown_past,
+    confounding.hidden_demand,
+    channels.drift,
+    channels.scale_with_demand,
+    channels.known_changes,
 )
 """In order: each sees the terms before it."""
 

@@ -86,17 +86,16 @@ class MediaEffects:
 
     def lifts(self, market: Market) -> Floats:
         """(draws, tests): what each lift test would have measured without error."""
-        found = np.empty((len(self), len(market.tests)))
+        found = np.zeros((len(self), len(market.tests)))
         for number, test in enumerate(market.tests):
             counted, exposure = np.zeros(market.outcome.shape), market.exposure.copy()
             counted[test.regions, test.periods] = 1.0
             during = market.max_lag + np.arange(test.periods.start, test.periods.stop)
-            exposure[np.ix_(test.regions, during, test.channels)] = test.exposure.transpose(1, 2, 0)
-            recorded, other_arm = (
-                self.contributions(arm, counted=counted)
-                for arm in (market, replace(market, exposure=exposure))
-            )
-            found[:, number] = (recorded - other_arm).sum(axis=(1, 2, 3))
+            recorded = self.contributions(market, counted=counted)
+            for weight, arm in test.arms(market):
+                exposure[np.ix_(test.regions, during, test.channels)] = arm.transpose(1, 2, 0)
+                other = self.contributions(replace(market, exposure=exposure), counted=counted)
+                found[:, number] += weight * (recorded - other).sum(axis=(1, 2, 3))
         return found
 
     def lag_profiles(self, market: Market, lags: int | None = None) -> Floats:

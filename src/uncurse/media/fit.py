@@ -12,7 +12,8 @@ from uncurse.media.design import Design, fit_design
 from uncurse.media.effects import MediaEffects, evenly
 from uncurse.media.fitted import Errors, FittedModel
 from uncurse.media.market import Market
-from uncurse.media.model import Model
+from uncurse.media.mimicry import with_mimicry
+from uncurse.media.model import MIMIC, Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
 from uncurse.media.sampler.tuning import prior_proposals, tuned
@@ -50,6 +51,7 @@ def headline_effort(market: Market, ess: int | None) -> Effort:
 class Sample:
     """What the chains drew, in the sampler's terms, and how far it can be trusted."""
 
+    market: Market
     design: Design
     model: Model
     layout: Layout
@@ -82,17 +84,20 @@ class Sample:
         panel, width = own.shape[1] > 1, len(collapsed) + len(signed)
         coefficients = np.zeros((len(own), width))
         coefficients[:, collapsed] = self["shared_coefficients"] if panel else own[:, 0]
-        used = self.model.signed.width > 0
-        rows = self["signed_column"][:, used].astype(np.int64)
-        np.put_along_axis(coefficients, signed[rows], signs[rows] * self["signed"][:, used], 1)
+        options = self["signed_option"].astype(np.int64)
+        rows = self.model.signed.option_column[np.arange(options.shape[1]), options]
+        draw, term = np.nonzero(rows != MIMIC)
+        row = rows[draw, term]
+        coefficients[draw, signed[row]] = signs[row] * self["signed"][draw, term]
         departures = np.zeros((len(own), own.shape[1] * panel, width), np.float32)
         departures[..., collapsed] = own[:, : departures.shape[1]]
         sigma, rho, chances, power = (self[name].copy() for name in Errors.__annotations__)
         errors = Errors(sigma, rho, chances, power[:, 0])
         reported = self["reported"].copy()
-        return FittedModel(
+        fitted = FittedModel(
             self.media(), coefficients, departures, errors, reported, len(self.draws)
         )
+        return with_mimicry(fitted, self.market, self["mimic_amplitude"])
 
 
 class Sampler:
@@ -100,13 +105,15 @@ class Sampler:
 
     def __init__(
         self,
+        market: Market,
         design: Design,
         model: Model,
         effort: Effort,
         seed: np.random.SeedSequence,
         mapper: Mapper = map,
     ) -> None:
-        self.design, self.model, self.effort, self.mapper = design, model, effort, mapper
+        self.market, self.design, self.model = market, design, model
+        self.effort, self.mapper = effort, mapper
         self.layout = Layout(model, effort.detailed)
         self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
         self.chains = [new_chain(model, self.layout, rng) for rng in self.streams]
@@ -124,7 +131,8 @@ class Sampler:
         mapper: Mapper = map,
     ) -> "Sampler":
         design = fit_design(market, choices, assumed)
-        return cls(design, build_model(market, design, choices, assumed), effort, seed, mapper)
+        model = build_model(market, design, choices, assumed)
+        return cls(market, design, model, effort, seed, mapper)
 
     def fit(
         self,
@@ -173,8 +181,8 @@ class Sampler:
             sweeps += count * thinning
         unpooled = self._unpooled() if effort.detailed and self.shared[0] else None
         return Sample(
-            self.design, self.model, self.layout, draws, each_ess, each_rhat, converged, sweeps,
-            densities, scored, unpooled,
+            self.market, self.design, self.model, self.layout, draws, each_ess, each_rhat,
+            converged, sweeps, densities, scored, unpooled,
         )  # fmt: skip
 
     def left_out_density(self, point: int, sweeps: int) -> tuple[Floats, Floats]:

@@ -51,6 +51,21 @@ class LiftTest:
     se: float
     heeded: bool = True
     """If not, the model predicts the test without learning from it."""
+    market_share: float = 1.0
+    """The part of its regions' market that the test ran in, such as a few states of a nation."""
+
+    def arms(self, market: "Market") -> list[tuple[float, Floats]]:
+        """Weights and exposures, whose shortfalls from the recorded outcome add up to the lift.
+
+        Where only part of the market got the whole change, that part moved along the curve as the
+        whole market would have with a change 1 / `market_share` times as large.
+        """
+        if self.market_share == 1:
+            return [(1.0, self.exposure)]
+        recorded = market.observed_exposure[self.regions, self.periods][..., self.channels]
+        change = (recorded.transpose(2, 0, 1) - self.exposure) / self.market_share
+        tested = np.maximum(self.exposure + change, 0.0)
+        return [(self.market_share, self.exposure), (-self.market_share, tested)]
 
     @property
     def periods(self) -> slice:

@@ -93,20 +93,24 @@ class DriftPrior(NamedTuple):
     pace_chances: Floats
 
 
+MIMIC = -1
+"""In place of a row of `SignedTerms.columns`: the channel's own column, without its lifts."""
+
+
 class SignedTerms(NamedTuple):
-    """Terms whose slope is 0 or, with probability `chance`, exponential on one of several columns.
+    """Terms whose slope is 0 or, with probability `chance`, exponential on one of several options.
 
     Term c, for each channel c, is the demand that its spend follows. Signed controls come after.
     """
 
     columns: Floats
-    """(all the terms' columns, regions x periods)"""
-    first: Ints
-    width: Ints
-    """(terms,): which of `columns` are each term's."""
+    """(columns, regions x periods)"""
     chance: Floats
-    rate: Floats
-    """(terms,): 1 over the slope's mean. Columns are scaled so that one rate serves them all."""
+    """(terms,)"""
+    option_chances: Floats
+    option_column: Ints
+    option_rate: Floats
+    """(terms, options): a row of `columns` or `MIMIC`, and 1 over the slope's mean there."""
 
 
 class SharePrior(NamedTuple):

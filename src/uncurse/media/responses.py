@@ -21,7 +21,7 @@ def responses(
     """Weighted totals at each multiple, and at the last, paths in time: none, 1 or per region."""
     draws, channels, regions = amplitude.shape
     length, periods = exposure.shape[2], weights.shape[1]
-    totals = np.empty((draws, channels, regions, len(multiples)))
+    totals = np.zeros((draws, channels, regions, len(multiples)))
     paths = np.zeros((draws, channels, max(rows, 1), periods if rows else 0))
     inputs = (exposure, curves, drift, basis, amplitude, multiples, weights)
     arrays = [np.array(each, np.float64, order="C") for each in inputs]
@@ -51,6 +51,8 @@ def _respond(
     draws, channels, regions = amplitude.shape
     for d in range(draws):
         for c in range(channels):
+            if dot(amplitude[d, c], amplitude[d, c]) == 0.0:
+                continue
             curve = curve_of(curves[d, c])
             effectiveness(drift[d, c], basis, heights)
             for g in range(regions):

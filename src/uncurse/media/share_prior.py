@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from scipy.special import betaln
 
 from uncurse.media.assumptions import Assumptions
 from uncurse.media.market import Market
@@ -16,9 +17,16 @@ _LOG_SHARES = np.arange(LEAST_LOG_SHARE, MOST_LOG_SHARE + 1e-9, 1 / KNOTS_PER_LO
 _SHARE_CONCENTRATION = 3.0
 _UNPAID_SHARE, _UNPAID_WIDTH = 0.02, 1.3
 _DEAD_CHANCE = 0.06
+_USUAL_SHARE = 0.15
+USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.65, 0.68, 2.5
+"""Of all spend together. Meridian's default has median 1.2, and a vendor's 225 geo tests 2.3."""
+_SURPRISE = 0.07
+"""The chance that a business is unlike those that the prior's centre comes from."""
+_WHOLE, _TAPER, _CEILING = 1.05, 0.03, 1.25
+"""Media may cause all of the outcome, and by chance seem to cause a little more."""
 # By name: the median spread of ROI among channels, and the deviation of its log.
 _SPREADS = {
-    "pooled": (0.5, 0.35),
+    "pooled": (0.5, 0.42),
     "wide": (1.0, 0.15),
     "equal_shares": (0.7, 0.35),
     "bridge": (0.75, 0.4),
@@ -51,17 +59,46 @@ def share_prior(market: Market, name: str, assumed: Assumptions) -> SharePrior:
         width,
         dead_chance,
         float(centre[pooled].sum()),
-        _total_density(assumed.media_share or 0.15),
-        1.0,
+        _total_density(market, assumed),
+        math.inf if assumed.net or market.signed else _CEILING,
         *_SPREADS[name],
         regional_spread=0.4,
     )
 
 
-def _total_density(mean: float) -> Floats:
-    alpha, beta = _SHARE_CONCENTRATION * mean, max(_SHARE_CONCENTRATION * (1 - mean), 1.0)
-    rest = np.maximum(1 - np.exp(_LOG_SHARES), 1e-30)
-    return np.asarray(alpha * _LOG_SHARES + (beta - 1) * np.log(rest))
+def _total_density(market: Market, assumed: Assumptions, factor: float = 1.0) -> Floats:
+    """A usual case and a surprising one, mixed, as a log density of the log share. `factor`
+    multiplies the usual case's centre."""
+    share, spend = np.exp(_LOG_SHARES), float(market.fitted_spend.sum())
+    unbounded = assumed.net or market.signed
+    if assumed.money and spend and assumed.media_share is None:
+        distance = _LOG_SHARES - math.log(factor * USUAL_ROI * spend / market.total_outcome)
+        usual, surprising = (_normal(distance, width) for width in (_ROI_WIDTH, _ROI_TAIL_WIDTH))
+    else:
+        mean = min(factor * (assumed.media_share or _USUAL_SHARE), 0.99)
+        alpha, beta = _SHARE_CONCENTRATION * mean, max(_SHARE_CONCENTRATION * (1 - mean), 1.0)
+        rest = np.maximum(1 - share, 1e-30)
+        usual = alpha * _LOG_SHARES + (beta - 1) * np.log(rest) - betaln(alpha, beta)
+        usual[share >= 1] = -np.inf
+        surprising = _normal(_LOG_SHARES, _ROI_TAIL_WIDTH) if unbounded else _LOG_SHARES
+    density = np.logaddexp(math.log(1 - _SURPRISE) + usual, math.log(_SURPRISE) + surprising)
+    return np.asarray(
+        density if unbounded else density - np.logaddexp(0, (share - _WHOLE) / _TAPER)
+    )
+
+
+def _normal(distance: Floats, width: float) -> Floats:
+    return np.asarray(-0.5 * (distance / width) ** 2 - math.log(width * math.sqrt(2 * math.pi)))
+
+
+def level_weights(
+    market: Market, assumed: Assumptions, prior: SharePrior, shares: Floats, factor: float
+) -> Floats:
+    """(draws,), summing to one: toward a prior that expects `factor` times as much of media."""
+    change = _total_density(market, assumed, factor) - prior.total_density
+    totals = shares[:, prior.pooled].sum(axis=1) / (prior.pooled_spend or 1.0)
+    weights = np.exp(np.interp(np.log(totals + 1e-300), _LOG_SHARES, change))
+    return np.asarray(weights / weights.sum())
 
 
 def bridge_weights(bridge: SharePrior, shares: Floats, names: Sequence[str]) -> Floats:

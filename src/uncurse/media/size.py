@@ -72,7 +72,7 @@ def swing_powers(
     def whitened(values: Floats) -> Floats:
         return np.asarray((values[1:] - _AUTOCORRELATION * values[:-1]) * weight[1:])
 
-    others = np.hstack([steady[seen], np.exp(size[seen, None]), _rough_media(market)[seen]])
+    others = np.hstack([steady[seen], np.exp(size[seen, None]), rough_media(market).mean(0)[seen]])
     others, outcome = whitened(others), whitened(series[:, None])[:, 0]
     members = group[:, None] == np.unique(group)
     powers = np.full(members.shape[1], POWER_CENTRE)
@@ -94,10 +94,21 @@ def swing_powers(
     return np.asarray(members @ powers)
 
 
-def _rough_media(market: Market) -> Floats:
-    """Each channel's exposure, and a saturated and carried-over version of it."""
-    exposure = market.exposure.sum(axis=0)
+def rough_media(market: Market) -> Floats:
+    """(regions, periods, 2 x channels): exposure, and a saturated, carried-over version."""
+    exposure = market.exposure_rates
     lags = 0.6 ** (24 / max(market.max_lag, 1) * np.arange(market.max_lag + 1))
-    carried = sliding_window_view(exposure, len(lags), axis=0) @ lags[::-1]
-    columns = np.hstack([exposure[market.max_lag :], np.sqrt(carried)])
-    return np.asarray(columns / (columns.max(axis=0) + 1e-300))
+    carried = sliding_window_view(exposure, len(lags), axis=1) @ lags[::-1]
+    columns = np.concatenate([exposure[:, market.max_lag :], np.sqrt(carried)], axis=2)
+    return np.asarray(columns / (columns.max(axis=1, keepdims=True) + 1e-300))
+
+
+def log_season(market: Market, waves: Floats) -> Floats:
+    """The coefficients of `waves` (periods, waves) in the log outcome, or 0 if unknowable."""
+    seen, series = typical_region(market)
+    years = market.years[seen, None] - market.years[seen].mean()
+    if market.signed or np.ptp(years) < 1.5 or market.per_year < 12:
+        return np.zeros(waves.shape[1])
+    columns = np.hstack([waves[seen], years ** np.arange(4)])
+    slopes = np.linalg.lstsq(columns, np.log(np.maximum(series, _SMALLEST_SIZE)))[0]
+    return np.asarray(slopes[: waves.shape[1]])

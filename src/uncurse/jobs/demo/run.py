@@ -1,4 +1,4 @@
-"""Simulate a business, and analyse it as a user's file would be."""
+"""Simulate a business whose search follows demand, and analyse it as a user's file would be."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ def business_table(business: Business) -> pd.DataFrame:
 
 
 def run(options: Options) -> Findings:
-    business = simulate_business(options.seed)
+    business = simulate_business(options.seed, "hidden_demand")
     data = business_table(business)
     analysis = mmm_options.Options(
         date="date",

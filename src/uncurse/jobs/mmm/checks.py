@@ -19,6 +19,7 @@ from uncurse.stats.student import critical_value
 _RIVALS, _WORLDS = 16, 20
 # An effect counts as found when its interval lies above this part of an average channel's.
 _FOUND_ABOVE = 0.1
+_SHORTFALL = 0.05
 _PLACEBO_ALPHA = 0.01
 
 
@@ -59,6 +60,14 @@ def self_check(
     caveats = []
     if len(refits) < len(results):
         caveats.append(Caveat("failed_fits", f"{len(refits)} of {len(results)} refits succeeded."))
+    held = found["headline_interval"][:, 0] <= found["truth"]
+    held = (held & (found["truth"] <= found["headline_interval"][:, 1])).mean(axis=1)
+    if held.mean() + 2 * held.std() / np.sqrt(len(held)) < options.level - _SHORTFALL:
+        message = (
+            f"The self-check failed: on this data, intervals that should hold {options.level:.0%} "
+            f"of planted ROIs held {held.mean():.0%}. Take every interval as too narrow."
+        )
+        caveats.append(Caveat("check_failed", message, tuple(study.channels)))
     if weak := tuple(frame.index[frame["power"] < 0.5]):
         message = f"For {listing(weak)}, this data finds a typical effect less than half the time."
         caveats.append(Caveat("low_power", message, weak))

@@ -16,7 +16,7 @@ _MOSTLY_PRIOR = 0.6
 _TWINS = 0.97
 _HIGH_SHARE = 0.5
 _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
-_FOLLOWS_DEMAND = 0.5
+_FOLLOWS_DEMAND, _INFLATED = 0.7, 1.3
 _CARRIED_OVER = 1.25
 _FEW_PERIODS = 0.02
 
@@ -36,7 +36,8 @@ def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -
             tuple(short.index),
         )
     yield from _plausibility(study, found)
-    yield from _identification(study, found.frames["timeline"])
+    yield from _identification(study)
+    yield from _hidden_demand(table)
     yield from window_edges(study, media)
     if constant := list(found.frames["effects"].query("estimate.isna()").index):
         within = " within a region" if len(study.regions) > 1 else ""
@@ -85,15 +86,17 @@ def _plausibility(study: Study, found: Findings) -> Iterator[Caveat]:
     share, roi = found.facts["media_share"]["estimate"], found.facts["blended_roi"]["estimate"]
     everyone = tuple(study.channels)
     # A young direct-to-consumer brand does buy most of its sales, at a modest ROI.
-    if share > _HIGH_SHARE and not (study.money and roi < _MODEST_ROI and share < 0.9):
+    if share > _HIGH_SHARE and not (study.money and roi < _MODEST_ROI):
         message = f"Media is credited with {share:.0%} of {study.outcome}, more than is usual."
         yield Caveat("implausible", f"{message} {_advice(study)}", everyone)
     elif study.money and roi > _HIGH_ROI:
         message = f"Media is credited with {roi:.0f} times its cost, far more than is usual."
         yield Caveat("implausible", f"{message} {_advice(study)}", everyone)
     timeline = found.frames["timeline"]
-    below = timeline["date"][(timeline["baseline"] < 0) & (timeline["outcome"] > 0)]
-    if len(below):
+    # Where media causes everything, the baseline is zero give or take the fit's own error.
+    short = timeline["baseline"] < timeline["fitted_low"] - timeline["fitted_high"]
+    below = timeline["date"][short & (timeline["outcome"] > 0)]
+    if len(below) and not (study.assumed.net or study.market.signed):
         yield Caveat(
             "negative_baseline",
             f"Media is credited with more than all of {study.outcome} in {len(below)} of "
@@ -112,7 +115,7 @@ def _advice(study: Study) -> str:
     return f"{advice} The model does not use {listing(unused)}." if unused else advice
 
 
-def _identification(study: Study, timeline: pd.DataFrame) -> Iterator[Caveat]:
+def _identification(study: Study) -> Iterator[Caveat]:
     market, names = study.market, np.array(study.channels)
     seen = market.observed
     exposure = standardised(market.observed_exposure, market)[seen]
@@ -137,18 +140,14 @@ def _identification(study: Study, timeline: pd.DataFrame) -> Iterator[Caveat]:
             tuple(name for name in members if name in study.channels),
         )
 
-    def swings(series: pd.DataFrame) -> pd.DataFrame:
-        return (series - series.mean()) / series.std(ddof=0)
 
-    national = swings(pd.DataFrame(market.observed_exposure.sum(axis=0)))
-    following = national.mul(swings(timeline[["baseline"]])["baseline"], axis=0).mean().to_numpy()
-    telling = [c for test in market.tests if abs(test.lift) > 2 * test.se for c in test.channels]
-    tested = np.isin(np.arange(len(names)), telling)
-    chasing = (following > _FOLLOWS_DEMAND) & ~tested & exposure.any(axis=0)
-    if chasing.any() and seen.all():
+def _hidden_demand(table: pd.DataFrame) -> Iterator[Caveat]:
+    inflated = table["if_independent"] > _INFLATED * table["estimate"]
+    if names := tuple(table.index[inflated & (table["p_confounded"] > _FOLLOWS_DEMAND)]):
         yield Caveat(
             "follows_demand",
-            f"{listing(names[chasing])}: activity is high when demand is high anyway. Demand that "
-            "the model cannot see inflates the credit given, and only an experiment can tell.",
-            tuple(names[chasing]),
+            f"{listing(names)}: spend probably follows demand that is in no column. The ROI has "
+            "been lowered and its interval widened for that. A lift test would settle it; if the "
+            "spend was fixed in advance, list the channel under `planned`.",
+            names,
         )

@@ -42,6 +42,9 @@ def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat
     bounds = period_bounds(study.dates, study.market.step)
     paid = np.array(study.channels)[study.market.fitted_spend.any(axis=0)].tolist()
     values = np.broadcast_to(study.unit_value, study.market.outcome.shape)
+    national, shares = study.regions == [""], np.ones(len(table))
+    if "share" in named:
+        shares = table.numbers(named["share"], low=0, high=1, missing="keep")
     tests = []
     for row in range(len(table)):
         if se[row] == 0 or change[row] == 0:
@@ -60,15 +63,16 @@ def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat
                 f"{table.place('start', row)}: {starts[row]} to {ends[row]} is not a stretch of "
                 f"the data, which runs from {bounds[0]} to {bounds[-1] - 1}."
             )
-        channel = study.channels.index(_known(table, "channel", row, channels[row], paid))
-        regions = _regions(
-            table, named.get("regions") or named.get("region"), row, places[row], study
-        )
-        place = table.place(named["spend_change"], row)
-        exposure = _other_arm(study, channel, regions, slice(first, last + 1), change[row], place)
+        tested = _several(table, "channel", row, channels[row], paid)
+        tested = np.array([study.channels.index(paid[k]) for k in tested])
+        share = shares[row] if national and shares[row] > 0 else 1.0
+        where = named.get("regions") or named.get("region")
+        regions = _regions(table, where, row, "" if share < 1 else places[row], study)
+        place, during = table.place(named["spend_change"], row), slice(first, last + 1)
+        exposure = _other_arm(study, tested, regions, during, change[row], place)
         value = float(values[regions, first : last + 1].mean()) or 1.0
         measured = float(lift[row]) * value, float(se[row]) * value
-        tests.append(LiftTest(np.array([channel]), regions, int(first), exposure[None], *measured))
+        tests.append(LiftTest(tested, regions, int(first), exposure, *measured, market_share=share))
     return replace(study, market=replace(study.market, tests=tuple(tests))), table.caveats
 
 
@@ -91,39 +95,45 @@ def _regions(table: Table, column: str | None, row: int, text: str, study: Study
     if study.regions == [""]:
         raise InputError(
             f"{table.place(column, row)}: the test names {text!r}, but the model has no regions. "
-            "Name their column with `geo`, or leave the cell empty."
+            "Name their column with `geo`, or give their part of the market in a column `share`."
         )
-    names = [text] if text in study.regions else re.split("[;,|]", text.strip(";,| "))
-    return np.unique(
-        [study.regions.index(_known(table, column, row, n, study.regions)) for n in names]
-    )
+    return _several(table, column, row, text, study.regions)
+
+
+def _several(table: Table, column: str, row: int, text: str, known: list[str]) -> Ints:
+    """Places in `known`. A name may hold commas if semicolons part the names."""
+    separator = ";" if ";" in text else "[,|+]"
+    names = [text] if spelt(text.strip(), known) else re.split(separator, text.strip(";,| "))
+    return np.unique([known.index(_known(table, column, row, name, known)) for name in names])
 
 
 def _other_arm(
-    study: Study, channel: int, regions: Ints, periods: slice, change: float, place: str
+    study: Study, channels: Ints, regions: Ints, periods: slice, change: float, place: str
 ) -> Floats:
-    """The exposure that there would have been without the change that the data includes."""
-    market, name = study.market, study.channels[channel]
+    """(channels, regions, periods): the exposure that there would have been without the change
+    that the data includes. Several channels share the change in proportion to their spend."""
+    market, name = study.market, listing(study.channels[c] for c in channels)
     if (absent := ~market.observed[regions, periods].all(axis=1)).any():
         lacking = listing(study.regions[g] for g in regions[absent])
         raise InputError(f"{place}: the data has no rows for {lacking} during part of this test.")
-    exposure = market.observed_exposure[regions, periods, channel]
-    spent = market.spend[regions, periods, channel].sum()
+    exposure = market.observed_exposure[regions, periods][..., channels].transpose(2, 0, 1)
+    spent = market.spend[regions, periods][..., channels].sum()
     if change > _SLACK * spent:
         raise InputError(
             f"{place}: the test added {change:,.0f}, but the data shows only {spent:,.0f} spent on "
-            f"'{name}' then. The data's spend must include the test's change. If spend was "
+            f"{name} then. The data's spend must include the test's change. If spend was "
             "withheld, write the change and the lift as negative numbers."
         )
     if change > 0:
         return np.asarray(exposure * max(1 - change / spent, 0.0))
     # Spend that was withheld would have bought exposure at the usual price, spread evenly.
-    usual = market.observed_exposure[..., channel].sum(axis=1)
-    if not usual[regions].any():
-        raise InputError(f"{place}: '{name}' never ran in these regions, so none can be withheld.")
-    withheld = -change * usual.sum() / market.fitted_spend[:, channel].sum()
-    each = withheld * usual[regions] / usual[regions].sum() / exposure.shape[1]
-    return np.asarray(exposure + each[:, None])
+    usual = market.observed_exposure.sum(axis=1)[:, channels]
+    cost = usual[regions].sum(axis=0) @ (
+        market.fitted_spend.sum(axis=0)[channels] / usual.sum(axis=0)
+    )
+    if not cost:
+        raise InputError(f"{place}: {name} never ran in these regions, so none can be withheld.")
+    return np.asarray(exposure - change / cost * usual[regions].T[..., None] / exposure.shape[2])
 
 
 def judge_lift_tests(study: Study, fit: Sample, options: Options, mapper: Mapper) -> Findings:
@@ -133,10 +143,8 @@ def judge_lift_tests(study: Study, fit: Sample, options: Options, mapper: Mapper
     blind = replace(study.market, tests=tuple(replace(t, heeded=False) for t in tests))
     effort = Effort(ess=300, rhat=1.05, first_sweeps=150, most_sweeps=1500, detailed=False)
     stream = np.random.SeedSequence(options.seed, spawn_key=(2,))
-    predicted = Sampler.of(blind, study.choices, study.assumed, effort, stream, mapper).fit()[
-        "lifts"
-    ]
-    predicted = predicted * [test.scale for test in blind.tests]
+    sampler = Sampler.of(blind, study.choices, study.assumed, effort, stream, mapper)
+    predicted = sampler.fit()["lifts"] * [test.scale for test in blind.tests]
     noise = np.random.default_rng(stream).normal(size=(20, *predicted.shape))
     below = (predicted + se * noise < lift).mean(axis=(0, 1))
     frame = pd.DataFrame(
@@ -160,8 +168,9 @@ def judge_lift_tests(study: Study, fit: Sample, options: Options, mapper: Mapper
             f"{number_text(row['se'])}) for {row['channel']}, where the history alone suggests "
             f"{number_text(row['without_tests'])}. Either spend follows demand that the model "
             "cannot see, or the test is described wrongly.",
-            (row["channel"],),
+            tuple(study.channels[c] for c in test.channels),
         )
-        for number, row in frame[frame["contradicted"]].iterrows()
+        for test, (number, row) in zip(tests, frame.iterrows(), strict=True)
+        if row["contradicted"]
     )
     return Findings("mmm", {"lift_tests": frame}, caveats=caveats)

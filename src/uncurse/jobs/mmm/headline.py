@@ -11,7 +11,7 @@ from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Sample
 from uncurse.media.fitted import FittedModel
-from uncurse.media.share_prior import prior_weight
+from uncurse.media.market import Market
 from uncurse.media.terms.shapes import standardised
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval, scalar_interval
@@ -25,6 +25,7 @@ def headline(study: Study, fit: Sample, fitted: FittedModel, options: Options) -
     shares = fit["reported"]
     roi, contribution = study.roi(shares), shares * market.total_outcome
     reported_outcome = float(np.nansum(market.outcome[:, market.window]))
+    whole = np.nan if market.signed else reported_outcome or np.nan
     media, regional = fitted.media, fit["regional_reported"] * market.total_outcome
     responses = response_draws(market, media, _CURVE_MULTIPLES, regional.mean(axis=0)).sum(axis=2)
     marginal = marginal_draws(market, media, regional.mean(axis=0)).sum(axis=2) / study.spend
@@ -40,16 +41,13 @@ def headline(study: Study, fit: Sample, fitted: FittedModel, options: Options) -
             "rhat": fit.rhat,
             "spend": study.spend,
             **interval(contribution, level, "contribution"),
-            "share": contribution.mean(axis=0) / reported_outcome,
+            "share": contribution.mean(axis=0) / whole,
             **interval(marginal, level, "marginal"),
             "p_best": (on_top / on_top.sum(axis=1, keepdims=True)).mean(axis=0) * if_paid,
             "p_payback": (roi * options.margin > 1).mean(axis=0) * if_paid
             if study.money
             else np.nan,
             "p_dead": 1 - fit["alive"].mean(axis=0),
-            "prior_weight": prior_weight(
-                fit.model.shares, fit["share"], fit["alive"], fit["spread"]
-            ),
             "exposure": study.drivers,
         },
         index=study.channels,
@@ -65,6 +63,7 @@ def headline(study: Study, fit: Sample, fitted: FittedModel, options: Options) -
         "beats": beats.rename(columns={"name": "name "}),
         "curves": _response_curves(study, responses, level),
         "forms": _forms(study, media),
+        "carryover": _carryover(study, media),
         "timeline": timeline,
         "effects": _effects(study, fitted, level),
     }
@@ -81,7 +80,8 @@ def headline(study: Study, fit: Sample, fitted: FittedModel, options: Options) -
         "fitted_dates": [str(study.dates[0]), str(study.dates[-1])],
         "reported_dates": [str(reported_dates[0]), str(reported_dates[-1])],
         "total_outcome": reported_outcome,
-        "media_share": scalar_interval(contribution.sum(axis=1) / reported_outcome, level),
+        "media_share": scalar_interval(contribution.sum(axis=1) / whole, level),
+        "media_outcome": scalar_interval(contribution.sum(axis=1), level),
         "blended_roi": scalar_interval(paid_total / (np.nansum(study.spend) or np.nan), level),
         "fit": quality
         | {
@@ -106,11 +106,29 @@ def _response_curves(study: Study, responses: Floats, level: float) -> pd.DataFr
     )
 
 
+def _quarter(market: Market) -> int:
+    return max(round(market.per_year / 4), 1)
+
+
+def _carryover(study: Study, media: MediaEffects) -> pd.DataFrame:
+    """The part of one period's effect that has arrived by each lag, over a year."""
+    profile = media.thinned(300).lag_profiles(study.market, 4 * _quarter(study.market) + 1)
+    channel, lag = np.indices(profile.shape).reshape(2, -1)
+    columns = {"weight": profile.ravel(), "arrived": profile.cumsum(axis=1).ravel()}
+    return pd.DataFrame({"channel": np.array(study.channels)[channel], "lag": lag, **columns})
+
+
 def _forms(study: Study, media: MediaEffects) -> pd.DataFrame:
-    profile = media.thinned(300).lag_profiles(study.market)
+    market, tail = study.market, media.parameter("tail_share")
+    quick = media.thinned(300).with_parameters(tail_share=0.0).lag_profiles(market)
+    profile = media.thinned(300).lag_profiles(market, _quarter(market) + 1)
+    kept = media.parameter("tail_retention")
     columns = {
         "immediate": profile[:, 0],
-        "mean_lag": profile @ np.arange(profile.shape[1]),
+        "within_quarter": profile.sum(axis=1),
+        "mean_lag": quick @ np.arange(quick.shape[1]) + (tail * kept / (1 - kept)).mean(axis=0),
+        "slow_tail": (tail > 0).mean(axis=0),
+        "saturates_first": media.parameter("saturates_first").mean(axis=0),
     }
     for kind, names in (("carryover", CARRYOVERS), ("saturation", SATURATIONS)):
         columns |= {name: (media.parameter(kind) == k).mean(0) for k, name in enumerate(names)}
@@ -141,7 +159,7 @@ def _timeline(
     misses = actual - fitted["fitted"]
     quality = {
         "r_squared": float(1 - (misses**2).mean() / actual.var()),
-        "mean_error": float(np.abs(misses).mean() / actual.mean()),
+        "mean_error": float(np.abs(misses).mean() / np.abs(actual).mean()),
     }
     return frame, quality
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
@@ -74,11 +76,14 @@ def _affordable(market: Market) -> int:
 
 
 def run_multiverse(
-    study: Study, plan: Multiverse, head: pd.DataFrame, options: Options, run: Runner
+    study: Study, plan: Multiverse, headline: Findings, options: Options, run: Runner
 ) -> Findings:
+    head = headline.frames["table"]
     specifications = plan.specifications(options.seed)
     effort = grid_effort(study.market, plan.ess)
-    fitter = GridFitter(study.market, study.assumed, effort, options.seed)
+    # Over all periods drift averages out, and the grid is much quicker without it.
+    assumed = replace(study.assumed, drift=study.assumed.drift and not study.market.window.all())
+    fitter = GridFitter(study.market, assumed, effort, options.seed)
     results = _fit_all(specifications, fitter, run)
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)
     specs["error"] = [each.reason if isinstance(each, Failure) else "" for each in results]
@@ -136,7 +141,7 @@ def run_multiverse(
     table = pd.DataFrame(contrast, index=study.channels).mul(
         np.where(study.paid, 1, np.nan), axis=0
     )
-    spread = spread_by_choice(means, specs.loc[fitted, list(AXES)].to_numpy(dtype=str))
+    choices = specs.loc[fitted, list(AXES)].to_numpy(dtype=str)
     stability = (
         rank_stability(means[:, study.paid], head["estimate"].to_numpy()[study.paid])
         if study.paid.any()
@@ -146,9 +151,7 @@ def run_multiverse(
         "table": table,
         "specs": specs,
         "spec_effects": effects,
-        "spread": pd.DataFrame(spread.shares.T, study.channels, list(AXES)).assign(
-            interactions=spread.interactions, deviation=spread.deviation
-        ),
+        "spread": _spread(means, choices, headline.arrays["assumed_ratios"], study.channels),
     }
     facts = _search_facts(search, int(fitted[winner]), len(pointwise)) | {
         "tried": len(specs),
@@ -164,6 +167,20 @@ def run_multiverse(
     arrays["lucky_leads"] = search.luck.lucky_leads * len(pointwise)
     caveats = tuple(_doubts(specs, table.join(head[["low", "high"]]), facts, plan))
     return Findings("mmm", frames, {"search": facts}, caveats, arrays)
+
+
+def _spread(
+    means: Floats, choices: NDArray[np.str_], ratios: Floats, names: list[str]
+) -> pd.DataFrame:
+    """Each specification also counts with the prior's level halved and doubled, and without hidden
+    demand. Those move it by the `ratios` by which they move the headline."""
+    halved, doubled, independent = ratios
+    factors = product([halved, 1.0, doubled], [1.0, independent])
+    crossed = np.concatenate([means * level * demand for level, demand in factors])
+    further = np.repeat([*product("abc", "ab")], len(means), axis=0)
+    spread = spread_by_choice(crossed, np.hstack([np.tile(choices, (6, 1)), further]))
+    frame = pd.DataFrame(spread.shares.T, names, [*AXES, "prior_level", "confounding"])
+    return frame.assign(interactions=spread.interactions, deviation=spread.deviation)
 
 
 def _fit_all(

@@ -22,6 +22,7 @@ Carryover: TypeAlias = Literal["geometric", "delayed", "weibull_cdf", "weibull_p
 Saturation: TypeAlias = Literal["hill", "logistic", "michaelis_menten"]
 Trend: TypeAlias = Literal["linear", "flexible"]
 RoiPrior: TypeAlias = Literal["pooled", "wide", "equal_shares"]
+Ranges: TypeAlias = Sequence[str] | Mapping[str, Sequence[Positive]]
 Ess: TypeAlias = Annotated[int, Ge(50), Le(3000)]
 
 
@@ -53,12 +54,26 @@ class Options(DataOptions, Intervals, Seeded, Distributed):
     end: datetime.date | None = None
     """Report ROI up to this date."""
     lift_tests: TableSource | None = None
-    """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions.
-    The lift is in the units of the outcome's column, and negative where spend was cut."""
-    priors: Mapping[str, Sequence[Positive]] | None = None
-    """For any spend column, the range [low, high] that holds its ROI with 90% probability."""
-    media_share: Probability = 0.15
-    """The share of the outcome that you would expect paid media to cause, before seeing data."""
+    """A table of experiments: channel, start, end, spend_change, lift, se and perhaps regions
+    and share. The lift is in the outcome column's units, and negative where spend was cut."""
+    planned: Sequence[str] = ()
+    """Channels whose spend was fixed without regard to demand. The others' intervals allow for
+    demand that is in no column, so these get narrower ones."""
+    priors: Ranges | None = None
+    """For any spend column, the range that holds its ROI with 90% probability: NAME=LOW:HIGH."""
+    half_life: Ranges | None = None
+    """For any channel, such a range of the periods after which half of its effect has passed."""
+    half_saturation: Ranges | None = None
+    """For any channel, such a range of the spend per period that buys half its greatest effect."""
+    signs: Sequence[str] | Mapping[str, str] = ()
+    """For any control, which way it moves the outcome: NAME=+ or NAME=-."""
+    changes: Sequence[str] | Mapping[str, Sequence[datetime.date]] = ()
+    """Dates from which a channel may have worked differently, as with a new agency: NAME=DATE."""
+    drift: bool = True
+    """Let each channel's effectiveness wander, and scale with the season and the business."""
+    media_share: Probability | None = None
+    """The share of the outcome that you would expect paid media to cause, before seeing data. By
+    default that follows from usual ROIs if the outcome is money, and is otherwise 15%."""
     shrinkage: Literal["horseshoe", "ridge"] = "horseshoe"
     """The candidates' prior in the headline: a few matter much, or many matter a little."""
     carryover: Carryover | None = None

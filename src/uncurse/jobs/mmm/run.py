@@ -13,12 +13,15 @@ import pandas as pd
 from uncurse import console
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.grid import Arrays, Checkpoints, Failure, clear_workspace, run_tasks, workforce
+from uncurse.jobs.mmm.assumed import sensitivities
 from uncurse.jobs.mmm.checks import self_check
+from uncurse.jobs.mmm.common_practice import common_practice
 from uncurse.jobs.mmm.doubts import doubts
 from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
 from uncurse.jobs.mmm.headline import headline
 from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
 from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.over_time import over_time
 from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study
@@ -67,7 +70,14 @@ def run(source: Any, options: Options) -> Findings:
         with console.progress("Headline", 100) as advance:
             fit = sampler.fit(advance)
         fitted = fit.fitted()
-        head = headline(study, fit, fitted, options)
+        head = _joined(
+            [
+                headline(study, fit, fitted, options),
+                sensitivities(study, fit, options, chains.map),
+                over_time(study, fitted.media, options.level),
+                common_practice(study, options),
+            ]
+        )
         head = replace(head, caveats=tuple(doubts(study, head, fitted.media, effort)))
         parts = [head, keep(study, fitted), replace(read, caveats=())]
         if study.market.tests:
@@ -75,7 +85,7 @@ def run(source: Any, options: Options) -> Findings:
         if origins:
             parts.append(validate(study, origins, options, chains.map))
         if options.grid:
-            parts.append(run_multiverse(study, plan, head.frames["table"], options, run_all))
+            parts.append(run_multiverse(study, plan, head, options, run_all))
         if options.check:
             parts.append(self_check(study, fitted, plan, options, run_all))
     clear_workspace(options.workspace)
@@ -96,7 +106,7 @@ def _fingerprint(study: Study, options: Options) -> str:
     return digest.hexdigest()[:20]
 
 
-def _joined(parts: list[Findings], reading: tuple[Caveat, ...]) -> Findings:
+def _joined(parts: list[Findings], reading: tuple[Caveat, ...] = ()) -> Findings:
     tables = [part.frames["table"] for part in parts if "table" in part.frames]
     frames = {name: frame for part in parts for name, frame in part.frames.items()}
     return Findings(

@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError
@@ -68,8 +69,11 @@ def winner_effects(found: Findings, headline: FittedModel) -> MediaEffects | Non
         return None
     if _model(found)["format"] < _FIRST_WITH_DESIGN:
         return migration.earlier_effects(headline.design, saved_study(found).market, drawn)
+    # A grid without drift has only the last of the headline's columns: the user's change dates.
+    lacking = headline.media.drift.shape[2] - drawn["drift"].shape[2]
+    drift = np.pad(drawn["drift"], [(0, 0), (0, 0), (lacking, 0)])
     return replace(
-        headline.media, curves=drawn["curves"], drift=drawn["drift"], amplitude=drawn["amplitude"]
+        headline.media, curves=drawn["curves"], drift=drift, amplitude=drawn["amplitude"]
     )
 
 

@@ -2,18 +2,16 @@
 
 import datetime
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uncurse.errors import InputError, suggestion
+from uncurse.errors import InputError
 from uncurse.jobs.mmm.campaign_data import CampaignData
-from uncurse.jobs.mmm.options import Options
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.market import Knowledge, Market
+from uncurse.media.market import Market
 from uncurse.stats.arrays import Bools, Floats
-from uncurse.tables import Table
 
 
 @dataclass(frozen=True)
@@ -58,22 +56,6 @@ class Study:
         return shares * self.market.total_outcome / self.spend
 
 
-def model_of(
-    table: Table, options: Options, channels: list[str], paid: list[str], market: Market
-) -> tuple[Market, Specification, Assumptions]:
-    """What the options say of the model. `channels` are the market's; the `paid` come first."""
-    return (
-        replace(
-            market,
-            known={c: Knowledge(r) for c, r in _roi_ranges(table, options, paid, market).items()},
-        ),
-        Specification(
-            options.carryover, options.saturation, None, options.trend, options.roi_prior
-        ),
-        Assumptions(options.harmonics, options.shrinkage, options.media_share, options.growth),
-    )
-
-
 def reported_window(
     dates: NDArray[np.datetime64], start: datetime.date | None, end: datetime.date | None
 ) -> Bools:
@@ -85,24 +67,3 @@ def reported_window(
             f"The data runs from {dates[0]} to {dates[-1]}."
         )
     return window
-
-
-def _roi_ranges(
-    table: Table, options: Options, paid: list[str], market: Market
-) -> dict[int, tuple[float, float]]:
-    ranges, least = {}, 0.0
-    for name, ends in (options.priors or {}).items():
-        if (column := table.column(name)) not in paid:
-            raise InputError(
-                f"`priors` names '{name}', which has no spend. {suggestion(name, paid)}"
-            )
-        if len(ends) != 2 or not ends[0] < ends[1]:
-            raise InputError(f"The prior of '{name}' must be [low, high], not {list(ends)}.")
-        ranges[paid.index(column)] = ends[0], ends[1]
-        least += ends[0] * market.fitted_spend[:, paid.index(column)].sum() / market.total_outcome
-    if least >= 1:
-        raise InputError(
-            f"Even at their low ends, `priors` credit media with {least:.0%} of the outcome. "
-            "State them in outcome per unit of spend."
-        )
-    return ranges

@@ -19,7 +19,6 @@ from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import Errors, FittedModel
 from uncurse.media.market import Knowledge, LiftTest, Market
 from uncurse.media.migration.design import earlier_design
-from uncurse.stats.arrays import Floats
 
 Arrays = Mapping[str, NDArray[Any]]
 _MARKET = (

@@ -11,6 +11,8 @@ slows NUTS. So a move multiplies the share by the ratio of norms to the power `c
 shift of the log share which the reverse move undoes, so it needs no Jacobian.
 """
 
+from typing import NamedTuple
+
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
@@ -18,6 +20,7 @@ from uncurse.media.curves import respond
 from uncurse.media.model import (
     CARRYOVER,
     DRIFT,
+    MIMIC,
     SATURATION,
     CurvePrior,
     DriftPrior,
@@ -30,12 +33,47 @@ from uncurse.media.sampler.collapse import inner, project
 from uncurse.media.sampler.columns import curve_at, effectiveness_at, scale_column
 from uncurse.media.sampler.proposals import Proposals, drift_density, propose_block, propose_drift
 from uncurse.media.sampler.shares import other_shares, share_density
-from uncurse.media.sampler.signed import draw_slope, log_marginal
+from uncurse.media.sampler.signed import column_of, draw_slope, log_marginal, rate_of
 from uncurse.media.sampler.state import Collapse, Columns, Effects, Regression, Shapes, Shared
-from uncurse.media.vectors import add, assign, exp, log
+from uncurse.media.vectors import add, assign, clear, dot, exp, log
 from uncurse.stats.arrays import Floats
 
 _SMALLEST_NORM = 1e-12
+
+
+class _Products(NamedTuple):
+    """<x, x>, <x, r>, <x, z>, <z, r> and <z, z>."""
+
+    norm: float
+    score: float
+    cross: float
+    demand_score: float
+    demand_norm: float
+
+
+@step
+def _products(
+    column: Floats,
+    demand: Floats,
+    fixed: tuple[float, float],
+    mimics: bool,
+    residual: Floats,
+    lifts: int,
+    split: int,
+) -> _Products:
+    """`fixed` is <z, r> and <z, z>, unless z mimics x: then it is x without its lifts."""
+    norm, score = max(inner(column, column, split), _SMALLEST_NORM), inner(column, residual, split)
+    if not mimics:
+        return _Products(norm, score, inner(column, demand, split), fixed[0], fixed[1])
+    tested = column[lifts:split]
+    untested = norm - dot(tested, tested)
+    return _Products(norm, score, untested, score - dot(tested, residual[lifts:]), untested)
+
+
+@step
+def _log_likelihood(slope: float, sums: _Products, chance: float, rate: float) -> float:
+    rest = log_marginal(chance, rate, sums.demand_score - slope * sums.cross, sums.demand_norm)
+    return slope * (sums.score - 0.5 * sums.norm * slope) + rest
 
 
 @step
@@ -82,17 +120,17 @@ def move_curves(
     slope, and the residual. `offer` and `offered` are overwritten."""
     split, residual, candidate = collapse.split, regression.residual, regression.proposed
     current, demand = regression.features[c], regression.features[effects.share.size + c]
-    chance, rate, lags = signed.chance[c], signed.rate[c], columns.lag_weights.size
+    chance, rate, lags = signed.chance[c], rate_of(c, signed, effects), columns.lag_weights.size
     alive, spread = effects.alive[c], effects.spread[0]
     others = other_shares(share_prior, effects.share, c)
 
     slope = effects.share[c] * alive
     add(residual, slope, current)
     add(residual, effects.signed[c], demand)
-    demand_score, demand_norm = inner(demand, residual, split), inner(demand, demand, split)
-    norm, cross = max(inner(current, current, split), _SMALLEST_NORM), inner(current, demand, split)
-    density = slope * (inner(current, residual, split) - 0.5 * norm * slope)
-    density += log_marginal(chance, rate, demand_score - slope * cross, demand_norm)
+    mimics, lifts = column_of(c, signed, effects) == MIMIC, split - media.lift.size
+    fixed = (inner(demand, residual, split), inner(demand, demand, split))
+    sums = _products(current, demand, fixed, mimics, residual, lifts, split)
+    density = _log_likelihood(slope, sums, chance, rate)
     density += share_density(share_prior, c, effects.share[c], spread, others)
     curve = curve_at(curve_prior, c, shapes.coordinates[c], shapes.variants[c])
 
@@ -130,16 +168,13 @@ def move_curves(
         scale_column(c, new, response, heights, media, observed, lags, offered.scale[0], column)
         project(column, effects.regional[c], media.arms, collapse, shared, candidate)
 
-        new_norm = max(inner(candidate, candidate, split), _SMALLEST_NORM)
-        new_cross = inner(candidate, demand, split)
-        share = effects.share[c] * exp(0.5 * proposals.coupling[c] * alive * log(norm / new_norm))
-        slope = share * alive
-        new_density = slope * (inner(candidate, residual, split) - 0.5 * new_norm * slope)
-        new_density += log_marginal(chance, rate, demand_score - slope * new_cross, demand_norm)
+        new_sums = _products(candidate, demand, fixed, mimics, residual, lifts, split)
+        shift = 0.5 * proposals.coupling[c] * alive * log(sums.norm / new_sums.norm)
+        share = effects.share[c] * exp(shift)
+        new_density = _log_likelihood(share * alive, new_sums, chance, rate)
         new_density += share_density(share_prior, c, share, spread, others)
         if accept(log_ratio + new_density - density, rng):
-            effects.share[c], curve = share, new
-            norm, cross, density = new_norm, new_cross, new_density
+            effects.share[c], curve, sums, density = share, new, new_sums, new_density
             _copy_shapes(offer, 0, shapes, c)
             assign(current, 1.0, candidate)
             assign(columns.column[c], 1.0, column)
@@ -154,6 +189,10 @@ def move_curves(
     if drift_prior.wanders.size:
         _move_pace(c, drift_prior, shapes, rng)
     slope = effects.share[c] * alive
-    effects.signed[c] = draw_slope(chance, rate, demand_score - slope * cross, demand_norm, rng)
+    demand_score = sums.demand_score - slope * sums.cross
+    effects.signed[c] = draw_slope(chance, rate, demand_score, sums.demand_norm, rng)
+    if mimics:
+        assign(demand, 1.0, current)
+        clear(demand[lifts:split])
     add(residual, -slope, current)
     add(residual, -effects.signed[c], demand)

@@ -5,9 +5,10 @@ import math
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
-from uncurse.media.model import LiftArms, SharePrior
+from uncurse.media.model import LiftArms, SharePrior, SignedTerms
 from uncurse.media.sampler.chance import accept, normal, uniform
 from uncurse.media.sampler.shares import other_shares, share_density
+from uncurse.media.sampler.signed import mimicry, rate_of
 from uncurse.media.sampler.state import Collapse, Effects, RegionalWork, Regression, Shared
 from uncurse.media.vectors import add, assign, clear, dot, scale, subtract
 from uncurse.stats.arrays import Floats
@@ -120,6 +121,7 @@ def move_regions(
     c: int,
     arms: LiftArms,
     prior: SharePrior,
+    signed: SignedTerms,
     effects: Effects,
     column: Floats,
     collapse: Collapse,
@@ -137,11 +139,12 @@ def move_regions(
     points = regions * periods
     features, residual = regression.features[c], regression.residual
     factors, share = effects.regional[c], effects.share[c] * effects.alive[c]
+    mimic = mimicry(c, signed, effects)
     misses, before = residual[points:split], work.before
 
     assign(before, 1.0, factors)
     for g in range(regions):
-        unit = share / factors[g]
+        unit = (share + mimic) / factors[g]
         norm = unit * unit * regional_inner(features, features, g, periods, columns, split)
         score = unit * regional_inner(features, residual, g, periods, columns, split)
         work.precision[g], work.score[g] = max(norm, 0.0), score + norm * factors[g]
@@ -166,17 +169,20 @@ def move_regions(
         density += share_density(
             prior, c, effects.share[c] * math.exp(new_shift), effects.spread[0], others
         )
+        if mimic:  # It scales with the mean too, and its prior is exponential.
+            density += new_shift - rate_of(c, signed, effects) * mimic * math.exp(new_shift)
         if new_spread > 1e-4 and accept(density - current, rng):
             shift, spread, current = new_shift, new_spread, density
 
     effects.regional_spread[c] = spread
     effects.share[c] *= math.exp(shift)
+    effects.signed[c] += mimic * (math.exp(shift) - 1.0)
     for g in range(regions):
         growth = factors[g] / before[g]
         factors[g] *= math.exp(-shift)
         for start, length in ((g * periods, periods), (split + g * columns, columns)):
             part = features[start : start + length]
-            add(residual[start : start + length], share * (1.0 - growth), part)
+            add(residual[start : start + length], (share + mimic) * (1.0 - growth), part)
             scale(part, growth * math.exp(-shift))
 
 

@@ -18,7 +18,7 @@ from uncurse.media.compilation import step
 from uncurse.media.model import SharePrior, SignedTerms
 from uncurse.media.sampler.chance import accept, log_uniform, normal, uniform
 from uncurse.media.sampler.shares import other_shares, pool_density, share_density, total_density
-from uncurse.media.sampler.signed import draw_slope, log_add, log_marginal
+from uncurse.media.sampler.signed import draw_slope, log_add, log_marginal, rate_of
 from uncurse.media.sampler.state import Effects, Gram, Regression
 from uncurse.media.vectors import add, assign, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
@@ -67,7 +67,7 @@ def _slice_channel(
     _set_slope(demand, 0.0, gram)
     score, norm, cross = gram.score[c], gram.products[c, c], gram.products[c, demand]
     demand_score, demand_norm = gram.score[demand], gram.products[demand, demand]
-    chance, rate = signed.chance[c], signed.rate[c]
+    chance, rate = signed.chance[c], rate_of(c, signed, effects)
     others, dead = other_shares(prior, effects.share, c), -math.inf
     if prior.dead_chance[c] > 0.0:
         dead = log(prior.dead_chance[c] / (1.0 - prior.dead_chance[c]))
@@ -245,7 +245,9 @@ def move_shares(
             k = channels + s
             _set_slope(k, 0.0, gram)
             score, norm = gram.score[k], gram.products[k, k]
-            effects.signed[s] = draw_slope(signed.chance[s], signed.rate[s], score, norm, rng)
+            effects.signed[s] = draw_slope(
+                signed.chance[s], rate_of(s, signed, effects), score, norm, rng
+            )
             _set_slope(k, effects.signed[s], gram)
     for c in range(channels):
         _trade_with_twin(c, prior, effects, gram, rng)

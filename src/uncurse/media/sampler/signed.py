@@ -15,14 +15,14 @@ import math
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
-from uncurse.media.model import LiftArms, SignedTerms
-from uncurse.media.sampler.chance import accept, normal_excess, uniform
+from uncurse.media.model import MIMIC, LiftArms, SignedTerms
+from uncurse.media.sampler.chance import accept, normal_excess, pick, uniform
 from uncurse.media.sampler.collapse import inner, project
 from uncurse.media.sampler.state import Collapse, Effects, Regression, Shared
-from uncurse.media.vectors import add, assign, exp, log
+from uncurse.media.vectors import add, assign, clear, exp, log
+from uncurse.stats.arrays import Floats
 
 _SMALLEST_NORM = 1e-12
-_CHANGE_COLUMN = 0.4
 
 
 @step
@@ -64,42 +64,79 @@ def draw_slope(chance: float, rate: float, score: float, norm: float, rng: Gener
 
 
 @step
-def refresh_idle_columns(signed: SignedTerms, effects: Effects, rng: Generator) -> None:
-    """A term whose slope is 0 takes any of its columns, since the likelihood cannot tell."""
-    for s in range(effects.signed.size):
-        if effects.signed[s] == 0.0 and signed.width[s] > 1:
-            effects.signed_column[s] = signed.first[s] + int(uniform(rng) * signed.width[s])
+def rate_of(s: int, signed: SignedTerms, effects: Effects) -> float:
+    return float(signed.option_rate[s, int(effects.signed_option[s])])
 
 
 @step
-def change_columns(
+def column_of(s: int, signed: SignedTerms, effects: Effects) -> int:
+    return int(signed.option_column[s, int(effects.signed_option[s])])
+
+
+@step
+def mimicry(c: int, signed: SignedTerms, effects: Effects) -> float:
+    """The slope that hidden demand adds on the channel's own column."""
+    return float(effects.signed[c] * (column_of(c, signed, effects) == MIMIC))
+
+
+@step
+def project_option(
+    s: int,
+    column: int,
+    signed: SignedTerms,
+    arms: LiftArms,
+    tests: int,
+    collapse: Collapse,
+    shared: Shared | None,
+    regression: Regression,
+    out: Floats,
+) -> None:
+    """Overwrite `out` with the features of one of term s's options."""
+    if column == MIMIC:
+        assign(out, 1.0, regression.features[s])
+        clear(out[collapse.split - tests : collapse.split])
+    else:
+        project(signed.columns[column], regression.ones, arms, collapse, shared, out)
+
+
+@step
+def move_options(
     signed: SignedTerms,
     effects: Effects,
     arms: LiftArms,
+    tests: int,
     collapse: Collapse,
     shared: Shared | None,
     regression: Regression,
     rng: Generator,
 ) -> None:
-    """Offer each term with a positive slope another of its columns, the slope integrated out.
+    """Compute each signed term's features, and offer it an option from the prior.
 
-    Changes `effects.signed`, `effects.signed_column`, and the features and residual.
+    A slope of 0 takes the offer, since the likelihood cannot tell. Any other is integrated out for
+    the move. Changes the slopes, the options, the terms' features and the residual.
     """
     residual, proposed, split = regression.residual, regression.proposed, collapse.split
     for s in range(effects.signed.size):
-        count, rate = signed.width[s], signed.rate[s]
-        if effects.signed[s] == 0.0 or count < 2 or uniform(rng) > _CHANGE_COLUMN:
+        if signed.chance[s] == 0.0:
             continue
-        current = regression.features[effects.share.size + s]
-        place = int(effects.signed_column[s]) - signed.first[s]
-        other = signed.first[s] + (place + 1 + int(uniform(rng) * (count - 1))) % count
-        project(signed.columns[other], regression.ones, arms, collapse, shared, proposed)
+        current, offer = (
+            regression.features[effects.share.size + s],
+            pick(signed.option_chances[s], rng),
+        )
+        if effects.signed[s] == 0.0:
+            effects.signed_option[s] = offer
+        for k in range(1 + (offer != effects.signed_option[s])):
+            column = signed.option_column[s, offer] if k else column_of(s, signed, effects)
+            out = proposed if k else current
+            project_option(s, column, signed, arms, tests, collapse, shared, regression, out)
+        if offer == effects.signed_option[s]:
+            continue
         add(residual, effects.signed[s], current)
         score, norm = inner(current, residual, split), inner(current, current, split)
-        new_score, new_norm = inner(proposed, residual, split), inner(proposed, proposed, split)
-        ratio = _log_bayes_factor(rate, new_score, new_norm) - _log_bayes_factor(rate, score, norm)
-        if accept(ratio, rng):
-            effects.signed_column[s] = other
-            effects.signed[s] = draw_slope(1.0, rate, new_score, new_norm, rng)
+        ratio = -_log_bayes_factor(rate_of(s, signed, effects), score, norm)
+        score, norm = inner(proposed, residual, split), inner(proposed, proposed, split)
+        if accept(ratio + _log_bayes_factor(signed.option_rate[s, offer], score, norm), rng):
+            effects.signed_option[s] = offer
+            effects.signed[s] = draw_slope(1.0, signed.option_rate[s, offer], score, norm, rng)
             assign(current, 1.0, proposed)
         add(residual, -effects.signed[s], current)

@@ -36,8 +36,8 @@ class Effects(NamedTuple):
     regional_spread: Floats
     signed: Floats
     """(signed terms,): their slopes."""
-    signed_column: Floats
-    """(signed terms,): the row of `SignedTerms.columns` that each slope is on."""
+    signed_option: Floats
+    """(signed terms,): the option that each slope is on."""
 
 
 class Noise(NamedTuple):
@@ -181,6 +181,8 @@ class Summary(NamedTuple):
     amplitude: Floats
     """(channels, regions): what multiplies a response, as a share of the total outcome."""
     regional_reported: Floats
+    mimic_amplitude: Floats
+    """The same for the hidden demand that mimics the response."""
     shared_coefficients: Floats
     coefficients: Floats
     """(regions, columns). In a panel these are departures from the shared coefficients."""
@@ -225,7 +227,7 @@ class Layout:
             "alive": (channels,),
             "spread": (1,),
             "signed": (signed,),
-            "signed_column": (signed,),
+            "signed_option": (signed,),
             "curves": (channels, len(Curve._fields)),
             "regional_spread": (channels,),
             "rho": (2,),
@@ -235,6 +237,7 @@ class Layout:
             "sigma": (regions + 1,),
             "amplitude": (channels, regions),
             "regional_reported": (channels, regions),
+            "mimic_amplitude": (channels, regions),
             "shared_coefficients": (columns * (regions > 1),),
             "coefficients": (regions, columns),
         }
@@ -332,7 +335,6 @@ def _start(model: Model, named: dict[str, Floats], rng: np.random.Generator) -> 
     named["spread"][:] = prior.spread_centre
     share = prior.centre * np.where(prior.pooled, rng.uniform(0.05, 0.4), 1.0)
     named["share"][:], named["alive"][:] = share / max(1.0, 1.3 * share.sum()), 1.0
-    named["signed_column"][:] = model.signed.first
     named["regional_spread"][:] = prior.regional_spread * rng.uniform(0.3, 1.0, len(share))
     named["sigma"][:] = 0.3 * model.shrinkage.slab[1]
     named["rho"][:] = rng.uniform(0.0, 0.6, 2)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from uncurse.media.compilation import entry, step
 from uncurse.media.curves import respond
-from uncurse.media.model import CurvePrior, DriftPrior, Media, Model, Series, SignedTerms
+from uncurse.media.model import MIMIC, CurvePrior, DriftPrior, Media, Model, Series, SignedTerms
 from uncurse.media.sampler.chance import normal
 from uncurse.media.sampler.collapse import (
     factor_region,
@@ -27,7 +27,7 @@ from uncurse.media.sampler.proposals import Proposals
 from uncurse.media.sampler.regions import add_own_evidence, draw_shared, move_regions
 from uncurse.media.sampler.scales import update_scales
 from uncurse.media.sampler.share_moves import move_shares
-from uncurse.media.sampler.signed import change_columns, refresh_idle_columns
+from uncurse.media.sampler.signed import column_of, mimicry, move_options
 from uncurse.media.sampler.state import (
     Chain,
     Collapse,
@@ -84,14 +84,17 @@ def advance(
             assign(noise.error[g], 1.0, chain.outcome[g])
         if shared is not None:
             factor_shared(shared, collapse, chain.scales.precision, own_scales.precision)
-        refresh_idle_columns(signed, effects, rng)
-        _project_terms(media, signed, effects, columns.column, collapse, shared, regression)
+        for c in range(channels):
+            features = regression.features[c]
+            project(columns.column[c], effects.regional[c], media.arms, collapse, shared, features)
         _project_residual(media, signed, effects, columns.column, noise.error, collapse, regression)
         if shared is not None:
             shared_features(shared, collapse, regression.residual)
 
         # 2. Move the media.
-        change_columns(signed, effects, media.arms, collapse, shared, regression, rng)
+        move_options(
+            signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
+        )
         for c in range(channels):
             move_curves(
                 c, media, series.observed, model.curves, model.drift, model.shares, signed,
@@ -109,8 +112,8 @@ def advance(
             )
             for c in range(channels):
                 move_regions(
-                    c, media.arms, model.shares, effects, columns.column[c], collapse, regression,
-                    chain.regional_work, rng,
+                    c, media.arms, model.shares, signed, effects, columns.column[c], collapse,
+                    regression, chain.regional_work, rng,
                 )  # fmt: skip
             if recorded and run.equations.size:
                 add_own_evidence(effects, collapse, regression, run.equations)
@@ -126,7 +129,8 @@ def advance(
         _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
         _draw_baseline(series.basis, collapse, regression, summary.coefficients, noise.error, rng)
         if recorded:
-            _summarise(series, model.curves, shapes, effects, columns, chain.gram.products, summary)
+            products = chain.gram.products
+            _summarise(series, model.curves, signed, shapes, effects, columns, products, summary)
             assign(summary.lifts, 1.0, media.lift)
             add(summary.lifts, -1.0, regression.residual[series.outcome.size :])
             assign(run.draws[draw], 1.0, chain.vector)
@@ -165,25 +169,6 @@ def _build_columns(
 
 
 @step
-def _project_terms(
-    media: Media,
-    signed: SignedTerms,
-    effects: Effects,
-    columns: Floats,
-    collapse: Collapse,
-    shared: Shared | None,
-    regression: Regression,
-) -> None:
-    features, channels = regression.features, effects.share.size
-    for c in range(channels):
-        project(columns[c], effects.regional[c], media.arms, collapse, shared, features[c])
-    for s in range(effects.signed.size):
-        if signed.width[s]:
-            column = signed.columns[int(effects.signed_column[s])]
-            project(column, regression.ones, media.arms, collapse, shared, features[channels + s])
-
-
-@step
 def _subtract_terms(
     signed: SignedTerms, effects: Effects, columns: Floats, series: Floats, out: Floats
 ) -> None:
@@ -194,11 +179,11 @@ def _subtract_terms(
         own = out[g * periods : (g + 1) * periods]
         assign(own, 1.0, series[g])
         for c in range(channels):
-            slope = effects.share[c] * effects.alive[c] * effects.regional[c, g]
-            add(own, -slope, columns[c][g * periods :])
+            slope = effects.share[c] * effects.alive[c] + mimicry(c, signed, effects)
+            add(own, -slope * effects.regional[c, g], columns[c][g * periods :])
     for s in range(effects.signed.size):
-        if effects.signed[s]:
-            add(out, -effects.signed[s], signed.columns[int(effects.signed_column[s])])
+        if effects.signed[s] and column_of(s, signed, effects) != MIMIC:
+            add(out, -effects.signed[s], signed.columns[column_of(s, signed, effects)])
 
 
 @step
@@ -246,6 +231,7 @@ def _draw_baseline(
 def _summarise(
     series: Series,
     curves: CurvePrior,
+    signed: SignedTerms,
     shapes: Shapes,
     effects: Effects,
     columns: Columns,
@@ -255,12 +241,14 @@ def _summarise(
     regions, periods = series.outcome.shape
     for c in range(effects.share.size):
         slope = effects.share[c] * effects.alive[c]
+        mimic = mimicry(c, signed, effects)
         out.signal[c] = slope * slope * products[c, c]
         out.reported[c] = 0.0
         for g in range(regions):
-            own = slope * effects.regional[c, g] * series.level_share[g]
-            out.amplitude[c, g] = own * columns.scale[c, g]
-            reported = own * dot(series.reported[g], columns.column[c][g * periods :])
+            unit = effects.regional[c, g] * series.level_share[g]
+            out.amplitude[c, g] = slope * unit * columns.scale[c, g]
+            out.mimic_amplitude[c, g] = mimic * unit * columns.scale[c, g]
+            reported = slope * unit * dot(series.reported[g], columns.column[c][g * periods :])
             out.regional_reported[c, g] = reported
             out.reported[c] += reported
         for k, value in enumerate(curve_at(curves, c, shapes.coordinates[c], shapes.variants[c])):

@@ -21,7 +21,7 @@ def schedule(model: Model) -> Ints:
     # A panel's sweep starts with a costly factorisation, so it makes more moves from each.
     if free[CARRYOVER] > 2 or len(model.series.outcome) > 1:
         moves += [carryover | saturation, saturation]
-    moves += [tail] + [drift] * 2 * bool(model.drift.wanders.size)
+    moves += [tail] * int(free[TAIL] > 1) + [drift] * 2 * bool(model.drift.wanders.size)
     return np.array(moves, dtype=np.int64)
 
 

@@ -98,7 +98,7 @@ class _SharedChains:
     ) -> None:
         self.market, self.priors = grid.market, [choices.roi_prior for choices in group]
         choices = replace(group[0], roi_prior="bridge") if len(group) > 1 else group[0]
-        self.sampler = Sampler(*grid.model(choices), grid.effort, stream)
+        self.sampler = Sampler(grid.market, *grid.model(choices), grid.effort, stream)
 
     def weights(self, draws: Floats) -> Floats:
         if len(self.priors) == 1:

@@ -1,11 +1,16 @@
-"""Demand that is in no column, and that spend may follow."""
+"""Slow movements of the baseline that spend's own pattern would otherwise be credited with."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from uncurse.media.terms.shapes import Tabulated, Waves, standardised
+from uncurse.media.market import Knowledge
+from uncurse.media.terms.shapes import Tabulated, Waves
 from uncurse.media.terms.term import Normal, Setting, Term
+
+_SHORTEST_ABSENCE = 0.15
+_LAUNCH = Normal(slab=1.5, base=0.7, local=True)
+_FADING_TIMES = np.array([0.12, 0.35])
 
 
 def budget_shapes(setting: Setting) -> list[Term]:
@@ -34,10 +39,33 @@ def budget_shapes(setting: Setting) -> list[Term]:
     return terms
 
 
-def followed_demand(setting: Setting) -> list[Term]:
-    """An experiment tells a channel's effect from the demand that its spend follows. Without this
-    term for that demand, a biased history would outvote the test or bend the curve to suit it."""
+def launches(setting: Setting) -> list[Term]:
+    """A step in the level where a channel starts or stops for good. A business often changes other
+    things at the same time, and the step alone cannot say which of them moved the outcome."""
     market = setting.market
-    tested = sorted({c for test in market.tests if test.heeded for c in test.channels})
-    followed = standardised(market.exposure[:, market.max_lag :, tested], market)
-    return [Term("hidden demand", Tabulated.past(followed), Normal(1.0, 0.03, local=True))]
+    running, periods = market.observed_exposure > 0, np.arange(len(market.years))[:, None]
+    begun = np.logical_or.accumulate(running, axis=1)
+    live = begun & np.logical_or.accumulate(running[:, ::-1], axis=1)[:, ::-1]
+    # A channel that runs in bursts is often dark for as long without having stopped.
+    since = periods - np.maximum.accumulate(np.where(running, periods, 0), axis=1)
+    longest_gap = (since * live).max(axis=(0, 1))
+    known = [market.known.get(c, Knowledge()) for c in range(running.shape[2])]
+    doubted = np.array([not each.planned for each in known], dtype=np.bool_)
+    steps = []
+    for after, dark in ((begun, ~begun), (begun & ~live, begun & ~live)):
+        length = (dark & market.observed[..., None]).sum(axis=1).max(axis=0)
+        lasting = length > np.maximum(2 * longest_gap, _SHORTEST_ABSENCE * market.per_year)
+        steps.append(after[..., lasting & doubted & setting.assumed.confounding])
+    values = np.unique(np.concatenate(steps, axis=2), axis=2).astype(np.float64)
+    return [Term("trend", Tabulated(values, values[:, -1]), _LAUNCH)]
+
+
+def unknown_past(setting: Setting) -> list[Term]:
+    """Spend before the first period is a guess. Whatever that guess gets wrong fades as carryover
+    does, and must not bend the curves."""
+    market = setting.market
+    if market.max_lag < 2:
+        return []
+    time = np.arange(len(market.years))[:, None] / market.max_lag
+    fading = np.exp(-((time / _FADING_TIMES) ** 1.5))
+    return [Term("trend", Tabulated.past(fading[None]), Normal(base=0.1, local=True))]

@@ -31,6 +31,10 @@ class Signed:
     chance: float = 1.0
     channel: int | None = None
     """The channel that the term is a rival explanation for, if any."""
+    mimic_chance: float = 0.0
+    """The chance that the slope is on that channel's own response instead."""
+    mimic_means: tuple[float, ...] = ()
+    """Its mean there, as a share of the total outcome: any one of these."""
 
 
 @dataclass(frozen=True)

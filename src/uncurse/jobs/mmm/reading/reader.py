@@ -10,6 +10,7 @@ import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.beliefs import with_beliefs
 from uncurse.jobs.mmm.calendar import holiday_columns, holidays_within, period_bounds
 from uncurse.jobs.mmm.campaign_data import campaign_data
 from uncurse.jobs.mmm.guesses import looks_like_money, possible_controls
@@ -23,7 +24,8 @@ from uncurse.jobs.mmm.reading.peaks import yearly_peaks
 from uncurse.jobs.mmm.reading.record import fitted_table, reconciliation
 from uncurse.jobs.mmm.reading.roles import Roles, assign_roles
 from uncurse.jobs.mmm.reading.timeline import period_lengths
-from uncurse.jobs.mmm.study import Study, model_of, reported_window
+from uncurse.jobs.mmm.study import Study, reported_window
+from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.market import Market, default_max_lag, with_history
 from uncurse.stats.arrays import Floats
 from uncurse.tables import Table, read_table
@@ -39,6 +41,7 @@ _LISTS = (
     "exposure",
     "organic",
     "as_is",
+    "planned",
 )
 
 
@@ -75,7 +78,9 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
     named = read_table(frames["data"]) if data.costs else table
     named.name = table.name
     study = Study(
-        *model_of(named, options, panel.channels, list(panel.spend), market),
+        market,
+        Specification(),
+        Assumptions(),
         panel.timeline.dates[span],
         roles.outcome if options.value is None else f"{roles.outcome} value",
         _is_money(table, roles, options, market),
@@ -96,7 +101,11 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
     notes = [c for each in media for c in each.caveats if c.code != "total_as_data"]
     notes += [c for c in table.caveats if c.code != "total_as_data" or not data.costs]
     facts = {"holidays": holidays}
-    return named, study, Findings("mmm", frames, facts, (*panel.caveats, *notes))
+    return (
+        named,
+        with_beliefs(named, options, study),
+        Findings("mmm", frames, facts, (*panel.caveats, *notes)),
+    )
 
 
 def read_study(table: Table, options: Options) -> tuple[Study, list[Caveat]]:

@@ -145,7 +145,9 @@ def diagnostics(findings: Findings) -> Section:
         )
         if search["stacking_certified"]:
             text += " The stacking weights are certified to be optimal."
-    forms = frames["forms"].drop(columns=["immediate", "mean_lag"])
+    forms = frames["forms"].drop(
+        columns=["immediate", "within_quarter", "mean_lag"], errors="ignore"
+    )
     columns = [
         Column("ess", "ESS", formats.count),
         Column("rhat", "R-hat", ".3f"),

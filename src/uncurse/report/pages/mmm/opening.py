@@ -18,6 +18,7 @@ def roi_axis(findings: Findings) -> str:
 
 def opening(findings: Findings) -> Iterator[str]:
     facts, table = findings.facts, findings.frames["table"]
+    yield from (caveat.message for caveat in findings.caveats if caveat.code == "check_failed")
     implausible = any(caveat.code == "implausible" for caveat in findings.caveats)
     if implausible:
         yield (
@@ -29,11 +30,14 @@ def opening(findings: Findings) -> Iterator[str]:
             "This data can hardly measure media: much of what follows is assumed, not measured. "
             "Run a lift test before you move money on it."
         )
-    share = facts["media_share"]
+    # An outcome that takes either sign has no shares.
+    share, style = facts["media_share"], formats.percent
+    if pd.isna(share["estimate"]):
+        share, style = facts["media_outcome"], formats.compact
     yield (
-        f"Media caused about {formats.percent(share['estimate'])} of {facts['outcome']}; with "
+        f"Media caused about {style(share['estimate'])} of {facts['outcome']}; with "
         f"{formats.level(findings.options['level'])} probability, between "
-        f"{formats.percent(share['low'])} and {formats.percent(share['high'])}."
+        f"{style(share['low'])} and {style(share['high'])}."
     )
     paid = table[table["spend"].notna()].sort_values("estimate", ascending=False)
     if len(paid):
@@ -99,7 +103,10 @@ def figures(findings: Findings) -> Iterator[KeyFigure]:
     if len(spend):
         channels = f"on {formats.plural(len(spend), 'channel')}"
         yield KeyFigure("Spent", formats.compact(spend.sum()), channels)
-    caused = {end: formats.compact(part * facts["total_outcome"]) for end, part in share.items()}
+    amounts = facts.get("media_outcome") or {
+        e: s * facts["total_outcome"] for e, s in share.items()
+    }
+    caused = {end: formats.compact(amount) for end, amount in amounts.items()}
     ends = f"{caused['low']} to {caused['high']}"
     yield KeyFigure("Caused by media", caused["estimate"], ends, "honest")
     if len(spend):

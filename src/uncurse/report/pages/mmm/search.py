@@ -17,6 +17,7 @@ _CHOICES = {
     "Trend": "trend",
     "ROI prior": "roi_prior",
 }
+_ASSUMED = {"The prior's level": "prior_level", "Hidden demand": "confounding"}
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -70,7 +71,10 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
         )
     yield Tabs(panes)
 
-    causes = _varied(specs) | {"Combinations and noise": "interactions"}
+    causes = _varied(specs) | {
+        label: name for label, name in _ASSUMED.items() if name in frames["spread"]
+    }
+    causes["Combinations and noise"] = "interactions"
     drawing = charts.bars(
         frames["spread"], causes, axis="Share of variance", stacked=True, style=".0%"
     )
