@@ -2,12 +2,14 @@
 
     python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
 
-The parts are cifar10, humaneval, swebench, simulated, leaderboards, seeds, single, surface,
-pruned and folds; the default is all. Errors are in percentage points.
-`folds` needs scikit-learn.
+The parts are cifar10, humaneval, swebench, classifiers, simulated, leaderboards, seeds, single,
+surface, pruned, cut, unsized, folds and stopping; the default is all.
+Errors are in percentage points. Some need scikit-learn or Optuna.
 """
 
 import argparse
+import contextlib
+import io
 import itertools
 from pathlib import Path
 
@@ -40,14 +42,14 @@ def outcome(result, truth, scale=100):
 
 def plain_bootstrap(hits, rng):
     """The best score less the mean luck of each resample's winner."""
-    means = rng.multinomial(len(hits), np.full(len(hits), 1 / len(hits)), 1000) @ hits / len(hits)
+    means = rng.multinomial(len(hits), np.full(len(hits), 1 / len(hits)), 300) @ hits / len(hits)
     observed = hits.mean(axis=0)
     return observed.max() - np.mean(means.max(axis=1) - observed[means.argmax(axis=1)])
 
 
 def per_example(hits, truth, rng):
     seed = int(rng.integers(2**31))
-    found = outcome(uncurse.sweep(pd.DataFrame(hits), seed=seed), truth)
+    found = outcome(uncurse.sweep(pd.DataFrame(hits), seed=seed, resamples=300), truth)
     return found | {"bootstrap": 100 * (plain_bootstrap(hits, rng) - truth[hits.mean(0).argmax()])}
 
 
@@ -65,9 +67,37 @@ def report(name, rows):
 
 
 def public_file(data, name, runs):
+    resampled(name, pd.read_csv(data / FILES[name], index_col=0).to_numpy(), runs)
+
+
+def classifiers(_, runs):
+    """Fields that played no part in setting the method: classifiers on scikit-learn's data sets."""
+    from sklearn import datasets
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.preprocessing import scale
+    from sklearn.svm import SVC
+    from sklearn.tree import DecisionTreeClassifier
+
+    models = [
+        *(KNeighborsClassifier(k) for k in (1, 3, 7, 15, 40)),
+        *(SVC(C=c, gamma=gamma) for c in (0.3, 3) for gamma in (0.002, 0.02)),
+        *(RidgeClassifier(alpha) for alpha in (1, 100, 1000)),
+        *(DecisionTreeClassifier(max_depth=depth, random_state=0) for depth in (3, 6, 12)),
+        *(ExtraTreesClassifier(trees, random_state=0) for trees in (3, 6, 12, 25, 50)),
+    ]
+    for name in ("digits", "breast_cancer", "diabetes"):
+        x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        y = y > np.median(y) if name == "diabetes" else y
+        hits = [cross_val_predict(model, scale(x), y, cv=2) == y for model in models]
+        resampled(name, np.transpose(hits).astype(float), runs)
+
+
+def resampled(name, hits, runs):
     """Choose on a resample of the examples, and score on all of them."""
-    hits, rng = pd.read_csv(data / FILES[name], index_col=0).to_numpy(), np.random.default_rng(11)
-    everything, biases = [], []
+    everything, biases, rng = [], [], np.random.default_rng(11)
     for size in SIZES:
         samples = (hits[rng.integers(len(hits), size=size)] for _ in range(runs))
         rows = [per_example(sample, hits.mean(axis=0), rng) for sample in samples]
@@ -173,16 +203,19 @@ def folds(_, runs):
         "min_samples_leaf": range(1, 15),
         "max_features": range(3, 15),
     }
-    rows, unchosen = [], []
+    rows, recorded, unchosen = [], [], []
     for run in range(runs // 3):
         x, y = make_classification(4300, n_informative=5, flip_y=0.15, random_state=run)
         tree = DecisionTreeClassifier(random_state=run)
-        search = RandomizedSearchCV(tree, space, n_iter=25, random_state=run).fit(x[:300], y[:300])
-        found = outcome(uncurse.sweep(search), np.full(25, search.score(x[300:], y[300:])))
+        search = RandomizedSearchCV(tree, space, n_iter=25, random_state=run)
+        truth = np.full(25, uncurse.fit_search(search, x[:300], y[:300]).score(x[300:], y[300:]))
+        for source, found in ((search.cv_results_, rows), (search, recorded)):
+            errors = outcome(uncurse.sweep(source, resamples=300), truth)
+            found.append({each: errors[each] for each in ("raw", "sweep", "covered")})
         first = tree.set_params(**search.cv_results_["params"][0]).fit(x[:300], y[:300])
         unchosen.append(search.cv_results_["mean_test_score"][0] - first.score(x[300:], y[300:]))
-        rows.append({each: found[each] for each in ("raw", "sweep", "covered")})
     report("five-fold searches", rows)
+    report("  with fit_search", recorded)
     print(f"Bias of a trial that was not chosen: {100 * np.mean(unchosen):.2f}")
 
 
@@ -219,10 +252,104 @@ def pruned(_, runs):
             report(f"spread {spread}, se {se}, as {state}", found)
 
 
+def cut(_, runs):
+    """The best 100 or 20 of 1,000 trials on 1,000 examples, and whole logs that are only sorted."""
+    rng = np.random.default_rng(15)
+    for spread, (kept, tries) in itertools.product((0, 0.015), ((100, 1000), (20, 1000), (30, 30))):
+        rows, asked = [], 0
+        for _ in range(runs // 8):
+            truth = rng.normal(0.8, spread, tries)
+            scores = rng.binomial(1000, truth) / 1000
+            best = np.argsort(-scores)[:kept]
+            table, options = pd.DataFrame({"acc": scores[best]}), {"n": 1000, "resamples": 100}
+            try:
+                uncurse.sweep(table, score="acc", **options)
+            except uncurse.InputError:
+                asked += 1
+            rows.append(
+                outcome(uncurse.sweep(table, score="acc", tries=tries, **options), truth[best])
+            )
+        report(f"{kept} of {tries}, spread {spread}", rows)
+        print(f"  asked for `tries` in {asked / len(rows):.0%}")
+
+
+def unsized(_, runs):
+    """Optuna tunes a tree for its AUC on 150 or 600 rows, and `sweep` gets only the study."""
+    import optuna
+    from sklearn.datasets import make_classification
+    from sklearn.metrics import roc_auc_score
+    from sklearn.tree import DecisionTreeClassifier
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    for size in (150, 600):
+        rows = []
+        for run in range(runs // 10):
+            x, y = make_classification(6000, n_informative=5, flip_y=0.2, random_state=run)
+            truth = []
+
+            def objective(trial, x=x, y=y, truth=truth, size=size):
+                tree = DecisionTreeClassifier(
+                    min_samples_leaf=trial.suggest_int("leaf", 2, 40),
+                    max_features=trial.suggest_int("features", 3, 20),
+                    random_state=trial.number,
+                )
+                chances = tree.fit(x[:400], y[:400]).predict_proba(x)[:, 1]
+                truth.append(roc_auc_score(y[1000:], chances[1000:]))
+                return roc_auc_score(y[400 : 400 + size], chances[400 : 400 + size])
+
+            sampler = optuna.samplers.RandomSampler(run)
+            study = optuna.create_study(direction="maximize", sampler=sampler)
+            study.optimize(objective, 30)
+            rows.append(outcome(uncurse.sweep(study, resamples=200), truth))
+        report(f"AUC on {size} rows", rows)
+
+
+def stopping(_, runs):
+    """What the callback saves of 200 random trials on 500 examples, and what stopping costs."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    fields = {
+        "equal": lambda rng: np.zeros(200),
+        "a plateau": lambda rng: -0.3 * rng.normal(size=200) ** 2,
+        "normal, 3 points wide": lambda rng: rng.normal(0, 0.1, 200),
+        "slowly improving": lambda rng: rng.normal(np.linspace(-0.5, 0, 200), 0.05),
+    }
+    rng = np.random.default_rng(16)
+    for name, field in fields.items():
+        rows = []
+        for _ in range(runs // 10):
+            skill = 0.84 + field(rng)[:, None]
+            hits = 0.7**0.5 * rng.normal(size=500) + 0.3**0.5 * rng.normal(size=(200, 500)) < skill
+            study = optuna.create_study(direction="maximize")
+            with contextlib.redirect_stderr(io.StringIO()):
+                study.optimize(
+                    lambda trial, hits=hits: uncurse.per_example(trial, hits[trial.number]),
+                    200,
+                    callbacks=[uncurse.OptunaCallback(stop=True)],
+                )
+            truth = 100 * ndtr(skill[:, 0])
+            lost = truth[hits.mean(axis=1).argmax()] - truth[study.best_trial.number]
+            rows.append([len(study.trials), lost])
+        print("{}: {:.0f} trials run, {:.2f} points lost".format(name, *np.mean(rows, axis=0)))
+
+
 if __name__ == "__main__":
     studies = {
         study.__name__: study
-        for study in (simulated, leaderboards, seeds, single, surface, pruned, folds)
+        for study in (
+            classifiers,
+            simulated,
+            leaderboards,
+            seeds,
+            single,
+            surface,
+            pruned,
+            cut,
+            unsized,
+            folds,
+            stopping,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)

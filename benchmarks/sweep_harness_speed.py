@@ -3,7 +3,7 @@
     python benchmarks/sweep_harness_speed.py [lm-eval] [inspect] [--models 50] [--questions 15000]
 
 The logs have the fields that lm-evaluation-harness and Inspect write for four-choice questions of
-about 400 characters. They take 2.4 GB of temporary space at the default size.
+about 400 characters. They take 2.6 GB of temporary space at the default size.
 """
 
 import argparse

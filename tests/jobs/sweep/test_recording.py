@@ -31,7 +31,7 @@ def hits(rate):
 def test_a_search_among_equals_is_told_to_stop(capsys):
     callback = uncurse.OptunaCallback(stop=True)
     study = searched(hits(lambda _: 0.8), 300, callback)
-    assert len(study.trials) < 100
+    assert len(study.trials) < 200
     assert callback.only_luck
     assert capsys.readouterr().err.count("added only luck") == 1
     assert (uncurse.sweep(study).kind, callback.result.size) == ("examples", 400)

@@ -12,7 +12,7 @@ from uncurse.stats.resampling import resample_scores
 from uncurse.stats.search import contenders, progress
 from uncurse.stats.search.examples import MOST_UNITS, Bundles
 from uncurse.stats.search.metrics import auc_values, f1_values, pass_at_k
-from uncurse.stats.search.shopping import flattery, pooled_advantages
+from uncurse.stats.search.shopping import pooled_advantages, subset_test
 from uncurse.stats.search.unseen import cut_evidence, stand_ins
 
 
@@ -85,9 +85,9 @@ def test_leaders_and_the_plateau():
     assert progress.plateau(np.array([0.1, 0.5, 0.8, 0.79, 0.81]), 0.02) == 2
 
 
-def test_flattery_equals_a_count_by_hand():
+def test_the_subset_test_equals_a_count_by_hand():
     advantages, reported = np.array([3.0, 2, -1, 0.5, 2]), np.array([1, 1, 0, 0, 0], dtype=bool)
-    found = flattery(advantages, reported, np.random.default_rng(0))
+    found = subset_test(advantages, reported, np.random.default_rng(0))
     best = [sum(sorted(advantages * signs)[-2:]) for signs in product((1, -1), repeat=5)]
     assert (found.by_random_choice, found.exact) == (0.2, True)
     assert found.by_shopping == np.mean(np.array(best) >= 5)
@@ -97,12 +97,12 @@ def test_shopping_among_equals_is_not_taken_for_an_advantage():
     rng, shopped = np.random.default_rng(0), []
     for advantages in rng.normal(size=(300, 9)):
         reported = advantages >= np.sort(advantages)[-3]
-        shopped.append(flattery(advantages, reported, rng).by_shopping)
+        shopped.append(subset_test(advantages, reported, rng).by_shopping)
     assert np.mean(np.array(shopped) <= 0.1) < 0.13
 
 
 def test_many_benchmarks_are_sampled_and_no_chance_is_zero():
-    found = flattery(np.arange(1.0, 41), np.arange(40) >= 20, np.random.default_rng(0))
+    found = subset_test(np.arange(1.0, 41), np.arange(40) >= 20, np.random.default_rng(0))
     assert not found.exact
     assert 0 < found.by_random_choice < 1e-3
 

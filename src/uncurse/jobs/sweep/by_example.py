@@ -20,7 +20,7 @@ from uncurse.stats.paired import paired_difference
 from uncurse.stats.resampling import Resampled, time_block
 from uncurse.stats.search.examples import Bundles, rate_size
 from uncurse.stats.search.selection import Honest, affordable_draws, honest_scores
-from uncurse.stats.search.unseen import stand_in_errors, stand_ins
+from uncurse.stats.search.unseen import own_error, stand_in_errors, stand_ins
 
 _FEW_UNITS = 30
 _MOST_ERRORS = 100_000_000
@@ -226,7 +226,7 @@ def _honest(
 ) -> Honest:
     """A negated error rate is shifted by 1, to be a rate again."""
     scores, errors = signed.estimates + shift, signed.errors
-    if len(below := stand_ins(scores, unseen)):
+    if len(below := stand_ins(scores, unseen, own_error(errors) if unseen else 0)):
         scores = np.append(scores, below if size is None else below.clip(0, 1))
         errors = errors[: affordable_draws(len(scores), len(errors))]
         errors = np.hstack([errors, stand_in_errors(errors, len(below), rng)])

@@ -158,9 +158,10 @@ def _corrected(
     If the log may have been cut without saying so, that doubt is added to `caveats`.
     """
     options, rng = log.options, np.random.default_rng([log.options.seed, 1])
+    equals = 0.0 if noise.prior.is_assumed else np.median(noise.own + noise.doubtful) ** 0.5
 
     def among(unseen: int) -> Bounded:
-        field = np.append(scores, stand_ins(scores, unseen))
+        field = np.append(scores, stand_ins(scores, unseen, equals))
         draws = affordable_draws(len(field), options.resamples)
         padded = noise.padded(len(field) - len(scores), draws, rng)
         found = bounded_scores(

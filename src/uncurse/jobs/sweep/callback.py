@@ -51,8 +51,8 @@ def per_example(trial: Any, scores: "ArrayLike") -> float:
 class OptunaCallback:
     """Says when further trials only add luck, and records each trial in a ledger.
 
-    It speaks once the later half of the trials has added less to the honest score than half the
-    winner's own standard error. For that it needs the noise: `per_example`, folds, `n` or `se`.
+    It speaks once two checks in a row find that the honest score has stopped rising. For that it
+    needs the noise: `per_example`, folds, `n` or `se`.
 
     Args:
         ledger: A ledger's path, or a plan's for the ledger beside it. Without one, nothing is
@@ -83,7 +83,7 @@ class OptunaCallback:
         self._asked = ledger is None or stop or bool(options)
         self._due: dict[str, float] = {}
         self._said: set[str] = set()
-        self.only_luck = False
+        self._is_flat = self.only_luck = False
         self.result: Result | None = None
         if options:
             from uncurse.jobs.registry import commands
@@ -108,21 +108,23 @@ class OptunaCallback:
     def _check(self, study: Any) -> None:
         import uncurse
 
-        self.only_luck = False
+        was_flat, self._is_flat, self.only_luck = self._is_flat, False, False
         try:
             result = self.result = uncurse.sweep(study, **self._options)
         except InputError as error:
             # A search that has run for hours must not end because it cannot be judged yet.
             self._say("refused", f"cannot judge this search yet. {error}")
             return
-        best, finished = result.table.loc[result.winner], result.states["finished"]
+        best = result.table.loc[result.winner]
         if result.kind == "scores" and best.isna()["se"]:
             self._say(
                 "unsized",
                 "cannot tell luck from gain without the size of the noise. Return "
                 "`uncurse.per_example(trial, scores)` from the objective, or give `n`.",
             )
-        elif 2 * finished >= _FEWEST_TRIALS and 2 * result.plateau <= result.tries:
+            return
+        self._is_flat = _has_stopped_gaining(result)
+        if self._is_flat and was_flat:
             self.only_luck = True
             self._say(
                 "luck",
@@ -139,3 +141,21 @@ class OptunaCallback:
         if topic not in self._said:
             self._said.add(topic)
             console.notice(f"uncurse: {message}")
+
+
+def _has_stopped_gaining(result: "Result") -> bool:
+    """Each of three signs must hold, since a search that is stopped wrongly cannot be made up for.
+
+    The later half of the trials brought no gain. A quarter as many trials, drawn at random, would
+    have had an honest score within a quarter of the winner's standard error. And the later two
+    thirds of the scores do not rise, at a rank correlation of one standard error.
+    """
+    table, budget, sign = result.table, result.budget, -1 if result.minimize else 1
+    scores = sign * table["raw"].dropna().reset_index(drop=True)
+    if 2 * len(scores) < _FEWEST_TRIALS or 2 * (result.plateau or result.tries) > result.tries:
+        return False
+    curve = sign * budget.loc[budget["trials"] >= result.tries / 4, "estimate"]
+    later = scores[len(scores) // 3 :].rank()
+    trend = later.corr(later.index.to_series()) if later.nunique() > 1 else 0.0
+    is_level = curve.iloc[-1] - curve.iloc[0] <= table.loc[result.winner, "se"] / 4
+    return bool(is_level and trend * len(later) ** 0.5 < 1)

@@ -10,7 +10,7 @@ from uncurse.jobs.sweep.direction import direction
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.rows import row_names
 from uncurse.stats.arrays import Floats
-from uncurse.stats.search.shopping import flattery, pooled_advantages
+from uncurse.stats.search.shopping import pooled_advantages, subset_test
 from uncurse.tables import Table
 
 _MOST_BENCHMARKS = 5_000
@@ -45,7 +45,7 @@ def shopping(log: Log) -> Findings:
         lacking = listing(np.array(benchmarks)[reported & ~known])
         raise InputError(f"'{names[model]}' or its baseline has no score on: {lacking}.")
     pooled = pooled_advantages(advantages, options.level)
-    found = flattery(own[known], reported[known], np.random.default_rng(options.seed))
+    found = subset_test(own[known], reported[known], np.random.default_rng(options.seed))
 
     columns = {"raw": raw, "estimate": pooled.estimate, "low": pooled.low, "high": pooled.high}
     models = pd.DataFrame(columns, index=pd.Index(names, name="model"))

@@ -46,7 +46,11 @@ class Bundles:
         return cls(member // run, bundles, min(-(-block // run), bundles // 2), units)
 
     def gather(self, values: Floats, mean: float) -> Floats:
-        """A value per bundle, with the mean and the sampling variance of the examples' mean."""
+        """A value per bundle, with the mean and the sampling variance of the examples' mean.
+
+        It is mean + (bundles / examples) * the bundle's sum of deviations: the linearisation of a
+        ratio of sums, so that large clusters weigh more and resampling needs only plain means.
+        """
         if self.member is None:
             return values
         sums = np.bincount(self.member, values - mean, self.count)

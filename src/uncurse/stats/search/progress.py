@@ -23,7 +23,8 @@ def budgets(trials: int) -> Ints:
 def expected_leader(scores: Floats, values: Floats, sizes: Ints) -> Floats:
     """The mean of the leader's `values` (trials, columns) over all subsets of each size.
 
-    Subsets in which every trial failed are left out.
+    The trial with b others below it leads in C(b, size - 1) of the subsets, which is its weight
+    (Dodge et al., 2019, but without replacement). Subsets in which every trial failed are left out.
     """
     count, scored = len(scores), int(np.sum(~np.isnan(scores)))
     ranked = values[np.argsort(-scores, kind="stable")[:scored]]

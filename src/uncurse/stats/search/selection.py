@@ -3,6 +3,16 @@
 A plain bootstrap takes the observed scores for that world. They are spread too widely, noise being
 part of them, so it finds too little luck. Here the world is narrowed until, with noise added, it
 looks like the observed scores. The error of whichever trial lands on each rank is then known.
+
+With scores x ranked falling, draws of their errors e (draws, trials) and a world w:
+
+    w <- sort(w + x - mean(sort(w + e)))       from w = x, so that the order statistics match
+    luck[r] = mean of e / sd for whichever trial has rank r in w + e
+    estimate[r] = x[r] - luck[r] * sd[r]
+
+The first line deconvolves the scores by fixed-point iteration, with no assumed shape and
+keeping the correlation between trials. The constants below were set on simulated and resampled
+fields; docs/accuracy/sweep.md has the results on others.
 """
 
 from collections.abc import Callable
@@ -16,7 +26,9 @@ from uncurse.stats.intervals import tails
 from uncurse.stats.student import critical_value
 
 _NARROWINGS = 3
+"""Steps of the iteration. Stopping early smooths it: further steps fit the scores' own noise."""
 _TOP_GAPS = 6
+"""How many gaps between leaders are pooled to estimate their common scale."""
 _REDRAWN = 0.5
 """The share of reruns whose leading gaps may be redrawn. More is steadier, and leaves more bias."""
 _MISSED_LUCK = 0.35
@@ -110,6 +122,8 @@ def true_score_draws(
     luck *= _LOWER_RANKS + (first - _LOWER_RANKS) / np.arange(1, len(seen) + 1)
     estimate = _corrected(seen, _shared_by_ties(seen, luck), sd)
     draws = standard * -np.hypot(sd, _DOUBT * (seen - estimate))
+    best = seen == seen[0]
+    estimate[best] += (1 - _still_contested(seen, noise)) * (seen[0] - estimate[best])
 
     chance, common = _all_equal(seen, noise)
     rows = round(chance * len(draws))
@@ -200,6 +214,23 @@ def _redrawn_top(seen: Floats, world: Floats, noise: Floats, rng: np.random.Gene
     return worlds
 
 
+def _still_contested(seen: Floats, noise: Floats) -> float:
+    """The share of its correction that the winner keeps: less, as it pulls away from the field.
+
+    When a true leader's score is low, its lead is small and reruns would take most from it, which
+    only adds to its error. The runner-up may be lucky itself, so the lead is measured over the
+    third trial, in standard errors z3 of their difference. The correction fades as z3 passes 2,
+    and as z3 passes 0.6 of the lead over the tenth, which marks a pack with one trial ahead of it.
+    """
+    if len(seen) < 3:
+        return 1.0
+    ranks = [2, 9][: 1 + (len(seen) >= 10)]
+    se = _deviations(noise[:, ranks] - noise[:, [0]])
+    third, *tenth = (seen[0] - seen[ranks]) / np.maximum(se, 1e-150)
+    in_the_pack = expit((0.6 - third / (tenth[0] + 0.3)) / 0.08) if tenth else 1.0
+    return float(in_the_pack * expit((2 - third) / 0.3))
+
+
 def _shared_by_ties(seen: Floats, luck: Floats) -> Floats:
     """Tied trials get the mean luck of their ranks, but a tie for first is still the maximum."""
     tie = np.unique(seen, return_inverse=True)[1]
@@ -222,7 +253,11 @@ def _corrected(seen: Floats, luck: Floats, sd: Floats) -> Floats:
 def _all_equal(seen: Floats, noise: Floats) -> tuple[float, Floats]:
     """The chance that the trials do not differ at all, and draws of their common score.
 
-    No narrowing reaches that world, though searches over settings that do nothing are common.
+    No narrowing reaches that world, though searches over settings that do nothing are common. In
+    it, the scores' weighted spread over its mean in the draws is about chi-square(df) / df, with
+    df matched to the draws' variance. The odds are the prior's, df / (df + 100), over the Bayes
+    factor for a spread that is wider, times a penalty where under a tenth of the draws show as
+    large a lead.
     """
     sd = _deviations(noise)
     weight = (max(np.median(sd), 1e-150) / np.maximum(sd, max(np.median(sd), 1e-150))) ** 2

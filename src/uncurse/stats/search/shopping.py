@@ -15,7 +15,7 @@ _BATCH_VALUES = 2**21
 
 
 @dataclass(frozen=True)
-class Flattery:
+class SubsetTest:
     """How remarkable a reported subset is."""
 
     subsets: Floats
@@ -38,7 +38,7 @@ def pooled_advantages(advantages: Floats, level: float) -> Honest:
     return Honest(mean, mean - reach, mean + reach)
 
 
-def flattery(advantages: Floats, reported: Bools, rng: np.random.Generator) -> Flattery:
+def subset_test(advantages: Floats, reported: Bools, rng: np.random.Generator) -> SubsetTest:
     """Enumerate small cases and sample large ones. With no advantage, each sign is a coin toss."""
     count, size = len(advantages), int(reported.sum())
     claim = advantages[reported].mean() - 1e-12 * np.abs(advantages).max()
@@ -60,7 +60,7 @@ def flattery(advantages: Floats, reported: Bools, rng: np.random.Generator) -> F
     else:
         tosses = (rng.choice((1.0, -1.0), (each, count)) for each in batches)
         best = np.concatenate([best_subset(each) for each in tosses])
-    return Flattery(
+    return SubsetTest(
         subsets,
         _share(subsets >= claim, all_subsets),
         _share(best >= claim, all_signs),

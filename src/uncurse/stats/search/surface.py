@@ -8,7 +8,9 @@ from uncurse.stats.search.ceilings import Ceiling
 FEWEST_TRIALS = 20
 _MOST_TRIALS = 400
 _LENGTHS = (0.15, 0.4, 1.0, 2.5)
+"""Length scales, where each hyperparameter's whole range is about 1."""
 _RIDGES = np.geomspace(1e-6, 30, 12)
+"""Noise variances over the surface's, from interpolation to nearly a constant."""
 
 
 def repeat_variance(scores: Floats, setting: Ints) -> float:
@@ -47,6 +49,7 @@ def surface_ceiling(
     # Chosen by prediction and not by score, which would cut the noise short.
     good = np.argsort(residuals - y)[: len(y) // 2]
     sd = float(np.sqrt(np.mean(residuals[good] ** 2)))
+    # A surface that explains a quarter of the variance has taken out true differences.
     return [Ceiling("surface", sd, len(good), is_tight=bool(residuals.var() < 0.75 * y.var()))]
 
 
@@ -68,7 +71,11 @@ def _distances(y: Floats, settings: Floats, ordered: list[bool]) -> Floats:
 
 
 def _left_out(y: Floats, distance: Floats) -> Floats:
-    """Leave-one-out residuals of a Matern smoother, a row for each amount of smoothing."""
+    """Leave-one-out residuals of a Matern 3/2 smoother, a row for each amount of smoothing.
+
+    With K the kernel and A = (K + ridge I)^-1, residual i is (A y)[i] / A[i, i] (Rasmussen and
+    Williams, 2006, section 5.4.2). One eigendecomposition of K serves every ridge.
+    """
     values, vectors = np.linalg.eigh((1 + 3**0.5 * distance) * np.exp(-(3**0.5) * distance))
     inverse = 1 / (np.maximum(values, 0) + _RIDGES[:, None])
     return np.asarray(((inverse * (y @ vectors)) @ vectors.T) / (inverse @ vectors.T**2))

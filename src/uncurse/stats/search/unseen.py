@@ -13,12 +13,13 @@ FEWEST_SURVIVORS = 3
 _MOST_STAND_INS = 20_000
 
 
-def stand_ins(survivors: Floats, unseen: int) -> Floats:
+def stand_ins(survivors: Floats, unseen: int, noise: float = 0.0) -> Floats:
     """The lower part of a normal field whose top is the survivors. Higher is better.
 
     Its spread is the survivors' mean excess over a low one of them, against that of normal scores
     of the same ranks. Where they differ by far more than noise, the stand-ins lie too low to
-    change anything.
+    change anything. So few scores give the spread only to 1 / sqrt(count) of itself, and within
+    about twice that it is drawn to `noise`, the spread that equal trials would have.
     """
     count = len(survivors)
     if not unseen or count < FEWEST_SURVIVORS:
@@ -28,15 +29,22 @@ def stand_ins(survivors: Floats, unseen: int) -> Floats:
     falling, top, bottom = np.sort(survivors)[::-1], max(1, count // 10), 3 * count // 4
     ranks = np.arange(bottom + 1).clip(min=top)
     spread = np.sum(falling[ranks] - falling[bottom]) / np.sum(normal[ranks] - normal[bottom])
+    if noise and spread:
+        spread += (noise - spread) * np.exp(-((bottom * np.log(spread / noise) ** 2 / 4) ** 2))
     return np.asarray(falling[bottom] + spread * (normal[count:] - normal[bottom]))
+
+
+def own_error(errors: Floats) -> float:
+    """The typical deviation of a trial's errors (draws, trials), less what all trials share."""
+    own = errors - errors.mean(axis=1, keepdims=True)
+    return float(np.sqrt(np.median(own.var(axis=0)) / (1 - 1 / max(errors.shape[1], 2))))
 
 
 def stand_in_errors(errors: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Errors (draws, count) that share as much with the seen trials' (draws, trials) as those
     share with each other."""
-    common = errors.mean(axis=1, keepdims=True)
-    own = np.sqrt(np.median((errors - common).var(axis=0)) / (1 - 1 / errors.shape[1]))
-    return np.asarray(common + own * rng.standard_normal((len(errors), count)))
+    own = own_error(errors) * rng.standard_normal((len(errors), count))
+    return np.asarray(errors.mean(axis=1, keepdims=True) + own)
 
 
 def cut_evidence(scores: Floats) -> float:

@@ -28,11 +28,11 @@ _SETTINGS = ("model_args", "model_generate_config", "task_args", "task_version",
 _ZSTANDARD = 93
 
 
-class _Score(msgspec.Struct):
+class _Score(msgspec.Struct, gc=False):
     value: Any = None
 
 
-class _Sample(msgspec.Struct):
+class _Sample(msgspec.Struct, gc=False):
     id: int | str
     epoch: int = 1
     scores: dict[str, _Score] | None = None
@@ -64,10 +64,7 @@ def read(path: Path, options: Options) -> list[Samples]:
     offered = list(dict.fromkeys(name for each in values for name in each))
     wanted = next((name for name in offered if name.endswith(f".{options.score}")), options.score)
     metric = chosen_metric(path, options.score if options.score in offered else wanted, offered)
-    scores = [
-        _number(each.get(metric), f"{path}, sample {sample.id}")
-        for each, sample in zip(values, samples, strict=True)
-    ]
+    scores = [_number(each.get(metric), path) for each in values]
     fields = {
         name: [field_of(path, name, each.metadata) for each in samples]
         for name in wanted_fields(options)
@@ -94,19 +91,21 @@ def _values(sample: _Sample) -> dict[str, Any]:
     """A scorer that returns a dictionary gives a score for each key."""
     found: dict[str, Any] = {}
     for name, score in (sample.scores or {}).items():
-        parts = score.value if isinstance(score.value, dict) else {"": score.value}
-        found |= {f"{name}.{key}" if key else name: value for key, value in parts.items()}
+        if isinstance(score.value, dict):
+            found |= {f"{name}.{key}": value for key, value in score.value.items()}
+        else:
+            found[name] = score.value
     return found
 
 
-def _number(value: Any, place: str) -> float:
+def _number(value: Any, path: Path) -> float:
     if isinstance(value, str):
         value = _GRADES.get(value, _GRADES.get(value.lower(), value))
     try:
         return math.nan if value is None else float(value)
     except (TypeError, ValueError):
         raise InputError(
-            f"{place}: the score {value!r:.60} is no number or grade. Choose another with `score`."
+            f"{path}: the score {value!r:.60} is no number or grade. Choose another with `score`."
         ) from None
 
 
