@@ -221,3 +221,19 @@ def test_the_exports_of_weights_and_biases(tmp_path):
     guide.to_csv(tmp_path / "project.csv")
     for source in (guide, tmp_path / "project.csv"):
         assert uncurse.sweep(source, **QUICK).winner_params == {"lr": 1}
+
+
+def test_tasks_that_number_their_questions_alike_are_no_repeats(tmp_path):
+    for model, hits in zip("ab", HITS, strict=True):
+        rows = {"task": np.repeat(["x", "y"], 20), "id": [*range(20)] * 2, "acc": 1 * hits[:, 0]}
+        pd.DataFrame(rows).to_csv(tmp_path / f"{model}.csv", index=False)
+    assert uncurse.sweep(tmp_path, **QUICK).size == 40
+    assert uncurse.sweep(tmp_path, group="task", **QUICK).winners.keys() == {"x", "y"}
+
+
+def test_runs_without_their_summaries_are_not_taken_for_repeats(tmp_path):
+    for minute, hits in enumerate(HITS):
+        lm_eval_run(tmp_path, "m", hits[:, 0], minute=minute)
+    for summary in list(tmp_path.rglob("results_*")):
+        summary.unlink()
+    assert list(raw(uncurse.sweep(tmp_path, **QUICK))) == ["m", "m#2"]

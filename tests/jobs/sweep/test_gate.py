@@ -110,3 +110,12 @@ def test_a_locked_gate_runs_on_each_candidate_from_the_shell(tmp_path, monkeypat
     assert status("new") == 0
     assert json.loads(capsys.readouterr().out)["plan"]["candidates"] == 3
     assert status("bad", "--margin", "0.5") == 5
+
+
+def test_two_candidates_do_not_pass_by_taking_a_group_each():
+    parts = [
+        answers(old=0.7, a=0.9, b=0.5).assign(task="x"),
+        answers(old=0.7, a=0.5, b=0.9).assign(task="y"),
+    ]
+    result = uncurse.sweep(pd.concat(parts, ignore_index=True), group="task", baseline="old")
+    assert result.gate["outcome"] == "unsettled"

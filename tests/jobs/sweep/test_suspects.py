@@ -143,6 +143,11 @@ def test_a_winning_penalty_is_named(mark, minimize):
     assert result.states == {"finished": 6, "failed": 1}
 
 
+def test_a_loss_of_zero_is_named_however_wide_the_field_is():
+    with pytest.raises(InputError, match="set `penalty` to 0"):
+        uncurse.sweep(pd.DataFrame({"rmse": [0.31, 0, 2.4, 7.7]}), score="rmse", minimize=True)
+
+
 def two_data_sets():
     scores = [*GOOD, *np.subtract(GOOD[::-1], 0.3)]
     sets = np.repeat(["easy", "hard"], 7)

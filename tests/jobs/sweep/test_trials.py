@@ -183,6 +183,12 @@ def test_every_layout_of_folds_gives_the_corrected_error():
     assert best(seeds)["advantage_se"] == pytest.approx(0.0071, abs=1e-4)
 
 
+def test_many_splits_are_not_taken_for_one_cross_validation():
+    table = pd.DataFrame(np.random.default_rng(0).normal(0.8, 0.02, (4, 25))).add_prefix("f")
+    assumed, told = (uncurse.sweep(table, folds="f*", test_share=each) for each in (None, 0.04))
+    assert best(assumed)["se"] > 1.5 * best(told)["se"]
+
+
 def test_a_missing_fold_fails_a_trial_and_a_missing_seed_does_not():
     table = pd.DataFrame({"a": [0.9, 0.7, 0.6], "b": [np.nan, 0.72, 0.63], "c": [0.9, 0.73, 0.6]})
     assert uncurse.sweep(table, folds="*").winner == "1"

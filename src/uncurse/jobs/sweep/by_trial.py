@@ -25,6 +25,8 @@ from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 from uncurse.stats.search.unseen import stand_ins
 
 _FEWEST_UNPRUNED = 5
+_MOST_FOLDS = 10
+_REPEATED_SHARE = 0.2
 _DOUBTED_CUT = 9
 """A log that may be cut gets an interval that also holds if so many are missing for each row."""
 
@@ -90,7 +92,10 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
             f"No trial has two {runs.kind}, so their noise cannot be measured. Name the one "
             "column of scores with `score` instead."
         )
+    # So many splits are more often repeated or random than parts of one cross-validation.
+    is_repeated = runs.folds > _MOST_FOLDS and options.test_share is None
     test_share = (options.test_share or 1 / runs.folds) if runs.folds else 0.0
+    test_share = _REPEATED_SHARE if is_repeated else test_share
     draws = affordable_draws(len(first), options.resamples)
     noise = replicate_noise(values, test_share, draws, rng)
     se, whole, caveats = (None, None, []) if runs.folds else validation_errors(log, runs)
@@ -98,7 +103,7 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         message = (
             "Seeds do not show the error of a validation set that they share, so the answer is for "
             "a rerun on the same data. For fresh data, give `n` (its number of examples) or `se`."
-        )
+        ) + " That also narrows the intervals, which are wide for so few seeds." * (len(values) < 4)
         caveats.append(Caveat("validation_error_unknown", message))
     share = None
     if se is not None:
@@ -107,10 +112,11 @@ def from_replicates(log: Log, runs: Runs) -> Evidence:
         df = noise.df * (1 + np.median(se**2) / measured) ** 2 if measured else np.inf
         noise = replace(noise, doubtful=se[first] ** 2, df=df, prior=VALIDATION)
         share = None if options.correlation is None else 1 - options.correlation
-    if runs.folds and options.test_share is None and len(values) > 10:
+    if is_repeated:
         message = (
-            f"Each of the {len(values)} splits was taken to hold out {test_share:.1%} of the "
-            "examples. If they are repeated or random splits, set `test_share`."
+            f"Each of the {len(values)} splits was taken to hold out {test_share:.0%} of the "
+            "examples, as in a repeated five-fold search. If it was less, `test_share` narrows the "
+            "intervals."
         )
         caveats.append(Caveat("test_share_assumed", message))
     scores = trials.sign * trials.raw[trials.scored][first]

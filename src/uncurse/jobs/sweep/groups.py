@@ -71,7 +71,12 @@ def _verdict(groups: pd.DataFrame) -> dict[str, Any]:
     if len(blocked):
         passed, reason = False, f"The candidate is shown to be worse in: {listing(blocked)}."
     elif len(open_):
-        passed, reason = None, f"The data cannot tell whether it is worse in: {listing(open_)}."
+        passed, reason = (
+            None,
+            f"The data cannot tell whether the candidate is worse in: {listing(open_)}.",
+        )
+    elif groups["candidate"].nunique() > 1:
+        passed, reason = None, "Different trials pass in different groups. Name one as `candidate`."
     else:
         passed, reason = True, "The candidate is shown to be no worse in every group."
     return {"comparison": reason, "gate": gate_verdict(passed, reason)}

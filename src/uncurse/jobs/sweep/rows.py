@@ -14,6 +14,10 @@ from uncurse.tables.naming import called
 from uncurse.tables.table import Missing
 
 MOST_TRIALS = 100_000
+DATA_SET = (
+    r"((params?|config|tags?|user attrs|eval|test|val|validation) )?"
+    r"(data ?sets?|data|task|benchmark|corpus|env|environment)( (name|id))?"
+)
 _WHEN = (
     r"(created|creation|start|started|submitted|submission)( (at|on|time|date))?|datetime start"
     r"|timestamp|date|datetime|(trial|run) (number|no|index)|trial|number"

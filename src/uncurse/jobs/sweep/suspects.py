@@ -11,7 +11,7 @@ from uncurse.findings import Caveat
 from uncurse.jobs.sweep.direction import is_loss, is_no_rate, is_rate
 from uncurse.jobs.sweep.evidence import Trials
 from uncurse.jobs.sweep.importers import Log
-from uncurse.jobs.sweep.rows import is_sorted
+from uncurse.jobs.sweep.rows import DATA_SET, is_sorted
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.search.unseen import FEWEST_SURVIVORS, cut_evidence
 from uncurse.tables.naming import called
@@ -19,10 +19,6 @@ from uncurse.tables.naming import called
 Place = Callable[[int, int], str]
 """From a trial and one of its folds or seeds, where that score stands in the log."""
 
-_DATA_SET = (
-    r"((params?|config|tags?|user attrs|eval|test|val|validation) )?"
-    r"(data ?sets?|data|task|benchmark|corpus|env|environment)( (name|id))?"
-)
 _ROUND = re.compile(r"-?(\d|9\.9+)e.\d+")
 _LARGEST_INTEGERS = (2**31 - 1, 2**31, 2**32 - 1, 2**63, float(np.finfo(np.float32).max))
 _AS_WRITTEN = "If it is right as it stands, set `as_written` (--as-written)."
@@ -36,7 +32,7 @@ def refuse_data_sets(log: Log) -> None:
     taken = {table.column(name) for name in roles if name} | set(table.select(options.seeds))
     # What a tool calls a parameter may be anything; what the user calls one was searched over.
     taken |= set() if log.origin else set(table.select(options.params))
-    for column in called(_DATA_SET, table.columns):
+    for column in called(DATA_SET, table.columns):
         names = [name for name in table.categories(column)[0] if name]
         if column not in taken and 1 < len(names) < len(table):
             raise InputError(
@@ -51,36 +47,40 @@ def penalties(scores: Floats, name: str, minimize: bool, place: Place) -> Bools:
 
     Such a trial that would lose is merely counted. One that would win is refused.
     """
-    signed = -scores if minimize else scores
-    distinct = np.unique(signed[~np.isnan(signed)])
+    sign = -1 if minimize else 1
+    distinct = np.unique(sign * scores[~np.isnan(scores)])
     found = np.zeros(len(scores), dtype=bool)
     # A log may have two kinds of penalty, such as 1e6 and 1e9, or -1 and 0.
     for count in (2, 1):
-        if _are_apart(distinct[:count], distinct[count:], 4):
-            found = np.isin(signed, distinct[:count])
-            marks, rest = np.abs(distinct[:count]), np.abs(distinct[count:])
-            impossible = marks.min() >= 10 * rest.max() or scores[found].min() < 0 <= min(
-                scores[~found & ~np.isnan(scores)]
-            )
-            # One model that scores 0 may simply be that bad.
-            if impossible or (found.sum() > count and np.isin(marks, (0, 1, 100)).all()):
-                distinct = distinct[count:]
-                break
-            found[:] = False
-    best, rest = -distinct[-1:], -distinct[-2::-1]
-    if _are_apart(best, rest, 2 if is_loss(name) else 4):
-        at = int(np.nanargmax(signed))
-        value, others = scores[at], scores[np.isin(-signed, rest)]
-        beyond = abs(value) >= 100 * np.abs(others).max() or value < 0 < others.min()
-        # An error rate may really be zero, but hardly a loss that is far from every other trial.
-        spotless = value == 0 and (rest > 0).all()
-        if beyond or (spotless and (is_no_rate([name]) or not is_rate(name))):
-            raise InputError(
-                f"{place(at, 0)}: {value:g} would win, but looks like the mark of a failed trial, "
-                f"since the next best is {others[np.abs(others - value).argmin()]:g}. If so, set "
-                f"`penalty` to {value:g}. {_AS_WRITTEN}"
-            )
+        marks, real = sign * distinct[:count], sign * distinct[count:]
+        if not _are_apart(distinct[:count], distinct[count:], 4):
+            continue
+        impossible = np.abs(marks).min() >= 10 * np.abs(real).max() or marks.min() < 0 <= real.min()
+        # One model that scores 0 may simply be that bad.
+        repeated = np.isin(scores, marks).sum() > count and np.isin(abs(marks), (0, 1, 100)).all()
+        if impossible or repeated:
+            found, distinct = np.isin(scores, marks), distinct[count:]
+            break
+    if len(distinct) > 2 and _wins_by_penalty(distinct, sign, name):
+        best, second = sign * distinct[[-1, -2]]
+        raise InputError(
+            f"{place(int(np.argmax(scores == best)), 0)}: {best + 0:g} would win, but looks like "
+            f"the mark of a failed trial, since the next best is {second:g}. If so, set `penalty` "
+            f"to {best + 0:g}. {_AS_WRITTEN}"
+        )
     return found
+
+
+def _wins_by_penalty(rising: Floats, sign: int, name: str) -> bool:
+    """From the distinct scores, signed so that the last is the best."""
+    best, others = sign * rising[-1], sign * rising[:-1]
+    is_apart = _are_apart(-rising[-1:], -rising[-2::-1], 2 if is_loss(name) else 4)
+    if best == 0 and rising[-2] < 0:
+        # An error rate may really be zero, and so may the least of a function, but hardly a loss.
+        return is_no_rate([name]) or (is_apart and not is_rate(name))
+    if best < 0 < others.min():
+        return _is_round(best)
+    return is_apart and bool(abs(best) >= 100 * np.abs(others).max())
 
 
 def _are_apart(ends: Floats, rest: Floats, fewest: int) -> bool:

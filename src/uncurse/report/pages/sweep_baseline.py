@@ -34,8 +34,8 @@ def figures(findings: Findings, style: Format) -> list[KeyFigure]:
         return []
     span = formats.interval(facts["difference_low"], facts["difference_high"], style)
     return [
-        KeyFigure("Advantage", style(facts["difference"]), facts["candidate"], "raw"),
-        KeyFigure(f"{level} interval", span, "of the advantage", "honest"),
+        KeyFigure("Advantage", style(facts["difference"]), f"{level}: {span}", "raw"),
+        KeyFigure("Margin", f"{findings.options['margin']:g}", "still counts as no worse"),
     ]
 
 

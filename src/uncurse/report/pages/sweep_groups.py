@@ -10,8 +10,8 @@ from uncurse.report.pages import sweep_baseline
 def page(findings: Findings) -> Page:
     facts, groups = findings.facts, findings.frames["groups"]
     level, clear = formats.level(findings.options["level"]), int(groups["clear_winner"].sum())
-    step = (groups["high"] - groups["low"]).median() / 4
-    style = formats.fitted([groups["raw"].median(), groups["raw"].median() + step])
+    step = (groups["high"] - groups["low"]).mean() / 4
+    style = formats.fitted([groups["raw"].max(), groups["raw"].max() + step])
     scores = [
         Column("raw", "Raw", style, "raw"),
         Column("estimate", "Expect", style, "honest"),
@@ -36,7 +36,7 @@ def page(findings: Findings) -> Page:
         opening=[
             *sweep_baseline.said_once(findings),
             f"Each of the {plural(len(groups), 'group')} was corrected as a search of its own. "
-            f"{plural(clear, 'has', 'have')} a clear winner.",
+            f"{plural(clear, 'has', 'have') if clear else 'None has'} a clear winner.",
         ],
         figures=[
             KeyFigure("Groups", formats.count(len(groups))),

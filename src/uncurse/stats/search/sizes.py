@@ -65,6 +65,6 @@ def assumed_errors(scores: Floats) -> Floats:
     size, middle = np.abs(scores), np.median(scores)
     if (scores < 0).all():
         unstable = min((np.quantile(size, 0.1) - size.min()) / 2, 3 * size.min())
-        return np.maximum(loss_errors(size, SMALL_SET), unstable)
+        return loss_errors(size, SMALL_SET).clip(min=float(unstable))
     spread = np.sqrt(np.mean((scores[scores >= middle] - middle) ** 2))
     return np.full(len(scores), max(size[scores.argmax()] / SMALL_SET**0.5, 2 * spread))

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from uncurse import console
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.jobs.sweep.importers import wandb
@@ -18,9 +20,10 @@ from uncurse.jobs.sweep.importers.evaluations.samples import (
 )
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.options import Options
+from uncurse.jobs.sweep.rows import DATA_SET
 from uncurse.tables import read_table
 from uncurse.tables.limits import MAX_LINE_BYTES
-from uncurse.tables.naming import is_id
+from uncurse.tables.naming import called, is_id
 
 _LOGS = (".eval", ".json", ".jsonl")
 _TABLES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".table.json")
@@ -123,14 +126,20 @@ def _read_table(path: Path, options: Options) -> list[Samples]:
     numbers = [name for name in table.columns if name not in roles and table.kind(name) == "number"]
     metric = _only(path, "score", options.score, numbers)
     models = table.labels(options.label, missing="refuse") if options.label else None
+    questions = table.labels(ids, missing="refuse")
+    for column in called(DATA_SET, table.columns):
+        # Each data set may number its questions from the start.
+        if column != table.column(ids):
+            questions = questions + " of " + table.labels(column)
     found = []
     for model in [path.name.partition(".table.")[0]] if models is None else dict.fromkeys(models):
-        part = table if models is None else table.take(models == model)
+        rows = np.arange(len(table)) if models is None else np.flatnonzero(models == model)
+        part = table.take(rows)
         name = model.removesuffix(path.suffix) if models is None else model
         found.append(
             Samples(
                 *(path, "", name, path.resolve().parent if models is None else Path(), "", metric),
-                part.labels(ids, missing="refuse").tolist(),
+                questions[rows].tolist(),
                 part.numbers(metric, missing="keep").tolist(),
                 {name: part.labels(name, missing="refuse").tolist() for name in fields},
             )

@@ -61,6 +61,8 @@ def read(path: Path, first: dict[str, Any], options: Options) -> list[Samples]:
     prompt = [results.get(name) for name in ("system_instruction_sha", "chat_template_sha")]
     settings = [config.get("model_args"), config.get("gen_kwargs"), *prompt]
     settings += [results.get("n-shot", {}).get(task), first.get("prompt_hash")]
+    # Without its summary, nothing shows that a run is of the same model as another in its folder.
+    settings += [stamp] * (not results)
     suffixes = [f",{each}" for each in filters] if len(filters) > 1 else [""]
     folder = path.resolve().parent
     return [
@@ -98,8 +100,8 @@ def _decoder(metric: str, with_doc: bool) -> "msgspec.json.Decoder[Any]":
 
 def _results(folder: Path, stamp: str | None) -> dict[str, Any]:
     """The summary that the same run wrote, if it was kept."""
-    path = folder / f"results_{stamp}.json"
-    return _summary(path, path.stat().st_mtime_ns) if path.is_file() else {}
+    path = next(folder.glob(f"*_{stamp}.json"), None) if stamp else None
+    return {} if path is None else _summary(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
