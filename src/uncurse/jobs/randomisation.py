@@ -39,6 +39,8 @@ _PERSON = (
 )
 _PLACE = r"store|shop|school|class|classroom|clinic|hospital|village|city|market|geo|firm|company"
 _SMALL_TABLE = 50_000
+_STRAY_GAPS = 0.1
+"""Up to this share, gaps in a column of dates are slips to mend and not its meaning."""
 _NESTED = 0.8
 """The share of repeated ids that must keep to one arm. Real tests leak a few."""
 
@@ -113,7 +115,7 @@ def _encoded(typed: Any, cells: Any, position: int) -> tuple[Any, NDArray[Any] |
 def find_timeline(table: Table, named: str | None, taken: Collection[str]) -> Timeline | None:
     """From the column `named`, or else the likeliest to say when each row entered the data.
 
-    A date that only some rows have, or that is named for an outcome, is never guessed: it may
+    A date that many rows lack, or that is named for an outcome, is never guessed: it may
     depend on the treatment.
     """
     if named is not None:
@@ -124,15 +126,21 @@ def find_timeline(table: Table, named: str | None, taken: Collection[str]) -> Ti
     named_so = [name for name in free if is_called(f"{_CLOCK}|{_STAGE}", name)]
     dated.sort(key=lambda name: (not mentions(_ENTRY, name), name not in named_so))
     for name in dict.fromkeys([*dated, *sorted(named_so, key=lambda n: is_called(_STAGE, n))]):
-        if _can_be_time(table, name):
-            return _timeline(table, name)
+        try:
+            if _can_be_time(table, name):
+                return _timeline(table, name)
+        except InputError as error:
+            cure = "If this column does not say when a row was seen, set `time` to none."
+            raise InputError(f"{error} {cure}") from None
     return None
 
 
 def _can_be_time(table: Table, name: str) -> bool:
     kind = table.kind(name)
     if kind == "date":
-        return not np.isnat(table.dates(name, missing="keep", series=True)).any()
+        gaps = np.isnat(table.dates(name, missing="keep", series=True)).mean()
+        plainly_time = is_called(_CLOCK, name) or mentions(_ENTRY, name)
+        return bool(gaps <= _STRAY_GAPS * plainly_time)
     if kind == "text":
         labels = table.categories(name)[0]
         return bool(labels[0]) and (is_called(_STAGE, name) or not is_called("time|t", name))

@@ -212,3 +212,17 @@ def test_each_experiment_has_its_own_calendar():
     result = uncurse.rank(pd.concat([days(3).assign(test="early"), late]), group="test", **COUNTS)
     alone = uncurse.rank(days(3), **COUNTS)
     assert result.peeking["widening"] == pytest.approx(alone.peeking["widening"], rel=1e-3)
+
+
+def test_snapshots_within_a_day_are_running_totals_too():
+    frame = running(days(12)).assign(
+        date=pd.date_range("2024-03-01", periods=12, freq="6h").repeat(2)
+    )
+    assert uncurse.rank(frame, **COUNTS).table["n"].sum() == 12 * 4000
+
+
+def test_a_stray_missing_date_is_refused():
+    frame = days()
+    frame.loc[5, "date"] = pd.NaT
+    with pytest.raises(InputError, match=r"'date', row 5.*`time`"):
+        uncurse.rank(frame, **COUNTS)

@@ -12,6 +12,7 @@ from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Bools, Ints
 from uncurse.stats.pooling.likelihoods import Counts
 from uncurse.stats.pooling.posterior import Learnt
+from uncurse.tables.naming import mentions
 
 _FEW_ROWS = 6
 _FEW_COUNTS = 5
@@ -56,6 +57,13 @@ def about_rows(cells: Cells, learnt: Learnt, stopped: bool) -> Iterator[Caveat]:
             "few_rows",
             f"{informed} {'rows' if cells.is_control is None else 'variants'} say little about how "
             "much true values differ, so the amount of shrinkage leans on the prior.",
+        )
+    counted = cells.metrics[0].denominator or ""
+    if cells.arms is None and cells.control is not None and mentions("page ?views", counted):
+        yield Caveat(
+            "events_as_trials",
+            f"Each of the {counted!r} counts as independent. If users were randomised and each has "
+            "many, the intervals are too narrow: give a row per user, with `add_up`.",
         )
     if learnt.errors_follow_estimates:
         yield Caveat(

@@ -11,8 +11,9 @@ from uncurse.jobs.rank.cells import Cells
 from uncurse.jobs.rank.options import Options
 from uncurse.jobs.rank.winners import Columns
 from uncurse.stats.arrays import Ints
-from uncurse.stats.pooling.filtered import Listed, OverControls, fit_listed
+from uncurse.stats.pooling.filtered import Listed, fit_listed
 from uncurse.stats.pooling.likelihoods import Estimates
+from uncurse.stats.pooling.over_controls import OverControls
 from uncurse.stats.student import critical_value
 
 _FEWEST_FOR_TOTAL = 4

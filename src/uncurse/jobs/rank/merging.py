@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
 
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.randomisation import Timeline, find_timeline, find_units, names_a_person
+from uncurse.jobs.rank.breakdown import check_breakdown, find_breakdown
 from uncurse.jobs.rank.headers import counts_events, counts_people
 from uncurse.jobs.rank.measurements import Measurements, from_counts, from_means
 from uncurse.jobs.rank.metrics import Metric, ratio_parts
 from uncurse.jobs.rank.observations import Observations, Source
 from uncurse.jobs.rank.options import Options
-from uncurse.jobs.rank.strata import stratify
+from uncurse.jobs.rank.strata import MOST_BINS, stratify
 from uncurse.jobs.rank.summaries import Summaries
-from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.arrays import Bools, Ints
 from uncurse.stats.codes import combined
 from uncurse.stats.pooling.variances import moderated_variances
-from uncurse.stats.readout.arms import ArmValues, Bins, arm_values
+from uncurse.stats.readout.arms import ArmValues, Bins, arm_values, imbalance
 from uncurse.stats.readout.moments import sums_by
 from uncurse.stats.readout.traffic import linked, split_moves
 from uncurse.stats.student import critical_value
@@ -29,9 +29,7 @@ from uncurse.tables import Table
 
 _MOVES = 0.01
 """The p-value below which a split is taken to have changed. Adjusting in vain costs nothing."""
-_MISLEADS = 1e-6
-_MOST_BINS = 50_000_000
-_MOST_LEVELS = 1000
+_UNBALANCED = 1e-6
 _FEW_UNITS = 100
 _FEW_ROWS = 10
 
@@ -83,8 +81,9 @@ class Arms:
             return None
         cell = self._cell.astype(np.int64)
         period = np.zeros_like(cell) if timeline is None else timeline.period.astype(np.int64)
-        self._breakdown = _breakdown(table, taken, cell, period)
-        part = combined(np.zeros_like(cell), *self._breakdown.values())
+        self._breakdown = find_breakdown(table, taken, cell, period)
+        named = [table.categories(name)[1] for name in table.select(options.strata)]
+        part = combined(np.zeros_like(cell), *named, *self._breakdown.values())
         found = Summaries(table, metrics, options, cell, self.group, part, timeline)
         # An arm has each part once, such as Monday on phones, but any number of users.
         distinct = len(cell) < 2 * (combined(cell, period, part).max() + 1)
@@ -119,7 +118,8 @@ class Arms:
             found = values(within)
         adjusted = bool(within.any()) or terms is not None
         if until is None and isinstance(source, Summaries):
-            self._check_breakdown(source, metric, reference, found)
+            rows, controlled = source.bins(metric), self._is_control is not None
+            check_breakdown(self._table, self._breakdown, rows, self.group, reference, controlled)
         measured = self._with_errors(found, metric, where.is_rate, adjusted, place)
         if isinstance(source, Summaries):
             presumed = self._events and where.is_rate
@@ -174,7 +174,7 @@ class Arms:
             )
         cure = "Set `time` to a coarser column, or to none."
         bins_at_once = int(np.bincount(self.group).max()) * len(self.strata.period)
-        check_limit(self._table.name, bins_at_once, _MOST_BINS, "cells times periods", cure)
+        check_limit(self._table.name, bins_at_once, MOST_BINS, "cells times periods", cure)
         return np.asarray(within & (np.bincount(self.group, apart) == 0))
 
     def _with_errors(
@@ -210,40 +210,6 @@ class Arms:
             return replace(measured, raw=found.value, unadjusted=found.raw, successes=None)
         return measured
 
-    def _check_breakdown(
-        self, source: Summaries, metric: Metric, reference: Ints, found: ArmValues
-    ) -> None:
-        """Refuse totals that tell another story than their parts (Simpson's paradox).
-
-        Such a column is not adjusted for unasked, since the treatment may have changed it.
-        """
-        rows, rival = source.bins(metric), reference[self.group]
-        for name, codes in self._breakdown.items():
-            if name in self._table.select(self._options.strata):
-                continue
-            bins = rows.joined(codes)
-            bins = bins.take(bins.moments.count > 0)
-            moves = split_moves(bins.moments.count, bins.arm, bins.stratum, self.group) < _MISLEADS
-            apart = ~linked(bins.arm, bins.stratum, self.group, reference)
-            moves &= np.bincount(self.group, apart & (found.units > 0)) == 0
-            if not moves.any() or len(self.group) * (codes.max() + 1) > _MOST_BINS:
-                continue
-            plain, within = (
-                arm_values(bins.joined(bins.stratum * each), self.group, reference)
-                for each in (0, moves[self.group[bins.arm]])
-            )
-            shift, added = within.value - plain.value, within.variance - plain.variance
-            bar = 0.25 * (plain.variance + plain.variance[rival])
-            if self._is_control is None:
-                bar = np.maximum(bar, 16 * (added + added[rival]))
-            if ((shift - shift[rival]) ** 2 > bar).any():
-                raise InputError(
-                    f"{self._table.place(name)}: the traffic was split differently along this "
-                    "column, and the totals disagree with the comparisons within it. If it was "
-                    "fixed before the test, name it in `strata`. If the test can change it, remove "
-                    "the column."
-                )
-
     def _notes(self, bins: Bins, within: Bools) -> Iterator[Caveat]:
         table, timeline = self._table, self.strata.timeline
         yield from self.source.notes
@@ -263,44 +229,10 @@ class Arms:
                 "the change with the effect.",
             )
         terms = self.source.covariates if isinstance(self.source, Observations) else None
-        if terms is not None and _imbalance(bins, terms, self.group, within) < _MISLEADS:
+        if terms is not None and imbalance(bins, terms, self.group, within) < _UNBALANCED:
             yield Caveat(
                 "unbalanced_covariates",
                 f"The arms differ in {listing(self.covariates)} by more than chance. Only "
                 "what was measured before the test may be adjusted for: a later measure "
                 "removes the effect itself.",
             )
-
-
-def _imbalance(bins: Bins, terms: Floats, group: Ints, within: Bools) -> float:
-    """The smallest p-value of the covariates' differences between arms, times their number."""
-    bins = bins.joined(bins.stratum * within[group[bins.arm]])
-    place = combined(group[bins.arm], bins.stratum)
-    joined = bins.moments.merged(place, int(place.max()) + 1)
-    inside, overall = (
-        np.einsum("tc,ce,te->t", terms, each.scatter.sum(axis=0), terms)
-        for each in (bins.moments, joined)
-    )
-    statistic = joined.count.sum() * (1 - inside[overall > 0] / overall[overall > 0])
-    df = max(len(place) - len(joined.count), 1)
-    return float(chdtrc(df, max(statistic.max(initial=0), 0)) * len(terms))
-
-
-def _breakdown(table: Table, taken: list[str], cell: Ints, period: Ints) -> dict[str, Ints]:
-    """The columns, such as device, that divide each cell's periods into parts that cells share.
-
-    Most columns of numbers are other results. One counts only if it alone names the parts.
-    """
-    found, known = {}, combined(cell, period)
-    for name in sorted(table.columns, key=lambda name: table.kind(name) == "number"):
-        if known.max() + 1 == len(cell):
-            break
-        if name in taken or names_a_person(name):
-            continue
-        labels, codes = table.categories(name)
-        pairs, finer = combined(cell, codes).max() + 1, combined(known, codes)
-        shared = len(labels) <= _MOST_LEVELS and (pairs > 1.3 * len(labels) or not cell.any())
-        complete = table.kind(name) != "number" or finer.max() + 1 == len(cell)
-        if shared and complete and finer.max() > known.max():
-            found[name], known = codes.astype(np.int64), finer
-    return found

@@ -15,6 +15,8 @@ from uncurse.tables import Table
 MOST_PERIODS = 400
 """More are merged into this many runs of neighbours."""
 MOST_STRATA = 2000
+MOST_BINS = 50_000_000
+"""Of a group's cells times its strata."""
 
 
 @dataclass(frozen=True)

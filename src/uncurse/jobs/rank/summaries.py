@@ -78,7 +78,11 @@ class Summaries:
         self.notes: list[Caveat] = []
         self._before: Ints | None = None
         """For running totals, each row's predecessor."""
-        timelines = [timeline] if timeline else _file_orders(self._series)
+        # Several snapshots of one day are told apart only by their order.
+        ordered = timeline and combined(
+            self._series, timeline.period * np.int64(1)
+        ).max() + 1 == len(cell)
+        timelines = [timeline] if timeline and ordered else _file_orders(self._series)
         for each in timelines if options.cumulative is not False else ():
             if self._are_running(table, metrics[0], options, each):
                 timeline, self._before = each, _predecessors(self._series, each.period)
@@ -155,7 +159,7 @@ class Summaries:
         period = time.period.astype(np.int64)
         before, rows = _predecessors(self._series, period), self._rows[metric]
         later = np.flatnonzero(before >= 0)
-        if not len(later) or (period[later] == period[before[later]]).any():
+        if not len(later):
             return False
         steps = rows.steps(before)
         if (steps.size < -_RESTATED * rows.size).any():

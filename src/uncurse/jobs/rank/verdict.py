@@ -171,11 +171,13 @@ def _actions(
 
     Testing on loses what its arms do, in their shares of traffic. As much data again would move
     the expected values by about 1 / sqrt(2) of their present errors, and the best is then chosen.
+    The table's losses are replaced by these, so that the two agree.
     """
     rows = np.arange(len(cells.rows))
     if len(rows) > LARGEST_DRAWN:
         rows = np.union1d(np.argsort(table["expected_loss"])[: LARGEST_DRAWN - 2], [arm, control])
-    count = int(np.clip(400_000 // len(rows), 1000, 20_000))
+    # Unpooled arms are cheap to draw.
+    count = 2 * options.draws if posterior.learnt.families else 20_000
     errors = posterior.draw(rows[None], count, rng)[:, 0]
     errors = options.sign * (errors - errors.mean(axis=0))
     expected = options.sign * table["estimate"]

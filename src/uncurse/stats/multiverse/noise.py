@@ -10,8 +10,9 @@ from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.multiverse.bases import dots
 from uncurse.stats.multiverse.groups import Groups
 
-_CRITICAL = 2.326
-"""A test at 1%."""
+_CRITICAL, _CRITICAL_IF_FEW = 2.326, 1.282
+"""A test at 1%, and at 10% on few rows, where the stricter one would mostly miss."""
+_FEW_ROWS = 60
 _MATTERS = 1.25
 """A variance that is understated by less takes a 5% test to 8% at worst."""
 _VALUES_AT_ONCE = 2**16
@@ -45,6 +46,7 @@ def unevenness(
     total = np.maximum(total, 1e-100)
     excess = weighted * free / total - 1
     variance = (weight_squares - 1 / free) * (fourths * free / total**2 - 1)
-    uneven = (excess > _MATTERS - 1) & (excess**2 > _CRITICAL**2 * variance)
+    critical = _CRITICAL_IF_FEW if rows <= _FEW_ROWS else _CRITICAL
+    uneven = (excess > _MATTERS - 1) & (excess**2 > critical**2 * variance)
     ratio = robust * rows / np.maximum(dots(residuals, residuals), 1e-300)
     return ratio, uneven & (ratio > 1)

@@ -10,7 +10,7 @@ drawn from a prior and weighed by their likelihood under each filter that could 
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -292,53 +292,3 @@ def _jumps(z: Floats, threshold: float) -> bool:
     bend = np.log(above**2 / (below * next_up)) - width**2
     error = np.sqrt(1 / below + 4 / above + 1 / next_up)
     return bool(bend > 2.3 * error and above > 2 * below and (z > edges[1]).mean() > 0.5)
-
-
-@dataclass(frozen=True)
-class OverControls(Posterior):
-    """Arms' own values, where the posterior is that of their `lifts` over their controls."""
-
-    likelihood: Estimates
-    lifts: Listed
-    """Has a row for each arm. Those of the controls are not used."""
-    control: Ints
-    """Each row's control."""
-
-    @property
-    def learnt(self) -> Learnt:  # type: ignore[override]
-        return self.lifts.learnt
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    def _shares(self) -> tuple[Floats, Floats]:
-        """Given the lifts, each arm measures its control: their weights, and the variance left."""
-        precision = 1 / np.maximum(self.likelihood.variance, 1e-300)
-        total = np.bincount(self.control, precision)[self.control]
-        return precision / total, 1 / total
-
-    def _summed(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self.control, values)[self.control])
-
-    @cached_property
-    def _normal(self) -> NormalUpdate:
-        found, (share, left) = self.lifts.summary(), self._shares()
-        variant = self.control != np.arange(len(self.control))
-        lift, doubt = found.estimate * variant, found.sd**2 * variant
-        mean = self._summed(share * (self.likelihood.value - lift)) + lift
-        variance = left + self._summed(share**2 * doubt) + (1 - 2 * share) * doubt
-        return NormalUpdate(mean, np.sqrt(variance), found.shrinkage * variant)
-
-    def mixture(self, rows: Rows) -> tuple[Floats, NormalUpdate]:
-        parts = [x[None, rows] for x in (self._normal.mode, self._normal.sd, self._normal.kept)]
-        return np.ones(parts[0].shape), NormalUpdate(*parts)
-
-    def centre(self) -> Floats:
-        return np.asarray(self._normal.mode[self.control])
-
-    def draw(self, rows: Ints, count: int, rng: np.random.Generator) -> Floats:
-        share, left = (each[rows] for each in self._shares())
-        lifts = self.lifts.draw(rows, count, rng) * (self.control[rows] != rows)
-        base = (share * (self.likelihood.value[rows] - lifts)).sum(axis=2, keepdims=True)
-        return np.asarray(base + np.sqrt(left[:, :1]) * rng.standard_normal(base.shape) + lifts)

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from uncurse.stats.arrays import Bools, Floats, Ints
-from uncurse.stats.codes import partition
+from uncurse.stats.codes import combined, partition
 from uncurse.stats.readout.moments import Moments, sums_by
 
 _MOST_SHARED = 0.9
@@ -172,3 +173,17 @@ class TwoWay:
         contrast = np.maximum(contrast, 0)
         shared = min(own[base], _MOST_SHARED * contrast[others].min())
         return np.where(self.arms == reference, shared, np.maximum(contrast - shared, 0))
+
+
+def imbalance(bins: Bins, terms: Floats, group: Ints, within: Bools) -> float:
+    """The smallest p-value of the covariates' differences between arms, times their number."""
+    bins = bins.joined(bins.stratum * within[group[bins.arm]])
+    place = combined(group[bins.arm], bins.stratum)
+    joined = bins.moments.merged(place, int(place.max()) + 1)
+    inside, overall = (
+        np.einsum("tc,ce,te->t", terms, each.scatter.sum(axis=0), terms)
+        for each in (bins.moments, joined)
+    )
+    statistic = joined.count.sum() * (1 - inside[overall > 0] / overall[overall > 0])
+    df = max(len(place) - len(joined.count), 1)
+    return float(chdtrc(df, max(statistic.max(initial=0), 0)) * len(terms))

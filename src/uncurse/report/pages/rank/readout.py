@@ -18,8 +18,11 @@ def verdict(view: View) -> list[str]:
     uneven = [
         each.message for each in view.findings.caveats if each.code == "sample_ratio_mismatch"
     ]
-    heading = f"Ship {view.name(answer['arm'])}" if action == "ship" else action.capitalize()
-    return [*uneven, f"{heading}. {answer['reason']}"]
+    if action == "ship":
+        return [
+            f"Ship {view.name(answer['arm'])}. It{answer['reason'].removeprefix(answer['arm'])}"
+        ]
+    return [*uneven, f"{action.capitalize()}. {answer['reason']}"]
 
 
 def how_measured(view: View) -> list[str]:
@@ -64,11 +67,11 @@ def other_metrics(view: View) -> list[Block]:
         index=(rows["metric"] + (": " + rows["arm"] if several else ""))[:_MOST_METRICS],
     )
     columns = [
-        Column("control", "Control"),
+        Column("status", "Result"),
         Column("lift", "Lift", tone="honest"),
         Column("interval", f"{view.level} interval"),
         Column("relative", "Relative"),
-        Column("status", "Result"),
+        Column("control", "Control"),
     ]
     note = view.shown(shown, len(frame), "the answer's arm first")
     if (frame["role"] == "secondary").sum() > 1:
