@@ -4,6 +4,8 @@ Usage: python benchmarks/mmm_tables.py clean [BUSINESSES]   how often clean busi
        python benchmarks/mmm_tables.py slips [BUSINESSES]   how often each planted fault is caught
        python benchmarks/mmm_tables.py public DATA          the public files
        python benchmarks/mmm_tables.py mends [BUSINESSES]   ROIs after a mend, and without the fault
+       python benchmarks/mmm_tables.py cases CASES          a folder with a file for each situation
+       python benchmarks/mmm_tables.py exports              daily exports beside their weekly table
        python benchmarks/mmm_tables.py million              seconds and memory for a million rows
 """
 
@@ -74,6 +76,15 @@ PUBLIC = [
         {"outcome": "sales", "spend": ["tv,social_media,congress,trade"], "controls": ["*_index"]},
     ),
 ]
+CASES = {
+    "long_as_geo": {"spend": "cost", "channel": "channel"},
+    "exposure_gap": {"exposure": "*_impressions"},
+    "low_counts": {"outcome": "conversions"},
+    "signed_near_zero": {"outcome": "profit"},
+    **{name: {} for name in ("clean", "total_column", "spend_typo", "outcome_copy_control")},
+    **{name: {} for name in ("monthly_lump", "launch_blank", "monthly_control")},
+    **{name: {} for name in ("four_weekly", "business_days", "ga4_yearweek")},
+}
 
 
 def table_of(business, spend=None, outcome=None):
@@ -218,6 +229,43 @@ def mends(count=8):
     print(pd.DataFrame(moves).groupby(0)[1].agg(["mean", "max"]).round(2))
 
 
+def cases(folder):
+    for name, own in CASES.items():
+        path = Path(folder, f"{name}.csv")
+        roles = {"outcome": "revenue", "spend": "spend_*", "grid": False, "workers": 1}
+        roles["controls"] = [c for c in ("price", "cpi", "orders") if c in pd.read_csv(path)]
+        try:
+            result = uncurse.mmm(path, **roles | own)
+        except uncurse.InputError as error:
+            print(f"{name}: {error}")
+            continue
+        rows = result.table.itertuples()
+        found = "; ".join(f"{r.Index} {r.estimate:.3g} ({r.low:.3g} to {r.high:.3g})" for r in rows)
+        codes = [caveat.code for caveat in result.caveats]
+        print(f"{name}: blended {result.blended_roi['estimate']:.3g}; {found} {codes}")
+
+
+def exports(count=3):
+    """Each week's spend is split at random over its days and eight campaigns."""
+    quick = {"grid": False, "ess": 200, "workers": 1}
+    for seed in range(int(count)):
+        weekly = table_of(simulate_business(seed))
+        rows = weekly.melt("week", list(weekly.filter(like="spend_")), "Channel", "Cost")
+        shares = np.random.default_rng(seed).dirichlet(np.full(56, 5.0), len(rows)).ravel()
+        rows = rows.loc[rows.index.repeat(56)].reset_index(drop=True)
+        days = rows["week"] + pd.to_timedelta(rows.index % 7, "D")
+        rows = rows.assign(week=days, Campaign=rows.index // 7 % 8, Cost=rows["Cost"] * shares)
+        sales = weekly.filter(regex="^(?!spend_)")
+        joined = uncurse.mmm(
+            sales, media=rows.query("Cost > 0"), **ROLES | {"spend": "Cost"}, **quick
+        )
+        wide = uncurse.mmm(weekly, **ROLES, **quick)
+        cells = (joined.data.filter(like="spend_") - wide.data.filter(like="spend_")).abs()
+        width = wide.table["high"] - wide.table["low"]
+        moved = ((joined.table["estimate"] - wide.table["estimate"]) / width).abs().max()
+        print(f"cells differ by {cells.max(axis=None):.1g}, and ROIs by {moved:.2g} of an interval")
+
+
 def write_exports(folder):
     """Three years of days for 920 campaigns, as Google Ads and Meta Ads name their columns."""
     rng, days = np.random.default_rng(0), pd.date_range("2022-01-03", periods=1092)
@@ -256,5 +304,7 @@ def million(folder=None):
 
 
 if __name__ == "__main__":
-    studies = {each.__name__: each for each in (clean, slips, public, mends, million)}
+    studies = {
+        each.__name__: each for each in (clean, slips, public, mends, cases, exports, million)
+    }
     (studies | {"write": lambda folder: write_exports(Path(folder))})[sys.argv[1]](*sys.argv[2:])

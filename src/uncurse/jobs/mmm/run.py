@@ -14,6 +14,7 @@ from uncurse import console
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.grid import Arrays, Checkpoints, Failure, clear_workspace, run_tasks, workforce
 from uncurse.jobs.mmm.assumed import sensitivities
+from uncurse.jobs.mmm.campaigns import campaign_rois
 from uncurse.jobs.mmm.checks import self_check
 from uncurse.jobs.mmm.common_practice import common_practice
 from uncurse.jobs.mmm.doubts import doubts
@@ -80,6 +81,7 @@ def run(source: Any, options: Options) -> Findings:
         )
         head = replace(head, caveats=tuple(doubts(study, head, fitted.media, effort)))
         parts = [head, keep(study, fitted), replace(read, caveats=())]
+        parts.append(campaign_rois(study, fitted, options))
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:

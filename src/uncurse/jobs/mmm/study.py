@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError
-from uncurse.jobs.mmm.campaign_data import CampaignData
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.campaigns.data import Campaigns
 from uncurse.media.market import Market
 from uncurse.stats.arrays import Bools, Floats
 
@@ -39,7 +39,7 @@ class Study:
     """One for each column of `market.holidays`. `holiday_columns` lays them over other dates."""
     levels: dict[str, list[str]] = field(default_factory=dict)
     """The labels of each control or candidate that is a category. The first has no term."""
-    campaigns: CampaignData | None = field(default=None, metadata={"stored": False})
+    campaigns: Campaigns | None = field(default=None, metadata={"stored": False})
 
     @property
     def spend(self) -> Floats:

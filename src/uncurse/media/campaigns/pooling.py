@@ -23,7 +23,7 @@ from uncurse.stats.arrays import Floats, Ints
 SPREAD_PRIOR = 0.7
 """At its median of 0.47, effectiveness at the 90th percentile is 3.3 times that at the 10th."""
 
-_SWEEPS, _LEAPS = 30, 8
+_SWEEPS, _LEAPS = 20, 8
 _ACCEPTANCE = 0.8
 _UNPOOLED = 30.0
 """A spread so wide that it only settles what least squares leaves open."""
@@ -65,7 +65,7 @@ class Regression:
 
     def channel_sums(self, values: Floats) -> Floats:
         """(draws, campaigns): the sum over each one's channel."""
-        return np.asarray((values @ self._membership)[:, self.channel])
+        return np.asarray(values @ self._membership @ self._membership.T)
 
     def effectiveness(self, logs: Floats) -> Floats:
         raised = np.exp(logs.clip(-30, 30))
@@ -74,6 +74,7 @@ class Regression:
     def misses(self, effectiveness: Floats) -> Floats:
         """(draws, rows)"""
         caused = np.zeros_like(self.media[:, 0])
+        effectiveness = effectiveness.astype(caused.dtype)
         for c, own in enumerate(self.members):
             caused += self.media[:, c] * (effectiveness[:, own] @ self.shares[own])
         return np.asarray(self.target - caused @ self.design.T)
@@ -96,7 +97,7 @@ class Regression:
 
     def linearised(self, constrained: bool) -> tuple[Floats, Floats]:
         """At the mean draw and u = 0: the columns (rows, campaigns) of u, and the residuals."""
-        mean = self.media.mean(axis=0)
+        mean = self.media.mean(axis=0, dtype=np.float64)
         shares = self.shares - constrained * self.weights.mean(axis=0)[:, None]
         left = self.target - self.design @ mean.sum(axis=0)
         return self.design @ (mean[self.channel] * shares).T, left

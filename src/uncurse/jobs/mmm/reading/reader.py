@@ -12,11 +12,11 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.beliefs import with_beliefs
 from uncurse.jobs.mmm.calendar import holiday_columns, holidays_within, period_bounds
-from uncurse.jobs.mmm.campaign_data import campaign_data
 from uncurse.jobs.mmm.guesses import looks_like_money, possible_controls
 from uncurse.jobs.mmm.limits import check_columns
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading.audit import audit
+from uncurse.jobs.mmm.reading.campaign_shares import campaigns_of
 from uncurse.jobs.mmm.reading.gathering import Gathered, gather
 from uncurse.jobs.mmm.reading.layouts import matching, media_tables
 from uncurse.jobs.mmm.reading.panel import Series
@@ -95,7 +95,7 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
         country=options.country,
         holiday_names=holidays,
         levels=levels,
-        campaigns=campaign_data(panel, span, max_lag) if options.campaign else None,
+        campaigns=campaigns_of(panel, span, max_lag) if options.campaign else None,
     )
     # The tables of costs have settled their own rows of totals.
     notes = [c for each in media for c in each.caveats if c.code != "total_as_data"]

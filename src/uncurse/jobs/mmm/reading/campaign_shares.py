@@ -1,30 +1,13 @@
-"""Each campaign's part of its channel's spend and exposure."""
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+"""Each campaign's share of its channel's spend and exposure, once those are mended."""
 
 import numpy as np
 
-from uncurse.stats.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from uncurse.jobs.mmm.reading.panel import Panel, Series
-
-
-@dataclass(frozen=True, eq=False)
-class CampaignData:
-    """Shares are over all regions. Within a channel and period they sum to one."""
-
-    names: list[str]
-    channel: Ints
-    """(campaigns,)"""
-    spend_share: Floats
-    """(campaigns, periods)"""
-    exposure_share: Floats
-    """(campaigns, max_lag + periods)"""
+from uncurse.jobs.mmm.reading.panel import Panel, Series
+from uncurse.media.campaigns.data import Campaigns
+from uncurse.stats.arrays import Floats
 
 
-def campaign_data(panel: "Panel", span: slice, max_lag: int) -> CampaignData:
+def campaigns_of(panel: Panel, span: slice, max_lag: int) -> Campaigns:
     names, channels, spend, exposure = [], [], [], []
     reach = np.arange(span.start - max_lag, span.stop).clip(0)
     for at, (channel, series) in enumerate(panel.spend.items()):
@@ -34,10 +17,10 @@ def campaign_data(panel: "Panel", span: slice, max_lag: int) -> CampaignData:
         channels += [at] * len(own)
         spend.append(paid[:, span])
         exposure.append(_shares(panel.driver(channel), own, paid)[:, reach])
-    return CampaignData(names, np.array(channels), np.vstack(spend), np.vstack(exposure))
+    return Campaigns(names, np.array(channels), np.vstack(spend), np.vstack(exposure))
 
 
-def _shares(series: "Series", names: list[str], otherwise: Floats | None) -> Floats:
+def _shares(series: Series, names: list[str], otherwise: Floats | None) -> Floats:
     """(campaigns, periods). A period without rows takes `otherwise`, or the next one's shares."""
     none = np.zeros(series.values.shape[1])
     parts = np.array([series.campaigns.get(name, none) for name in names]).clip(0)
