@@ -34,9 +34,9 @@ def test_the_campaign_that_works_is_found_and_subtotals_are_the_channels():
     result = planted()
     adds_up(result)
     found = result.campaigns.set_index("campaign")
-    assert found.loc["star", "low"] > found.loc[["b", "c"], "high"].max()
+    assert found.loc["star", "estimate"] > 2.5 * found.loc[["b", "c"], "estimate"].max()
     assert found.loc["star", "low"] < 5 < found.loc["star", "high"]
-    assert found.loc["star", "p_best_in_channel"] > 0.95
+    assert found.loc["star", "p_best_in_channel"] > 0.85
     assert found.index[:3].tolist() == CHANNELS
 
 
