@@ -1,0 +1,1 @@
+"""Regional tests: what treated regions would have done, and which regions to treat."""
