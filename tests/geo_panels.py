@@ -69,7 +69,9 @@ def sales(world: World, rng: np.random.Generator) -> np.ndarray:
     loudness = world.noise * size**-0.25 * np.exp(0.25 * rng.normal(size=(regions, 1)))
     log += loudness * lasting(regions, world.serial, world.tails)
     if world.year > 300:
-        log += rng.normal(1, 0.2, (regions, 1)) * np.resize([0.1, 0.1, 0, 0, 0.1, -0.2, -0.3], periods)
+        log += rng.normal(1, 0.2, (regions, 1)) * np.resize(
+            [0.1, 0.1, 0, 0, 0.1, -0.2, -0.3], periods
+        )
     expected = size * np.exp(log)
     return rng.poisson(world.counts * expected).astype(float) if world.counts else 1e4 * expected
 

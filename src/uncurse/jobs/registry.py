@@ -11,6 +11,7 @@ from uncurse.jobs.allocate.options import Options as Allocate
 from uncurse.jobs.compare.options import Options as Compare
 from uncurse.jobs.demo.options import Options as Demo
 from uncurse.jobs.design.options import Options as Design
+from uncurse.jobs.experiment import options as experiments
 from uncurse.jobs.explain.options import Options as Explain
 from uncurse.jobs.holdout import options as holdouts
 from uncurse.jobs.ledger import options as ledgers
@@ -61,6 +62,17 @@ adjust = declare.job("adjust", Adjust, "I ran many tests. Which results survive?
 permute = declare.job("permute", Permute, "I measured many outcomes. Which really differ?")
 design = declare.job_without_input("design", Design, "Is my study large enough to be believed?")
 explain = declare.job_without_input("explain", Explain, "How do I convince a sceptical colleague?")
+
+
+class experiment(declare.Group):
+    """Does this channel really work? Find out with a regional test."""
+
+    design = declare.job(
+        "experiment design", experiments.Design, "Where and how long do I test?", experiments.PANEL
+    )
+    read = declare.job(
+        "experiment read", experiments.Read, "What did my regional test cause?", experiments.PANEL
+    )
 
 
 class simulate(declare.Group):

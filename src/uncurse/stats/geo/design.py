@@ -1,7 +1,7 @@
 """Choose a test's regions and length on early history, and judge the choice on the rest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -37,7 +37,9 @@ class Candidate:
     length: int
     error: float
     """The deviation of the lift's error on the searched periods, over the usual outcome."""
-    groups: Sequence[Ints] = field(default=())
+    expected: float
+    """The same, with an allowance for the luck of the search."""
+    groups: Sequence[Ints] = ()
     """The matched groups, if one region was drawn from each."""
 
 
@@ -63,43 +65,56 @@ class Search:
         self._alike = cache(lambda length: Resemblance(history, length + scope.cooldown))
         self.tried = 0
 
-    def searched(self) -> list[Candidate]:
-        """The best set of each length and size."""
-        scope, found = self._scope, []
-        for length, most in self._sizes():
-            rules = scope.share, most, scope.forced, scope.allowed, scope.count
-            sets, tried = best_sets(self._alike(length), *rules, self._searching)
-            self.tried += tried
-            scored = [Candidate(s, length, self._error(s, length)) for s in sets[:_SHORTLIST]]
-            found.append(min(scored, key=lambda each: each.error))
-        return found
+    def candidates(self) -> tuple[list[Candidate], list[Candidate]]:
+        """For each length and size, the best set; and a typical random one, if any can be drawn.
 
-    def randomised(self) -> list[Candidate]:
-        """For each length and size, a typical draw from matched groups: `draw` makes the real one."""
-        scope, found = self._scope, []
-        free = np.flatnonzero(scope.allowed & ~scope.forced)
-        for length, most in self._sizes() if len(free) > 1 else ():
-            room = (most - scope.share[scope.forced].sum()) / (scope.share[free].sum() or 1.0)
-            wanted = len(free) * room if scope.count is None else scope.count - scope.forced.sum()
-            number = int(np.clip(wanted, 1, len(free) // 2))
-            groups = matched_groups(self._alike(length), free, number)
-            draws = [self._drawn(groups, self._searching) for _ in range(_SHORTLIST)]
-            error = np.sqrt(np.mean([self._error(each, length) ** 2 for each in draws]))
-            typical = sorted(draws, key=lambda each: scope.share[each].sum())[_SHORTLIST // 2]
-            found.append(Candidate(typical, length, float(error), groups))
-        return found
+        Luck flatters the best of small sets most. So that sizes compare fairly, each is expected
+        to do halfway, in the logarithm, between its own error and that of the random sets.
+        """
+        searched, randomised = [], []
+        for length, most in self._sizes():
+            best = self._best(length, most)
+            if typical := self._typical(length, most):
+                halfway = float(np.sqrt(best.error * typical.error))
+                best = replace(best, expected=max(best.error, halfway))
+                randomised.append(typical)
+            searched.append(best)
+        return searched, randomised
 
     def draw(self, candidate: Candidate) -> Candidate:
         """A fresh draw, which nothing has been chosen by."""
         treated = self._drawn(candidate.groups, self._drawing)
         return replace(candidate, treated=treated, error=self._error(treated, candidate.length))
 
+    def _best(self, length: int, most: float) -> Candidate:
+        scope = self._scope
+        rules = scope.share, most, scope.forced, scope.allowed, scope.count
+        sets, tried = best_sets(self._alike(length), *rules, self._searching)
+        self.tried += tried
+        errors = [self._error(each, length) for each in sets[:_SHORTLIST]]
+        return Candidate(sets[np.argmin(errors)], length, min(errors), min(errors))
+
+    def _typical(self, length: int, most: float) -> Candidate | None:
+        scope = self._scope
+        free = np.flatnonzero(scope.allowed & ~scope.forced)
+        if len(free) < 2 or scope.count == scope.forced.sum():
+            return None
+        room = (most - scope.share[scope.forced].sum()) / (scope.share[free].sum() or 1.0)
+        wanted = len(free) * room if scope.count is None else scope.count - scope.forced.sum()
+        groups = matched_groups(self._alike(length), free, int(np.clip(wanted, 1, len(free) - 1)))
+        draws = [self._drawn(groups, self._searching) for _ in range(_SHORTLIST)]
+        error = float(np.sqrt(np.mean([self._error(each, length) ** 2 for each in draws])))
+        typical = sorted(draws, key=lambda each: scope.share[each].sum())[_SHORTLIST // 2]
+        return Candidate(typical, length, error, error, groups)
+
     def _drawn(self, groups: Sequence[Ints], rng: np.random.Generator) -> Ints:
         return np.union1d(np.flatnonzero(self._scope.forced), [rng.choice(g) for g in groups])
 
     def _sizes(self) -> Iterator[tuple[int, float]]:
         for length, most in self._scope.most.items():
-            yield from ((length, most * part) for part in (_PARTS if not self._scope.count else [1]))
+            yield from (
+                (length, most * part) for part in (_PARTS if not self._scope.count else [1])
+            )
 
     def _window(self, length: int) -> Window:
         whole = length + self._scope.cooldown
@@ -108,7 +123,9 @@ class Search:
     def _error(self, treated: Ints, length: int) -> float:
         controls, target = split(self._history, treated)
         window = self._window(length)
-        _, deviation = Imitation(controls, window).predict(target[None]).averaged(self._prior(length))
+        _, deviation = (
+            Imitation(controls, window).predict(target[None]).averaged(self._prior(length))
+        )
         return float(deviation.item() / usual_total(target, window))
 
 

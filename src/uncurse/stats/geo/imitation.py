@@ -20,9 +20,18 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from uncurse.stats.arrays import Floats, Ints
-from uncurse.stats.geo.spans import MEMORIES, history_bounds, is_signed, noise_covariances, size_of, span_means
+from uncurse.stats.geo.spans import (
+    MEMORIES,
+    history_bounds,
+    is_signed,
+    noise_covariances,
+    size_of,
+    span_means,
+)
 
 FEWEST_SPANS = 6
+SEARCHED = 0.6
+"""The part of the history on which regions are chosen."""
 _SETTINGS = 64
 _LEAST_SCALE = 0.1
 _COMMON_VARIANCE = 0.1
@@ -97,7 +106,9 @@ class Imitation:
         totals = np.tril(np.diff(self._bounds)[self._spans :] * self._scale[self._spans :])
         components = self._components()
         across = components[:, :past, past:] @ totals.T
-        ahead = np.einsum("ei,cij,ej->ce", totals, components[:, past:, past:], totals, optimize=True)
+        ahead = np.einsum(
+            "ei,cij,ej->ce", totals, components[:, past:, past:], totals, optimize=True
+        )
         departure = self._departure(targets, size)
         given = (departure[:, 1:] - departure[:, :1]).T
 
@@ -108,7 +119,9 @@ class Imitation:
         solved[..., : len(totals)] = np.tensordot(settings, across, 1)
         solved[..., len(totals) :] = given
         for factor, sides in zip(factors, solved, strict=True):
-            sides[:] = dtrtrs(dpotrf(factor.T, lower=1, overwrite_a=1, clean=0)[0], sides, lower=1)[0]
+            sides[:] = dtrtrs(dpotrf(factor.T, lower=1, overwrite_a=1, clean=0)[0], sides, lower=1)[
+                0
+            ]
         gains, errors = solved[..., : len(totals)], solved[..., len(totals) :]
 
         judged = np.searchsorted(self._bounds, self._window.searched)

@@ -8,7 +8,7 @@ from uncurse.stats.geo.spans import is_signed, size_of
 _SHRINKAGE = 0.5
 _STARTS = 40
 _JITTER = 0.15
-FULL = 0.75
+_FULL = 0.75
 """A set is complete once it holds this much of the share that it may hold."""
 
 
@@ -31,7 +31,7 @@ class Resemblance:
 
 
 def _step_covariance(departures: Floats, span: int) -> Floats:
-    """Of each span's mean less that of the two spans before it, scaled to a median variance of 1."""
+    """Of each span's mean less that of the two spans before it, with a median variance of 1."""
     totals = np.pad(departures.cumsum(axis=1), ((0, 0), (1, 0)))
     at = np.arange(2 * span, totals.shape[1] - span)
     steps = totals[:, at + span] - 1.5 * totals[:, at] + 0.5 * totals[:, at - 2 * span]
@@ -66,7 +66,7 @@ def best_sets(
                 region = int(waiting.argmax())
             else:
                 open_ = _open(share, most - held, allowed & ~chosen, step, count)
-                if not open_.any() or (count is None and held >= FULL * most):
+                if not open_.any() or (count is None and held >= _FULL * most):
                     break
                 options = np.flatnonzero(open_)
                 scores = variance + left[options] ** 2 / pivots[options]

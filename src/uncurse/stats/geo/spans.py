@@ -17,6 +17,11 @@ def is_daily(year: float) -> bool:
     return year > 300
 
 
+def fewest_periods(year: float) -> int:
+    """The shortest history that is accepted. Days must show their weekly pattern twice."""
+    return 14 if is_daily(year) else 10
+
+
 def history_bounds(history: int, year: float) -> Ints:
     """Where each span starts, and the last ends. Recent periods stay single; days become weeks."""
     width = -(-history // MOST_SPANS)

@@ -32,7 +32,9 @@ def spend_change(spend: Floats, outcome: Floats, treated: Bools, window: Window)
     regions' own recent rate is added. Medians keep a start that is dated late out of both.
     """
     own, others = spend[treated].sum(axis=0), spend[~treated].sum(axis=0)
-    recent = slice(max(window.start - max(4 * window.length, int(window.year / 2), 12), 0), window.start)
+    recent = slice(
+        max(window.start - max(4 * window.length, int(window.year / 2), 12), 0), window.start
+    )
     running = others[recent] > 0
     if running.any():
         ratios, weights = own[recent][running] / others[recent][running], others[recent][running]
@@ -46,7 +48,9 @@ def spend_change(spend: Floats, outcome: Floats, treated: Bools, window: Window)
     pattern = usual if usual[window.periods].any() else np.abs(outcome[treated]).sum(axis=0)
     busy = change[recent][usual[recent] > 0] if usual[recent].any() else change[recent]
     noise = 1.48 * float(np.median(np.abs(busy)))
-    totals = np.convolve(change[recent], np.ones(min(window.length, recent.stop - recent.start)), "valid")
+    totals = np.convolve(
+        change[recent], np.ones(min(window.length, recent.stop - recent.start)), "valid"
+    )
     error = max(1.48 * float(np.median(np.abs(totals))), noise * np.sqrt(window.length))
     return SpendChange(change, pattern, usual, noise, error)
 
