@@ -33,7 +33,7 @@ def real_panels(data):
 
 
 def panels(data):
-    """By name, a function from a generator to (shuffled regions by periods, year, start, length)."""
+    """By name, a function from a generator to (shuffled panel, year, start, length)."""
 
     def real(outcome, year, starts, length):
         return lambda rng: (

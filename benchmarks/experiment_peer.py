@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -36,9 +37,9 @@ def augsynth(outcome, start, penalty=None):
 def augsynth_scores(cases, start, planted):
     """Per case, without and with the lift: minus its p-value, and the size of its estimate.
 
-    Its penalty is the median of those that it cross-validates on the first five cases.
+    Its penalty is the median of those that it cross-validates on the first three cases.
     """
-    penalty = np.median([augsynth(case, start)[0].lambda_ for case in cases[:5]])
+    penalty = np.median([augsynth(case, start)[0].lambda_ for case in cases[:3]])
     scores = []
     for case in cases:
         lifted = case.copy()
@@ -48,20 +49,28 @@ def augsynth_scores(cases, start, planted):
     return np.array(scores)
 
 
-def causalpy_scores(cases, start, planted):
-    """Its Bayesian synthetic control, compiled once: the estimate over its deviation, and alone."""
+@cache
+def causalpy_model(count, start):
+    """Its Bayesian synthetic control, compiled once for each shape of data."""
     import causalpy
     import nutpie
     import xarray as xr
 
-    periods, controls = np.arange(start), [f"c{n}" for n in range(cases.shape[1] - 1)]
+    periods, controls = np.arange(start), [f"c{n}" for n in range(count)]
     coords = {"obs_ind": periods, "coeffs": controls, "treated_units": ["treated"]}
-    x = xr.DataArray(cases[0, 1:, :start].T, {"obs_ind": periods, "coeffs": controls})
-    y = xr.DataArray(cases[0, :1, :start].T, {"obs_ind": periods, "treated_units": ["treated"]})
+    x = xr.DataArray(np.ones((start, count)), {"obs_ind": periods, "coeffs": controls})
+    y = xr.DataArray(np.ones((start, 1)), {"obs_ind": periods, "treated_units": ["treated"]})
     model = causalpy.pymc_models.WeightedSumFitter()
     model.priors = model.priors_from_data(x, y) | model.priors
     model.build_model(x, y, coords)
-    compiled, scores = nutpie.compile_pymc_model(model, var_names=["beta"]), []
+    return nutpie.compile_pymc_model(model, var_names=["beta"])
+
+
+def causalpy_scores(cases, start, planted):
+    """Per case, without and with the lift: the estimate over its deviation, and its size."""
+    import nutpie
+
+    compiled, scores = causalpy_model(cases.shape[1] - 1, start), []
     for case in cases:
         given = compiled.with_data(X=case[1:, :start].T.copy(), y=case[:1, :start].T.copy())
         trace = nutpie.sample(given, draws=300, tune=200, chains=1, seed=0, progress_bar=False)
@@ -72,15 +81,12 @@ def causalpy_scores(cases, start, planted):
     return np.array(scores)
 
 
-def power(source, destination):
-    saved = np.load(source)
-    start, planted = int(saved["start"]), float(saved["planted"])
-    cases = indexed(saved["cases"], start)
-    np.savez(
-        destination,
-        CausalPy=causalpy_scores(cases, start, planted),
-        augsynth=augsynth_scores(cases, start, planted),
-    )
+def power(*files):
+    """Each file of cases is replaced by their scores."""
+    for file in files:
+        saved = dict(np.load(file))
+        given = indexed(saved["cases"], saved["start"]), int(saved["start"]), saved["planted"]
+        np.savez(file, CausalPy=causalpy_scores(*given), augsynth=augsynth_scores(*given))
 
 
 def timed(source, peer):

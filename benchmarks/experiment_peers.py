@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from uncurse.stats.geo.rivals import RIVALS, lift_by
 
 SCRIPT = Path(__file__).with_name("experiment_peer.py")
 TREATED = 4
+BARS = {"uncurse": 1.0, "CausalPy": 1.645, "augsynth": -0.1}
+"""The score above which each tool claims a lift at a stated 10%."""
 PLANTED = {
     "matched markets, untreated half": (35, 0.08),
     "Womply, as an index": (30, 0.05),
@@ -44,34 +47,45 @@ def power_at_ten_percent(scores):
     return np.mean(lifted > np.quantile(null, 0.9))
 
 
-def power(peer, data, runs=150):
-    draws = panels(data)
-    for name, (history, planted) in PLANTED.items():
-        rng, cases, scores = np.random.default_rng(99), [], {}
-        for _ in range(int(runs)):
-            outcome, year, start, length = draws[name](rng)
-            controls, target = split(
-                outcome[:, start - history : start + length], np.arange(TREATED)
-            )
-            cases.append(np.vstack([target, controls]))
-            window = Window(history, length, year)
-            total, lift = target[window.periods].sum(), measure(controls, target, window)
-            lifts = np.array([0, planted * total])
-            scores.setdefault("uncurse", []).append(abs(lift.estimate + lifts) / lift.margin(0.9))
-            for rival, estimator in RIVALS.items():
-                error = lift_by(estimator, controls, target, window)
-                scores.setdefault(rival, []).append(abs(error + lifts) / total)
-        found = {tool: f"{power_at_ten_percent(np.array(s)):.0%}" for tool, s in scores.items()}
-        with tempfile.TemporaryDirectory() as folder:
-            files = [Path(folder, "cases.npz"), Path(folder, "scores.npz")]
-            np.savez(files[0], cases=cases, start=history, planted=planted)
-            subprocess.run([peer, SCRIPT, "power", *files], check=True)
-            theirs = dict(np.load(files[1]))
-        bars = {"CausalPy": 1.645, "augsynth": -0.1}
-        for tool, both in theirs.items():
-            best = max(power_at_ten_percent(both[..., kind]) for kind in (0, 1))
-            found[tool] = f"{best:.0%} (own false lifts {np.mean(both[:, 0, 0] > bars[tool]):.0%})"
-        print(name, f"+{planted:.1%}", found, flush=True)
+def own_scores(draw, history, planted, runs):
+    """The cases, and by tool (runs, without and with the lift, its own test and its estimate)."""
+    rng, cases, scores = np.random.default_rng(99), [], defaultdict(list)
+    for _ in range(runs):
+        outcome, year, start, length = draw(rng)
+        controls, target = split(outcome[:, start - history : start + length], np.arange(TREATED))
+        cases.append(np.vstack([target, controls]))
+        window = Window(history, length, year)
+        total, lift = target[window.periods].sum(), measure(controls, target, window)
+        lifts = np.array([[0], [planted * total]])
+        scores["uncurse"].append(abs(lift.estimate + lifts) / [lift.margin(0.9)[0], total])
+        for rival, estimator in RIVALS.items():
+            error = lift_by(estimator, controls, target, window)
+            scores[rival].append(abs(error + lifts) / [np.nan, total])
+    return cases, scores
+
+
+def power(peer, data, runs=120):
+    draws, found = panels(data), {}
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: Path(folder, f"{number}.npz") for number, name in enumerate(PLANTED)}
+        for name, (history, planted) in PLANTED.items():
+            cases, found[name] = own_scores(draws[name], history, planted, int(runs))
+            np.savez(files[name], cases=cases, start=history, planted=planted)
+        subprocess.run([peer, SCRIPT, "power", *files.values()], check=True)
+        for name, file in files.items():
+            found[name] |= dict(np.load(file))
+    print(
+        "Power by its own test / by its estimate's size (its own false lifts)", *PLANTED, sep=" | "
+    )
+    for tool in found["plain"]:
+        cells = []
+        for scores in (np.array(each[tool]) for each in found.values()):
+            cell = f"{power_at_ten_percent(scores[..., 1]):.0%}"
+            if tool in BARS:
+                false = np.mean(scores[:, 0, 0] > BARS[tool])
+                cell = f"{power_at_ten_percent(scores[..., 0]):.0%} / {cell} ({false:.0%})"
+            cells.append(cell)
+        print(tool, *cells, sep=" | ")
 
 
 def speed(peer, reading=6, designing=25):

@@ -1,5 +1,7 @@
 """The Gaussian process against its slow and obvious form, and its intervals against truth."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from geo_panels import WORLDS, World, sales
@@ -31,7 +33,7 @@ def test_spans_are_few_and_cover_nearly_all_history(history, year):
 
 def test_covariances_of_spans_are_those_of_their_periods_averaged():
     bounds, lag = np.array([2, 5, 8, 9, 10, 14]), np.arange(14)
-    means = np.array([(a <= lag) & (lag < b) for a, b in zip(bounds, bounds[1:], strict=False)])
+    means = np.array([(a <= lag) & (lag < b) for a, b in pairwise(bounds)])
     means = means / means.sum(axis=1, keepdims=True)
     season = np.exp(-8 * np.sin(np.pi * lag / 4) ** 2)
     by_lag = [lag == 0, *(np.exp(-lag / (2 * m)) for m in MEMORIES), -lag, season]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError, plural
-from uncurse.jobs.mmm.calendar import period_bounds
-from uncurse.media.market import periods_per_year
+from uncurse.media.market import DAILY_STEPS, periods_per_year
 from uncurse.stats.arrays import Ints
 from uncurse.tables import Table, read_periods
+from uncurse.tables.steps import period_bounds
 
 Moment = int | datetime.date
 _YEARS = range(1800, 2201)
@@ -71,10 +71,11 @@ class Calendar:
 
     def extended(self, periods: int) -> "Calendar":
         """With more periods at the end."""
-        if self.step == "business day":
-            more = np.busday_offset(self.labels[-1], np.arange(1, periods + 1))
+        if self.step in DAILY_STEPS:
+            weekdays = np.isin(np.arange(7), (self.labels.astype(np.int64) + 3) % 7)
+            more = np.busday_offset(self.labels[-1], np.arange(1, periods + 1), weekmask=weekdays)
             return Calendar(np.append(self.labels, more), self.step)
-        labels = self.labels
+        labels = self.bounds[:-1]
         for _ in range(periods):
             labels = np.append(labels, Calendar(labels[-60:], self.step).bounds[-1])
         return Calendar(labels, self.step)

@@ -13,6 +13,7 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.experiment import handover
 from uncurse.jobs.experiment.brief import Brief, detectable_signal
 from uncurse.jobs.experiment.checks import placebo_frame
+from uncurse.jobs.experiment.known import Known, read_known
 from uncurse.jobs.experiment.options import Design
 from uncurse.jobs.experiment.panel import read_panel, refuse_wild_cell, usable
 from uncurse.jobs.mmm.guesses import looks_like_money
@@ -20,6 +21,8 @@ from uncurse.report import formats
 from uncurse.stats.geo.design import Candidate, Search, Verdict, judge
 from uncurse.stats.intervals import tails
 from uncurse.stats.power import retrodesign
+from uncurse.tables import read_table
+from uncurse.tables.text import spelt
 
 _DEFAULT_LIFT = 0.05
 _STRAINED = 1.05
@@ -27,11 +30,10 @@ _FEW_TESTS = 3
 
 
 def run(source: Any, options: Design) -> Findings:
-    brief = _brief(source, options)
+    named = options.spend if isinstance(options.spend, str) else None
+    known = read_known(options, options.channel or named)
+    brief = _brief(source, options, known)
     panel, options, calendar = brief.panel, brief.options, brief.panel.calendar
-    channel = options.channel
-    if isinstance(options.spend, str):
-        channel = channel or panel.table.column(options.spend)
     money = bool(options.value) or looks_like_money(panel.table, panel.column)
     wanted = _wanted(options)
     search = Search(panel.outcome[:, : brief.searched], calendar.year, brief.scope(), options.seed)
@@ -56,7 +58,7 @@ def run(source: Any, options: Design) -> Findings:
 
     scale = brief.effects(design, verdict.error)
     if wanted is None or wanted[0] not in scale:
-        wanted = _default_effect(scale, money)
+        wanted = _model_effect(brief, design, known) or _default_effect(scale, money)
     signal = wanted[1] / scale[wanted[0]]
     chances = retrodesign(signal, 1 - options.level, verdict.df)
     start, end = handover.planned_dates(calendar, design.length, options.start)
@@ -66,7 +68,7 @@ def run(source: Any, options: Design) -> Findings:
         "step": calendar.step,
         "method": kind,
         "change": "dark" if brief.dark else "more",
-        "channel": channel,
+        "channel": options.channel,
         "treated": panel.names(design.treated),
         "length": design.length,
         "start": str(start),
@@ -95,13 +97,24 @@ def run(source: Any, options: Design) -> Findings:
         "time_placebos": placebos.set_axis(calendar.labels[verdict.placebos.where].astype(str)),
     }
     facts["file"] = handover.write_plan(facts["read_plan"], options)
-    caveats = (*_doubts(brief, facts), *panel.caveats)
+    caveats = (
+        *_doubts(brief, facts),
+        *(known.doubts(panel.column) if known else ()),
+        *panel.caveats,
+    )
     return Findings("experiment design", frames, facts, caveats)
 
 
-def _brief(source: Any, options: Design) -> Brief:
-    column = options.spend if isinstance(options.spend, str) else None
-    panel = read_panel(source, options, column, options.treated)
+def _brief(source: Any, options: Design, known: Known | None) -> Brief:
+    """The model's channel has its spend from the panel's column of that name, or from the model."""
+    table = read_table(source, **options.reading)
+    if known and options.spend is None:
+        options = replace(options, spend=spelt(known.name, table.columns))
+    column = table.column(options.spend) if isinstance(options.spend, str) else None
+    panel = read_panel(table, options, column, options.treated)
+    if known and options.spend is None:
+        options = replace(options, spend=known.spend_rate(panel.calendar.year))
+    options = replace(options, channel=known.name if known else options.channel or column)
     forced, barred = (
         panel.named(options.treated, "treated"),
         panel.named(options.untreated, "untreated"),
@@ -121,6 +134,15 @@ def _wanted(options: Design) -> tuple[str, float] | None:
     if options.lift:
         return "relative_lift", options.lift
     return ("roi", options.roi) if options.roi else None
+
+
+def _model_effect(brief: Brief, design: Candidate, known: Known | None) -> tuple[str, float] | None:
+    """What the media mix model expects this test to find."""
+    move, options = brief.intensity(design), brief.options
+    if known is None or np.isnan(move):
+        return None
+    roi = float(known.roi(move, design.length, options.cooldown, brief.panel.calendar.year).mean())
+    return ("roi", roi * (options.value or 1.0)) if roi > 0 else None
 
 
 def _default_effect(scale: dict[str, float], money: bool) -> tuple[str, float]:

@@ -92,7 +92,7 @@ class Design(Regional, Seeded):
     def __post_init__(self) -> None:
         if self.roi and self.lift:
             raise InputError("Give the effect to detect as `roi` or as `lift`, not as both.")
-        if self.roi and not (self.spend or self.budget):
+        if self.roi and not (self.spend or self.budget or self.mmm is not None):
             raise InputError("`roi` needs a change in spend: give `spend` or `budget`.")
 
 
@@ -117,6 +117,8 @@ class Read(Regional):
     def __post_init__(self) -> None:
         if self.spend and self.spend_change is not None:
             raise InputError("Give the `spend` column or the `spend_change`, not both.")
+        if self.mmm is not None and not (self.spend or (self.channel and self.spend_change)):
+            raise InputError("Pooling with `mmm` needs `spend`, or `channel` and `spend_change`.")
         if self.spend_change is not None and not 0 < abs(self.spend_change) < float("inf"):
             raise InputError(
                 f"`spend_change` cannot be {self.spend_change:g}: a test changes spend."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from uncurse.jobs.experiment.options import Regional
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import first_repeat
 from uncurse.stats.geo.screening import could_be_zero, is_sum_of_others, wild_cell
-from uncurse.tables import Table, read_table
+from uncurse.tables import Table
 from uncurse.tables.text import spelt
 
 MOST_REGIONS, MOST_PERIODS = 1000, 5000
@@ -89,9 +88,8 @@ class Panel:
         return self.regions.index(found)
 
 
-def read_panel(source: Any, options: Regional, spend: str | None, kept: Sequence[str]) -> Panel:
+def read_panel(table: Table, options: Regional, spend: str | None, kept: Sequence[str]) -> Panel:
     """The regions that are not excluded. Those in `kept` may not be."""
-    table = read_table(source, **options.reading)
     if options.outcome is None:
         raise InputError(
             f"Name the column that the test should move: `outcome`.\n{table.overview()}"

@@ -8,7 +8,9 @@ import pandas as pd
 
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.experiment import checks
+from uncurse.jobs.experiment.known import read_known
 from uncurse.jobs.experiment.options import Read
+from uncurse.jobs.experiment.pooled import with_pooled
 from uncurse.jobs.experiment.trial import Trial, read_trial
 from uncurse.jobs.mmm.guesses import looks_like_money
 from uncurse.stats.geo.imitation import Imitation
@@ -27,6 +29,8 @@ def run(source: Any, options: Read) -> Findings:
     )
     controls = np.array(panel.names(~trial.treated), dtype=object)
     channel = options.channel or (options.spend and panel.table.column(options.spend))
+    if known := read_known(options, channel):
+        channel = known.name
     frames = {
         "table": pd.DataFrame.from_dict(dict(_rows(trial, lift, options)), orient="index"),
         "timeline": _timeline(trial, lift, imitated, options.level),
@@ -59,7 +63,8 @@ def run(source: Any, options: Read) -> Findings:
     elif trial.spending:
         message = "Name the `channel` to get the row that `mmm` takes as `lift_tests`."
         caveats.append(Caveat("no_channel", message, ("roi",)))
-    return Findings("experiment read", frames, facts, (*caveats, *panel.caveats))
+    found = Findings("experiment read", frames, facts, (*caveats, *panel.caveats))
+    return with_pooled(found, trial, known, options) if known else found
 
 
 def _standard_error(lift: Lift, end: int) -> float:

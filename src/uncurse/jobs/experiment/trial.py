@@ -14,6 +14,7 @@ from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.geo.imitation import Window
 from uncurse.stats.geo.spans import fewest_periods
 from uncurse.stats.geo.spend import changed_periods, misassigned, spend_change
+from uncurse.tables import read_table
 
 MOST_TESTED = 1000
 _PLAIN = 3.0
@@ -49,7 +50,9 @@ class Trial:
 
 
 def read_trial(source: Any, options: Read) -> Trial:
-    panel = read_panel(source, options, options.spend, options.treated)
+    panel = read_panel(
+        read_table(source, **options.reading), options, options.spend, options.treated
+    )
     if not options.treated:
         raise InputError(
             f"Name the regions of the test: `treated`. There are {listing(panel.regions)}."

@@ -172,9 +172,9 @@ def _pooling(findings: Findings) -> list[Block]:
         reference=0,
     )
     return [
-        "The model's view of this same change in spend is weighed with the test, and counts for "
-        f"less the more the test contradicts it. {formats.percent(findings.facts['test_weight'])} "
-        "of the pooled figure's precision comes from the test.",
+        "The model's view is of this same change in spend, over the same periods. It is weighed "
+        "with the test, and counts for less the more the test contradicts it. Use the pooled "
+        "figure for a decision today, and the test alone for refitting the model.",
         Chart("pooling", "The model, the test and both", drawing),
     ]
 
