@@ -6,6 +6,7 @@ An example that names a new file or variable needs an entry here, and nothing el
 import shutil
 from pathlib import Path
 
+import geo_panels
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -214,6 +215,22 @@ def write_guesses(path):
     ids.assign(churned=np.linspace(0.1, 0.9, len(ids))).to_csv(path, index=False)
 
 
+def market(tested=False):
+    """Before a regional test, or after the one that test/plan.toml describes."""
+    simulated = geo_panels.Market(1, history=80, channels=3, world=geo_panels.World(regions=12))
+    if not tested:
+        return simulated.national(80), simulated.regional(80)
+    design = uncurse.load("test")
+    simulated.go_dark(design.treated, design.start, design.end)
+    return simulated.national(), simulated.regional()
+
+
+def launch():
+    sales = geo_panels.sales(geo_panels.World(regions=6, periods=70), np.random.default_rng(0))
+    names = ["Ohio", "Utah", "Iowa", "Texas", "Maine", "Idaho"]
+    return geo_panels.as_table(revenue=sales).assign(region=np.repeat(names, 70))
+
+
 def csv(make):
     return lambda path: make().to_csv(path, index=False)
 
@@ -243,6 +260,11 @@ FILES = {
     "fits/*.nc": write_fits,
     "report": lambda path: fitted(out=path),
     "saved_mmm": lambda path: fitted(out=path),
+    "states.csv": csv(launch),
+    "national.csv": csv(lambda: market()[0]),
+    "regions.csv": csv(lambda: market()[1]),
+    "national_later.csv": csv(lambda: market(tested=True)[0]),
+    "regions_later.csv": csv(lambda: market(tested=True)[1]),
     "wages.csv": csv(people),
     "visits.csv": csv(people),
     "customers.csv": csv(people),

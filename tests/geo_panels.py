@@ -1,10 +1,12 @@
 """Simulated sales by region, in worlds that each make a regional test hard in another way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+
+from uncurse.media.synthetic.business import simulate_business
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ WORLDS = {
     "five regions": World(regions=5, season=0.04, shocks=0.02, serial=0.6),
     "half a year": World(periods=32, season=0.06, trends=0.06, shocks=0.02, serial=0.5),
 }
+LOOP = World(regions=50, season=0.04, trends=0.03, shocks=0.02, serial=0.4)
 
 
 def sales(world: World, rng: np.random.Generator) -> np.ndarray:
@@ -86,3 +89,42 @@ def as_table(step: str = "7D", first: str = "2023-01-02", **columns: np.ndarray)
             **{name: values.ravel() for name, values in columns.items()},
         }
     )
+
+
+class Market:
+    """A simulated business of the media mix model, whose sales and spend are spread over regions.
+
+    Its first channel, `search`, follows a demand that is in no column.
+    """
+
+    def __init__(self, seed: int, history: int = 156, channels: int = 5, world: World = LOOP):
+        self.history, periods = history, history + 14
+        self.truth = simulate_business(seed, "hidden_demand", periods=periods, channels=channels)
+        self.channels = ["search", "tv", "social", "radio", "video"][:channels]
+        sizes = sales(replace(world, periods=periods), np.random.default_rng(seed))
+        self.share = sizes.sum(axis=1, keepdims=True) / sizes.sum()
+        self.outcome = sizes / sizes.sum(axis=0) * self.truth.outcome
+        self.search = self.share * self.truth.spend[:, 0]
+        self.caused = self.share * self.truth.contribution()[:, 0]
+
+    def go_dark(self, treated: list[str], start: str, end: str) -> None:
+        dates, spend = self.truth.dates, self.truth.spend.copy()
+        spend[(dates >= np.datetime64(start)) & (dates <= np.datetime64(end)), 0] = 0
+        rows = [int(name[1:]) for name in treated]
+        left = self.share[rows] * self.truth.contribution(spend)[:, 0]
+        self.outcome[rows] += left - self.caused[rows]
+        self.search[rows], self.caused[rows] = self.share[rows] * spend[:, 0], left
+
+    def true_roi(self, periods: int | None = None) -> float:
+        return self.caused[:, :periods].sum() / self.search[:, :periods].sum()
+
+    def national(self, periods: int | None = None) -> pd.DataFrame:
+        table = pd.DataFrame(self.truth.spend, columns=self.channels)
+        table[["demand", "price"]] = self.truth.controls
+        table[["rival", "promotion"]] = self.truth.candidates[:, :2]
+        totals = {"revenue": self.outcome.sum(axis=0), "search": self.search.sum(axis=0)}
+        return table.assign(date=self.truth.dates, **totals)[:periods]
+
+    def regional(self, periods: int | None = None) -> pd.DataFrame:
+        columns = {"revenue": self.outcome[:, :periods], "search": self.search[:, :periods]}
+        return as_table(first=str(self.truth.dates[0]), **columns)

@@ -106,6 +106,15 @@ def names(count, rows=None):
 
 ESTIMATES = {"estimate": "x0", "se": "x1"}
 TEST = {"channel": "x1", "start": "2000-01-02", "end": "2000-01-09", "spend_change": 1}
+
+
+def regional_test(regions, periods):
+    region, period = np.divmod(np.arange(regions * periods), periods)
+    panel = noise(len(region), 1, region=region, period=period)
+    columns = {"date": "period", "geo": "region", "outcome": "x0"}
+    return uncurse.experiment.read(panel, **columns, treated="0", start=periods // 2)
+
+
 CASES = {
     "text bytes": ("2,000,000,000 bytes", sparse_file),
     "packed bytes": ("2,000,000,000 bytes", lambda: packed(b"1,2\n" * 2_500_000, 300)),
@@ -211,6 +220,9 @@ CASES = {
         "`replications`",
         lambda: uncurse.simulate.winner(candidates=100_000, replications=2_000_000),
     ),
+    "experiment regions": ("1,000 regions", lambda: regional_test(1001, 2)),
+    "experiment periods": ("5,000 periods", lambda: regional_test(2, 5001)),
+    "experiment length": ("1,000 periods", lambda: regional_test(2, 3000)),
     "explain candidates": ("candidates", lambda: uncurse.explain(candidates=10_001)),
     "ledger entry": (
         "10,000,000 bytes",

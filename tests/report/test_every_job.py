@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import businesses
+import geo_panels
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +93,16 @@ def analyses():
     ]
 
 
+def experiments():
+    sales = geo_panels.sales(geo_panels.World(regions=4, periods=30), np.random.default_rng(0))
+    panel = geo_panels.as_table(sales=sales).assign(region=np.repeat(NAMES, 30))
+    shared = {"outcome": "sales", "treated": [TAG], "channel": MARKUP}
+    return [
+        uncurse.experiment.design(panel, **shared, spend=1000),
+        uncurse.experiment.read(panel, **shared, start="2023-06-26", cooldown=1, spend_change=9),
+    ]
+
+
 def records():
     results = [uncurse.plan.init("rank", file="draft.toml")]
     plan = Path("plan.toml")
@@ -115,6 +126,7 @@ def results(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, contextlib.chdir(tmp_path_factory.mktemp("jobs")):
         toy.register(lambda *arguments: patch.setattr(*arguments, raising=False))
         found = {result.job: result for result in [*media(), *analyses(), *records()]}
+        found |= {result.job: result for result in experiments()}
         found["demo"] = uncurse.demo(grid=False, workers=1)
         assert set(found) == {name for name in job_names(registry) if not name.startswith("kit")}
         yield found

@@ -21,6 +21,7 @@ from uncurse.jobs.mmm.doubts import doubts
 from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
 from uncurse.jobs.mmm.headline import headline
 from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
+from uncurse.jobs.mmm.next_test import next_test
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.over_time import over_time
 from uncurse.jobs.mmm.reading import read_data
@@ -82,6 +83,7 @@ def run(source: Any, options: Options) -> Findings:
         head = replace(head, caveats=tuple(doubts(study, head, fitted.media, effort)))
         parts = [head, keep(study, fitted), replace(read, caveats=())]
         parts.append(campaign_rois(study, fitted, options))
+        parts.append(next_test(study, fitted.media, options.margin))
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, Page, Section, Table
-from uncurse.report.pages.mmm import campaigns, evidence, model, search, sources
+from uncurse.report.pages.mmm import campaigns, evidence, model, next_test, search, sources
 from uncurse.report.pages.mmm.opening import figures, opening, roi_axis
 
 
@@ -86,6 +86,7 @@ def _sections(findings: Findings) -> Iterator[Section]:
     yield from model.sections(findings)
     yield from campaigns.sections(findings)
     yield from model.comparisons(findings)
+    yield from next_test.sections(findings)
     if "regions" in findings.frames:
         yield evidence.regions(findings)
     yield from evidence.sections(findings)

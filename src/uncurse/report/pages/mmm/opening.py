@@ -7,6 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import formats
 from uncurse.report.page import KeyFigure
+from uncurse.report.pages.mmm import next_test
 
 _LIKELY = 0.8
 _BARELY_MEASURED = 0.45
@@ -56,8 +57,8 @@ def opening(findings: Findings) -> Iterator[str]:
             f"Picking the best-scoring of {tried} would have {claim} an ROI of "
             f"{roi(top['raw'])}; allowing for every modelling choice, it is {roi(top['estimate'])}."
         )
-    if len(table) > 1 and (check := facts.get("check_summary")):
-        yield f"An experiment on {check['test_next']} would remove the most uncertainty."
+    if "next_test" in facts:
+        yield next_test.verdict(findings)
     if "truth" in paid:
         inside = paid["truth"].between(paid["low"], paid["high"]).sum()
         yield f"In this simulation, {inside} of {len(paid)} true ROIs lie in their intervals."

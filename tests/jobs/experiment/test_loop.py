@@ -1,0 +1,80 @@
+"""From a media mix model to a test and back."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from geo_panels import Market, World
+
+import uncurse
+from uncurse.jobs.mmm.next_test import next_test
+from uncurse.jobs.mmm.stored import saved_model, saved_study
+
+OPTIONS = {
+    "outcome": "revenue",
+    "spend": ["search", "tv", "social"],
+    "controls": ["demand", "price"],
+}
+OPTIONS |= {"grid": False, "ess": 100, "workers": 1}
+
+
+@pytest.fixture(scope="module")
+def loop(tmp_path_factory):
+    market = Market(3, history=90, channels=3, world=World(regions=16, noise=0.01))
+    model, plan = (
+        uncurse.mmm(market.national(90), **OPTIONS),
+        tmp_path_factory.mktemp("test") / "plan.toml",
+    )
+    design = uncurse.experiment.design(
+        market.regional(90), outcome="revenue", mmm=model, channel="Search", length=8, file=plan
+    )
+    market.go_dark(design.treated, design.start, design.end)
+    return market, model, plan, uncurse.experiment.read(market.regional(), plan=plan, mmm=model)
+
+
+def test_the_report_names_the_test_that_a_design_takes_up(loop):
+    market, model, *_ = loop
+    named = model.next_test["channel"]
+    assert named == model.test_values["net"].idxmax() and "test_values" in model.charts
+    assert f"Test {named} next" in repr(model) or f"The nearest, of {named}" in " ".join(
+        repr(model).split()
+    )
+    panel = market.regional(90).drop(columns="search")
+    design = uncurse.experiment.design(panel, outcome="revenue", mmm=model, length=4)
+    assert design.channel == named and design.spend_change < 0 and design.assumed["unit"] == "roi"
+
+
+def test_a_channel_that_is_known_exactly_is_not_worth_testing(loop):
+    findings = loop[1].findings
+    study, media = saved_study(findings), saved_model(findings).media
+    sure = media.take(np.zeros(len(media), int))
+    amplitude = sure.amplitude.copy()
+    amplitude[:, 1] *= np.random.default_rng(0).lognormal(0, 1, (len(media), 1))
+    worth = next_test(study, replace(sure, amplitude=amplitude), 1.0).frames["test_values"]["worth"]
+    assert worth["tv"] > 0 and worth[["search", "social"]].max() < 1e-6 * worth["tv"]
+
+
+def test_pooling_is_shown_and_the_row_stays_unpooled(loop):
+    market, _, plan, test = loop
+    alone = uncurse.experiment.read(market.regional(), plan=plan)
+    assert test.lift_tests.equals(alone.lift_tests)
+    model, tested, pooled = test.pooling["estimate"]
+    assert min(model, tested) - 0.05 < pooled < max(model, tested) + 0.05
+    assert abs(pooled - tested) < abs(pooled - model)
+    assert test.table.loc["pooled_lift", "estimate"] == pytest.approx(pooled * test.spend_change)
+
+
+def test_a_regional_test_calibrates_a_national_model_once(loop, tmp_path):
+    market, _, plan, test = loop
+    after = uncurse.mmm(
+        market.national(), **OPTIONS, lift_tests=test.save(tmp_path) / "lift_tests.csv"
+    )
+    assert after.table.loc["search", "estimate"] == pytest.approx(market.true_roi(), rel=0.35)
+    again = uncurse.experiment.read(market.regional(), plan=plan, mmm=after)
+    assert "pooled_roi" not in again.table.index and again.caveats[0].code == "already_counted"
+
+
+def test_an_unknown_channel_is_named(loop):
+    market, model, plan, _ = loop
+    with pytest.raises(uncurse.InputError, match=r"no channel 'serch'.*Did you mean 'search'"):
+        uncurse.experiment.read(market.regional(), plan=plan, mmm=model, channel="serch")
