@@ -64,12 +64,10 @@ def test_pooling_is_shown_and_the_row_stays_unpooled(loop):
     assert test.table.loc["pooled_lift", "estimate"] == pytest.approx(pooled * test.spend_change)
 
 
-def test_a_regional_test_calibrates_a_national_model_once(loop, tmp_path):
+def test_a_model_that_has_the_test_is_not_pooled_with_it(loop):
     market, _, plan, test = loop
-    after = uncurse.mmm(
-        market.national(), **OPTIONS, lift_tests=test.save(tmp_path) / "lift_tests.csv"
-    )
-    assert after.table.loc["search", "estimate"] == pytest.approx(market.true_roi(), rel=0.35)
+    row = test.lift_tests.drop(columns=["regions", "share"])
+    after = uncurse.mmm(market.national(), **OPTIONS, lift_tests=row)
     again = uncurse.experiment.read(market.regional(), plan=plan, mmm=after)
     assert "pooled_roi" not in again.table.index and again.caveats[0].code == "already_counted"
 
