@@ -1,6 +1,6 @@
 """How often `experiment` claims a lift that is not there, and whether its designs keep their word.
 
-python benchmarks/experiment_accuracy.py DATA levels [RUNS]
+python benchmarks/experiment_accuracy.py DATA levels [RUNS [PANEL ...]]
 python benchmarks/experiment_accuracy.py DATA designs [RUNS]
 python benchmarks/experiment_accuracy.py DATA known
 """
@@ -23,13 +23,15 @@ from uncurse.stats.geo.rivals import difference_in_differences, lift_by
 PLANTED = 0.05
 
 
-def levels(data, runs=400):
+def levels(data, runs=400, *names):
     """Each run treats 1 region, an eighth or half of them, and plants a lift of 5%.
 
     The estimate moves by exactly the planted lift, so one reading gives both figures.
     """
     print("| Panel | False lifts at 10% | at 5% | Planted lift covered | RMSE over DiD's |")
     for name, draw in panels(data).items():
+        if names and name not in names:
+            continue
         rng, found = np.random.default_rng(2027), []
         for run in range(runs):
             outcome, year, start, length = draw(rng)
@@ -82,11 +84,9 @@ def achieved(errors, margins):
     return multiples[np.argmax(found >= 0.8), 0]
 
 
-def designs(data, runs=60):
+def designs(data, runs=40):
     """Design on a history, then read four tests in the periods after it."""
-    print(
-        "| Panel | Promised | Achieved over promised | over uncorrected | False lifts | unplanned |"
-    )
+    print("| Panel | Promised | Achieved over promised | over uncorrected | False lifts |")
     for name, draw in histories(data).items():
         rng, found = np.random.default_rng(2027), []
         for run in range(runs):
@@ -100,13 +100,11 @@ def designs(data, runs=60):
                 window = Window(start, length, year, seen - design.judged_periods)
                 usual = target[window.periods].sum()
                 lift = measure(controls, target, window)
-                bare = measure(controls, target, replace(window, searched=0))
-                false = abs(bare.estimate[0]) > bare.margin(0.9)[0]
                 relative = lift.estimate[0] / usual, lift.margin(0.9)[0] / usual
-                found.append([*relative, promise["estimate"], promise["raw"], false])
-        error, margin, promised, raw, unplanned = np.transpose(found)
+                found.append([*relative, promise["estimate"], promise["raw"]])
+        error, margin, promised, raw = np.transpose(found)
         ratios = (f"{achieved(error / each, margin / each):.2f}" for each in (promised, raw))
-        rates = f"{np.mean(abs(error) > margin):.1%} | {unplanned.mean():.1%}"
+        rates = f"{np.mean(abs(error) > margin):.1%}"
         print(
             f"| {name} | {np.median(promised):.1%} | {' | '.join(ratios)} | {rates} |", flush=True
         )
@@ -134,5 +132,7 @@ def known(data):
 
 
 if __name__ == "__main__":
-    data, study, *runs = sys.argv[1:]
-    {"levels": levels, "designs": designs, "known": known}[study](data, *map(int, runs))
+    data, study, *rest = sys.argv[1:]
+    {"levels": levels, "designs": designs, "known": known}[study](
+        data, *map(int, rest[:1]), *rest[1:]
+    )

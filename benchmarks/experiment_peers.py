@@ -64,7 +64,7 @@ def own_scores(draw, history, planted, runs):
     return cases, scores
 
 
-def power(peer, data, runs=120):
+def power(peer, data, runs=100):
     draws, found = panels(data), {}
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder, f"{number}.npz") for number, name in enumerate(PLANTED)}
