@@ -64,10 +64,11 @@ def test_pooling_is_shown_and_the_row_stays_unpooled(loop):
     assert test.table.loc["pooled_lift", "estimate"] == pytest.approx(pooled * test.spend_change)
 
 
-def test_a_model_that_has_the_test_is_not_pooled_with_it(loop):
+def test_a_regional_test_calibrates_a_national_model_once(loop, tmp_path):
     market, _, plan, test = loop
-    row = test.lift_tests.drop(columns=["regions", "share"])
+    row = test.save(tmp_path) / "lift_tests.csv"
     after = uncurse.mmm(market.national(), **OPTIONS, lift_tests=row)
+    assert after.table.loc["search", "estimate"] == pytest.approx(market.true_roi(), rel=0.35)
     again = uncurse.experiment.read(market.regional(), plan=plan, mmm=after)
     assert "pooled_roi" not in again.table.index and again.caveats[0].code == "already_counted"
 
