@@ -94,6 +94,16 @@ def test_a_result_with_nothing_to_index_says_so():
     assert "nothing that can be shown" in report(findings, indexed=True)
 
 
+def test_rows_of_different_units_are_not_indexed_against_each_other():
+    def page(size):
+        rows = {"lift": size * np.array([2, 1, 3]), "relative_lift": [0.2, 0.1, 0.3]}
+        table = pd.DataFrame(rows, ["estimate", "low", "high"]).T
+        return report(Findings("experiment read", {"table": table}), indexed=True)
+
+    assert page(10) == page(5000)
+    assert "by 20% (10% to 30%)" in page(10)
+
+
 def test_any_job_can_save_it(toys, toy_table, tmp_path):
     uncurse.toy(toy_table, out=tmp_path / "out", indexed=True)
     assert "in indices and shares" in (tmp_path / "out" / "report.html").read_text()

@@ -18,7 +18,15 @@ from uncurse.report.page import Block, Chart, Column, Page, Section, Table
 _INDEXED = ["raw", "estimate", "low", "high"]
 _PARTS_OF_A_WHOLE = {"spend": "Of spend", "plan": "Of the plan", "contribution": "Of the effect"}
 _CHANCES = {"p_best": "Chance of being best", "p_payback": "Pays back"}
-_MEASURES = {"mmm": "ROI", "demo": "ROI", "refresh": "ROI", "allocate": "Marginal ROI"}
+_MEASURES = {
+    "mmm": "ROI",
+    "refresh": "ROI",
+    "allocate": "Marginal ROI",
+    "forecast": "Outcome",
+    "rank": "Estimate",
+    "sweep": "Score",
+}
+"""The jobs whose rows share a unit. Between rows that do not, a ratio is itself an amount."""
 _DATE_OR_SHARE = r"\d{4}-\d\d-\d\d|\d+(?:\.\d+)?%"
 _NUMBER = r"\d(?:[\d.,]*\d)?(?:e[-+]?\d+)?(?:[kMBT]\b)?"
 _MOST_ROWS = 100
@@ -31,7 +39,7 @@ def without_amounts(findings: Findings) -> Findings:
     kept = numbers.filter(list(_CHANCES))
     for name, column in numbers.filter(list(_PARTS_OF_A_WHOLE)).items():
         kept[str(name)] = column / column.sum()
-    if "estimate" in numbers:
+    if "estimate" in numbers and findings.job in _MEASURES:
         kept[_INDEXED] = _as_index(numbers.reindex(columns=_INDEXED), numbers["estimate"])
     frames = {"table": kept.dropna(axis="columns", how="all")}
     timeline = findings.frames.get("timeline", pd.DataFrame())
@@ -42,6 +50,11 @@ def without_amounts(findings: Findings) -> Findings:
     names = [name for name in map(str, table.index[:_MOST_ROWS]) if re.search(r"[^\W\d]", name)]
     caveats = (replace(each, message=_masked(each.message, names)) for each in findings.caveats)
     facts = {"level": findings.options.get("level"), "share": findings.facts.get("media_share")}
+    facts["lift"] = (
+        dict(numbers.loc["relative_lift"].filter(_INDEXED))
+        if "relative_lift" in table.index
+        else None
+    )
     return Findings(findings.job, frames, facts, tuple(caveats))
 
 
@@ -64,9 +77,14 @@ def page(findings: Findings) -> Page:
         opening.append(
             f"Media caused about {formats.percent(share['estimate'])} of the outcome ({ends})."
         )
+    if lift := findings.facts["lift"]:
+        ends = formats.interval(lift["low"], lift["high"], formats.percent)
+        opening.append(
+            f"The test changed the outcome by {formats.percent(lift['estimate'])} ({ends})."
+        )
     if "estimate" in findings.frames["table"]:
         opening.append(f"{measure} is an index: 100 is the average size of the rows' estimates.")
-    elif findings.frames["table"].columns.empty:
+    elif findings.frames["table"].columns.empty and not opening:
         opening.append("This result has nothing that can be shown as an index or a share.")
     return Page(
         "The result, in indices and shares",
