@@ -105,6 +105,9 @@ def _findings(request: Request) -> Findings:
         findings: Findings = run(*arguments, request.options)
     if findings.job != request.job.name:  # As `demo` gives a result of `mmm`.
         findings = replace(findings, facts={**findings.facts, "made_by": request.job.name})
+    earlier = [each.facts for each in arguments if isinstance(each, Findings)]
+    if earlier and "display" in earlier[0]:
+        findings = replace(findings, facts={"display": earlier[0]["display"], **findings.facts})
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
 
 

@@ -64,6 +64,11 @@ def write_arrow_csv(table: Any, path: Path) -> None:
         csv.write_csv(pa.table(list(map(inert, table.columns)), names=names), stream)
 
 
+def inert_text(cell: str) -> str:
+    """One cell of text, as `write_csv` writes it."""
+    return re.sub(_FORMULA_START, r"'\1", cell)
+
+
 def holds_formula(table: Any) -> list[str]:
     """The columns of an Arrow table that writing it as CSV would alter."""
     from pyarrow import compute

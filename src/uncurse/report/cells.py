@@ -39,7 +39,7 @@ class TextTable:
 
 def text_table(table: Table, caveats: Sequence[Caveat], most: int | None = None) -> TextTable:
     """Format the rows that are shown, and no others."""
-    shown = table.frame.head(min(table.rows, most or table.rows))
+    shown = table.frame.head(min(table.rows, most or table.rows)) if table.rows else table.frame
     columns = table.columns or [Column(name) for name in shown.columns]
     texts = [_column(shown, column) for column in columns]
     if table.index is not None:
@@ -84,11 +84,20 @@ def text(value: Any) -> str:
     return str(value)
 
 
+def column_names(column: Column) -> list[str]:
+    return list(column.name) if isinstance(column.name, tuple) else [column.name]
+
+
+def column_style(frame: pd.DataFrame, column: Column) -> formats.Format:
+    if column.format:
+        return formats.pattern(column.format) if isinstance(column.format, str) else column.format
+    names = column_names(column)
+    return _suitable(frame, names) if all(_is_number(frame[name]) for name in names) else text
+
+
 def _column(frame: pd.DataFrame, column: Column) -> TextColumn:
-    names = list(column.name) if isinstance(column.name, tuple) else [column.name]
+    names, style = column_names(column), column_style(frame, column)
     numeric = all(_is_number(frame[name]) for name in names)
-    style = formats.pattern(column.format) if isinstance(column.format, str) else column.format
-    style = style or (_suitable(frame, names) if numeric else text)
     values = [plain(frame[name]) for name in names]
     if len(values) == 2:
         cells = [formats.interval(low, high, style) for low, high in zip(*values, strict=True)]

@@ -15,6 +15,8 @@ from uncurse.report import indexed as indices
 from uncurse.report import palette
 from uncurse.report.cells import caveat_text, text, text_table
 from uncurse.report.charts.parts import THEME
+from uncurse.report.display import with_display_names
+from uncurse.report.download import csv_address
 from uncurse.report.page import Block, Chart, Widget, flattened
 from uncurse.report.pages import page_for
 from uncurse.report.precision import as_drawn
@@ -23,6 +25,7 @@ from uncurse.report.vega import vega_bundle
 
 def report(findings: Findings, *, indexed: bool = False) -> str:
     """The whole page, with Vega embedded if anything is drawn."""
+    findings = with_display_names(findings)
     if indexed:
         findings = indices.without_amounts(findings)
     page = indices.page(findings) if indexed else page_for(findings)
@@ -65,6 +68,7 @@ def _environment() -> Environment:
         text=text,
         text_table=text_table,
         caveat_text=caveat_text,
+        csv_address=csv_address,
     )
     return environment
 
@@ -85,4 +89,4 @@ def _breakable(name: str) -> Markup:
 
 def _prose(words: str) -> Markup:
     """Escaped text, in which an option between backticks is set as code."""
-    return Markup(re.sub(r"`([a-z_ -]+)`", r"<code>\1</code>", str(escape(printable(words)))))
+    return Markup(re.sub(r"`([a-z_ .-]+)`", r"<code>\1</code>", str(escape(printable(words)))))

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from uncurse.errors import suggestion
 from uncurse.findings import Findings
 from uncurse.report.cells import SUMMARY_ROWS
 from uncurse.report.charts.parts import THEME, legend_layer
+from uncurse.report.display import with_display_names
 from uncurse.report.html import render
 from uncurse.report.page import Chart, Spec, flattened
 from uncurse.report.pages import page_for
@@ -23,11 +25,12 @@ _TAG = re.compile("<(?=[/!])")
 
 def display(findings: Findings) -> str:
     """The page's summary as HTML, with its charts as pictures."""
+    findings = with_display_names(findings)
     page = page_for(findings)
     return render(
         "notebook.html",
         findings,
-        page=page,
+        page=replace(page, summary=[*page.summary, *page.digest], technical=()),
         most_rows=SUMMARY_ROWS,
         picture=lambda chart: _picture(standalone(chart)),
     )
@@ -72,7 +75,7 @@ class Charts(Mapping[str, "altair.TopLevelMixin"]):
     """A page's charts by name. Each becomes an Altair chart when it is asked for."""
 
     def __init__(self, findings: Findings) -> None:
-        page = page_for(findings)
+        page = page_for(with_display_names(findings))
         blocks = [*page.summary, *(block for each in page.sections for block in each.blocks)]
         self._charts = {each.name: each for each in flattened(blocks) if isinstance(each, Chart)}
 

@@ -1,6 +1,6 @@
 """The vocabulary in which a job describes its page. All strings are plain text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -46,8 +46,8 @@ class Table:
     note: str = ""
     index: str | None = ""
     """The heading of the row labels; None leaves them out."""
-    rows: int = 50
-    """The most rows to show. The rest are counted."""
+    rows: int | None = 50
+    """The most rows to show. The rest are counted. With None, even a terminal shows them all."""
     caveats: bool = False
     """Whether these are rows of the main table, beside which caveats stand."""
 
@@ -114,6 +114,8 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
+    for_analyst: bool = False
+    """The first such section opens the analyst's part of the report."""
 
 
 @dataclass(frozen=True)
@@ -123,11 +125,19 @@ class Page:
     title: str
     _: KW_ONLY
     subtitle: str = ""
+    alarms: Sequence[str] = ()
+    """What undoes the answer, and so comes before it."""
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+    """Short headings, each with what it applies to. They stand above the opening."""
     opening: Sequence[str] = ()
     """A few sentences that answer the question."""
     figures: Sequence[KeyFigure] = ()
     summary: Sequence[Block] = ()
     """Shown everywhere, though a terminal shows only its text, code and tables."""
+    digest: Sequence[Block] = ()
+    """What a terminal or notebook, which has no sections, shows of them after the summary."""
+    technical: Collection[str] = ()
+    """Codes of the caveats that the HTML report keeps for the analyst's part."""
     sections: Iterable[Section] = ()
     """Only in the HTML report. With a generator, the terminal never pays for them."""
 

@@ -14,6 +14,7 @@ from rich.cells import cell_len
 from uncurse.console import fit_for, printable
 from uncurse.findings import Findings
 from uncurse.report.cells import SUMMARY_ROWS, TextColumn, TextTable, caveat_text, text_table
+from uncurse.report.display import with_display_names
 from uncurse.report.page import Code, KeyFigure, Table, flattened
 from uncurse.report.pages import page_for
 from uncurse.report.palette import Tone
@@ -62,14 +63,20 @@ def _coloured(lines: Sequence[Line]) -> str:
 
 
 def _lines(findings: Findings, width: int, table_width: int) -> Iterator[Line]:
+    findings = with_display_names(findings)
     page = page_for(findings)
     yield from _prose(page.title, width, "bold")
     yield from _prose(page.subtitle, width, "dim")
+    for sentence in page.alarms:
+        yield from ([], *_prose(sentence, width, _CAVEAT_STYLE))
+    yield from [[]] * bool(page.verdicts)
+    for heading, words in page.verdicts.items():
+        yield from _hanging([(f"{printable(heading)}: ", "bold")], words, width)
     for sentence in page.opening:
         yield from ([], *_prose(sentence, width))
     if page.figures:
         yield from ([], *_figures(page.figures, width))
-    for block in flattened(page.summary):
+    for block in flattened([*page.summary, *page.digest]):
         match block:
             case str():
                 yield from ([], *_prose(block, width))

@@ -34,6 +34,11 @@ def business_table(business: Business) -> pd.DataFrame:
     return front.join(pd.DataFrame(values, columns=columns))
 
 
+def _shown(column: str) -> str:
+    name = column.removeprefix("spend_")
+    return "TV" if name == "tv" else name.capitalize()
+
+
 def run(options: Options) -> Findings:
     business = simulate_business(options.seed, "hidden_demand")
     data = business_table(business)
@@ -43,6 +48,8 @@ def run(options: Options) -> Findings:
         spend=("spend_*",),
         controls=CONTROL_NAMES,
         candidates=CANDIDATE_NAMES,
+        names={name: _shown(name) for name in data.columns if name.startswith("spend_")},
+        currency="USD",
         **{name: getattr(options, name) for name in ("grid", "level", "seed", "workers", "out")},
     )
     found = mmm.run(data, analysis)

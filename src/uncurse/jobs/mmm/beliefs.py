@@ -63,24 +63,24 @@ def _knowledge(table: Table, options: Options, study: Study) -> Iterator[tuple[i
     spend, exposure = market.fitted_spend.sum(axis=0), market.observed_exposure.sum(axis=(0, 1))
     paid = [name for name, spent in zip(study.channels, spend, strict=True) if spent]
     for name in table.select(options.planned):
-        yield _place(table, "planned", name, study.channels, "is no channel"), "planned", True
+        yield place_of(table, "planned", name, study.channels, "is no channel"), "planned", True
     for name, ends in _ranges("priors", options.priors):
-        yield _place(table, "priors", name, paid, "has no spend"), "roi", ends
+        yield place_of(table, "priors", name, paid, "has no spend"), "roi", ends
     for name, ends in _ranges("half_life", options.half_life):
         if ends[1] > market.max_lag / 2:
             raise InputError(
                 f"A `half_life` of up to {ends[1]:g} {market.step}s for '{name}' needs a "
                 f"`max_lag` of at least {int(np.ceil(2 * ends[1]))}; it is {market.max_lag}."
             )
-        yield _place(table, "half_life", name, study.channels, "is no channel"), "half_life", ends
+        yield place_of(table, "half_life", name, study.channels, "is no channel"), "half_life", ends
     for name, (low, high) in _ranges("half_saturation", options.half_saturation):
-        c = _place(table, "half_saturation", name, study.channels, "is no channel")
+        c = place_of(table, "half_saturation", name, study.channels, "is no channel")
         per_spend = exposure[c] / spend[c] if spend[c] else 1.0
         yield c, "half_saturation", (low * per_spend, high * per_spend)
     changes: dict[int, set[int]] = {}
     bounds = period_bounds(study.dates, market.step)
-    for name, days in _pairs("changes", options.changes, "CHANNEL=YYYY-MM-DD"):
-        c = _place(table, "changes", name, study.channels, "is no channel")
+    for name, days in named_pairs("changes", options.changes, "CHANNEL=YYYY-MM-DD"):
+        c = place_of(table, "changes", name, study.channels, "is no channel")
         for day in [days] if isinstance(days, str) else days:
             period = int(np.searchsorted(bounds, _day(name, day), side="right")) - 1
             if not 0 < period < len(study.dates):
@@ -93,20 +93,20 @@ def _knowledge(table: Table, options: Options, study: Study) -> Iterator[tuple[i
 
 
 def _signs(table: Table, options: Options, study: Study) -> Iterator[tuple[int, int]]:
-    for name, word in _pairs("signs", options.signs, "CONTROL=+ or CONTROL=-"):
+    for name, word in named_pairs("signs", options.signs, "CONTROL=+ or CONTROL=-"):
         if (sign := _SIGNS.get(word.strip().casefold())) is None:
             raise InputError(f"`signs` gives '{name}' the sign {word!r}. Write + or -.")
         why = "is not a numeric column among `controls`"
-        yield _place(table, "signs", name, study.control_terms, why), sign
+        yield place_of(table, "signs", name, study.control_terms, why), sign
 
 
-def _place(table: Table, option: str, name: str, known: list[str], why: str) -> int:
+def place_of(table: Table, option: str, name: str, known: list[str], why: str) -> int:
     if (column := name if name in known else table.column(name)) not in known:
         raise InputError(f"`{option}` names '{name}', which {why}. {suggestion(name, known)}")
     return known.index(column)
 
 
-def _pairs(
+def named_pairs(
     option: str, given: Mapping[str, Any] | Sequence[str] | None, form: str
 ) -> Iterator[tuple[str, Any]]:
     """From a mapping, or from the NAME=VALUE texts that a shell gives."""
@@ -123,7 +123,7 @@ def _pairs(
 def _ranges(
     option: str, given: Mapping[str, Sequence[float]] | Sequence[str] | None
 ) -> Iterator[tuple[str, tuple[float, float]]]:
-    for name, ends in _pairs(option, given, "CHANNEL=LOW:HIGH"):
+    for name, ends in named_pairs(option, given, "CHANNEL=LOW:HIGH"):
         try:
             low, high = map(float, ends.split(":") if isinstance(ends, str) else ends)
         except ValueError:

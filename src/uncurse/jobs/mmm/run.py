@@ -17,6 +17,7 @@ from uncurse.jobs.mmm.assumed import sensitivities
 from uncurse.jobs.mmm.campaigns import campaign_rois
 from uncurse.jobs.mmm.checks import self_check
 from uncurse.jobs.mmm.common_practice import common_practice
+from uncurse.jobs.mmm.display import display
 from uncurse.jobs.mmm.doubts import doubts
 from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
 from uncurse.jobs.mmm.headline import headline
@@ -38,6 +39,7 @@ _COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds,
 
 def run(source: Any, options: Options) -> Findings:
     table, study, read = read_data(source, options)
+    shown = display(table, study, options)
     left_out = list(read.caveats)
     if options.lift_tests is not None:
         study, notes = with_lift_tests(study, options)
@@ -93,7 +95,7 @@ def run(source: Any, options: Options) -> Findings:
         if options.check:
             parts.append(self_check(study, fitted, plan, options, run_all))
     clear_workspace(options.workspace)
-    return _joined(parts, tuple(left_out))
+    return _joined([*parts, shown], tuple(left_out))
 
 
 def _fingerprint(study: Study, options: Options) -> str:

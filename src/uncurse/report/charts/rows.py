@@ -26,12 +26,17 @@ def forest(
     truth: str | None = None,
     other: str | None = None,
     other_label: str = "Other",
+    doubtful: str | None = None,
+    doubtful_label: str = "No verdict",
     reference: float | None = None,
     style: str = "",
     log: bool = False,
     rows: int = 40,
 ) -> Drawing:
-    """Intervals, with raw claims, a second opinion and known truths beside them."""
+    """Intervals, with raw claims, a second opinion and known truths beside them.
+
+    Rows where the column `doubtful` is true are grey.
+    """
     frame, remark = parts.first_rows(frame, rows)
     names = parts.labels(frame.index)
     offered = {
@@ -65,9 +70,15 @@ def forest(
         "truth": {"shape": "M-.1 -1H.1V1H-.1Z", "size": 420},
     }
     span = {"x": x | {"field": "start"}, "x2": {"field": "end"}, "y": y, "tooltip": tips}
+    grey: Spec = {}
+    if doubtful and frame[doubtful].any():
+        legend.insert(1, Key(doubtful_label, TONES["muted"], "dot"))
+        values["grey"] = numbers(frame[doubtful])
+        grey = {"condition": {"test": "datum.grey", "value": TONES["muted"]}}
+    span["color"] = colour(legend, label) | grey
     layers = [
         *parts.rule("x", x, reference),
-        layer("rule", span, color=TONES["honest"], strokeWidth=6, strokeCap="round", opacity=0.3),
+        layer("rule", span, strokeWidth=6, strokeCap="round", opacity=0.3),
     ]
     for side, cut, edge in zip(("left", "right"), unbounded, clipped, strict=True):
         if cut.any():
@@ -76,10 +87,13 @@ def forest(
             layers.append(layer("point", {"x": x, "y": y}, arrows, filled=True, **look))
     for field, (_, key) in reversed(points.items()):
         where = {"x": x | {"field": field}, "y": y, "color": colour(legend, key.label)}
+        where["color"] |= grey if field == "estimate" else {}
         layers.append(
             layer("point", where | {"tooltip": tips}, filled=True, opacity=1, **shapes[field])
         )
     source = data(name=names, low=ends[0], high=ends[1], start=clipped[0], end=clipped[1], **values)
+    if grey and frame[doubtful].all():
+        del legend[0]
     height = max(len(names), 1) * (36 if len(names) <= 10 else 23)
     return Drawing([parts.panel(source, layers, height)], legend, remark)
 

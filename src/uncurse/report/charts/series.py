@@ -14,7 +14,7 @@ from uncurse.report.page import Drawing, Key, Spec
 from uncurse.report.palette import CATEGORIES, TONES, Tone
 
 _MOST_POINTS = 2500
-_MOST_PANELS = 36
+_MOST_PANELS = 100
 
 
 @dataclass(frozen=True)

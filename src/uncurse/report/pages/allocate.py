@@ -8,7 +8,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Chart, Column, KeyFigure, Page, Section, Table
-from uncurse.report.pages.mmm.opening import assumed
+from uncurse.report.pages.mmm.verdicts import assumed
 
 _TOSS_UP = 0.35
 _MOST_BARS, _MOST_INTERVALS = 12, 30

@@ -112,3 +112,28 @@ for (const tabs of document.querySelectorAll(".tabs")) {
 }
 
 addEventListener("beforeprint", () => document.querySelector("footer details")?.setAttribute("open", ""));
+
+const contents = document.querySelector("nav details");
+if (contents) {
+  const wide = matchMedia("(min-width: 1280px)");
+  const settle = () => (contents.open = wide.matches);
+  settle();
+  wide.addEventListener("change", settle);
+  for (const link of contents.querySelectorAll("a")) link.addEventListener("click", settle);
+}
+
+function button(label, action) {
+  return Object.assign(document.createElement("button"), { type: "button", className: "save", textContent: label, onclick: action });
+}
+
+// A phone has no pointer to hover with, and a jump to the caveat would lose the reader's row.
+addEventListener("click", (event) => {
+  if (event.target.closest(".aside")) return;
+  document.querySelector(".aside")?.remove();
+  const mark = event.target.closest("a.mark");
+  if (!mark) return;
+  event.preventDefault();
+  const aside = Object.assign(document.createElement("div"), { className: "aside", role: "status" });
+  aside.append(document.querySelector(`${mark.hash} span`).cloneNode(true), button("Close", () => aside.remove()));
+  document.body.append(aside);
+});

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm.opening import roi_axis
+from uncurse.report.pages.mmm.terms import roi_axis
 
 _CLEAR = 0.5
 _MOST_DRAWN = 30
@@ -57,7 +57,7 @@ def sections(findings: Findings) -> Iterator[Section]:
         drawings[name] = Chart(f"campaigns_{name}", f"The campaigns of {name}", drawing)
         spend, caused = own["spend"].sum(), own["contribution"].sum()
         note = (
-            f"Together they spent {formats.compact(spend)} for an ROI of "
+            f"Together they spent {display.money(findings)(spend)} for an ROI of "
             f"{formats.fitted(own['estimate'])(caused / spend)}, which is the channel's."
         )
         columns = _columns(findings, own, "p_best_in_channel")
@@ -75,7 +75,7 @@ def sections(findings: Findings) -> Iterator[Section]:
 def _columns(findings: Findings, frame: pd.DataFrame, chance: str) -> list[Column]:
     number = formats.fitted(frame["estimate"])
     return [
-        Column("spend", "Spend", formats.compact),
+        Column("spend", "Spend", display.money(findings)),
         Column("raw", "Taken alone", number, "raw"),
         Column("estimate", "ROI", number, "honest"),
         Column(("low", "high"), f"{formats.level(findings.options['level'])} interval", number),

@@ -1,4 +1,4 @@
-"""The sections on regions, lift tests, the self-check and forecasts."""
+"""The sections on lift tests, the self-check and forecasts."""
 
 from collections.abc import Iterator
 
@@ -6,30 +6,19 @@ from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm.opening import roi_axis
+from uncurse.report.pages.mmm.terms import every, roi_format
 
 
-def verdicts(findings: Findings) -> Iterator[Block]:
+def digest(findings: Findings) -> Iterator[Block]:
     """A line on each further analysis, for readers who see only the summary."""
     frames, facts = findings.frames, findings.facts
-    if "regions" in frames and (rows := frames["regions"].dropna(subset="estimate")).size:
-        best = rows.sort_values("estimate", ascending=False).drop_duplicates("channel")
-        roi = formats.fitted(best["estimate"])
-        columns = [
-            Column("region", "Region"),
-            Column("estimate", "Pooled ROI", roi, "honest"),
-            Column(("low", "high"), "Interval", roi),
-            Column("raw", "The region alone", roi, "raw"),
-        ]
-        title = "Each channel's top region"
-        yield Table(best.set_index("channel"), columns, title=title, index="Channel")
     if "lift_tests" in frames:
         tests = frames["lift_tests"]
-        channels = formats.names(tests["channel"].unique())
+        channels = every(list(tests["channel"].unique()))
         yield f"The answers take in {formats.plural(len(tests), 'lift test')}, of {channels}."
     if check := facts.get("check_summary"):
         power = frames["check"]["power"].sort_values(ascending=False)
-        found = formats.names((f"{name} {part:.0%}" for name, part in power.items()), 160)
+        found = every([f"{name} {part:.0%}" for name, part in power.items()])
         yield (
             f"Self-check: in {check['refits']:,} simulations on this data, the intervals held "
             f"{check['headline']['coverage']:.0%} of the planted ROIs. How often a real effect "
@@ -40,27 +29,6 @@ def verdicts(findings: Findings) -> Iterator[Block]:
             f"Forecasts of held-out periods missed by {formats.percent(validation['error'])}, "
             f"against {formats.percent(validation['error_without_media'])} without media."
         )
-
-
-def regions(findings: Findings) -> Section:
-    panes: dict[str, Chart | Table] = {}
-    for name, rows in findings.frames["regions"].groupby("channel", sort=False):
-        rows = rows.set_index("region")
-        if rows["estimate"].notna().any():
-            drawing = charts.forest(
-                rows.dropna(subset="estimate").sort_values("rank"),
-                axis=roi_axis(findings), label="Pooled", raw="raw", raw_label="The region alone",
-            )  # fmt: skip
-        else:
-            rows = rows.sort_values("contribution", ascending=False)
-            drawing = charts.bars(rows, {"Contribution": "contribution"}, axis="Contribution")
-        panes[str(name)] = Chart(f"regions_{name}", f"{name} by region", drawing)
-    text = (
-        "On its own data, a small region's ROI is mostly noise, and the top of that list is mostly "
-        "luck. Regions are ranked here by their pooled ROI, which leans on the others as far as "
-        "the data says that they are alike."
-    )
-    return Section("Regions", [text, Tabs(panes)])
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -93,10 +61,6 @@ def _lift_tests(findings: Findings) -> Section:
     )
 
 
-def _roi(findings: Findings) -> formats.Format:
-    return formats.fitted(findings.frames["table"]["estimate"])
-
-
 def _check(findings: Findings) -> Section:
     summary, frame = findings.facts["check_summary"], findings.frames["check"]
     ours, theirs = summary["headline"], summary["winner"]
@@ -127,11 +91,11 @@ def _check(findings: Findings) -> Section:
         "is in no column."
     )
     panes = {
-        label: Table(frame, scores(prefix), index="Channel", note=note, rows=100)
+        label: Table(frame, scores(prefix), index="Channel", note=note, rows=None)
         for label, prefix in (("The headline model", ""), ("The best-scoring model", "winner_"))
     }
     placebo = [
-        Column("placebo_roi", "Mean ROI given", _roi(findings)),
+        Column("placebo_roi", "Mean ROI given", roi_format(findings)),
         Column("placebo_credited", "Shifts credited", ".0%"),
         Column("placebo_failed", "Beyond chance"),
     ]
@@ -139,10 +103,8 @@ def _check(findings: Findings) -> Section:
     shifted = (
         "Spend at the wrong dates causes nothing, so it should get an ROI near 0 and no credit."
     )
-    return Section(
-        "Can this data answer the question?",
-        [text, Tabs(panes), Table(frame, placebo, title=title, index="Channel", note=shifted)],
-    )
+    placebos = Table(frame, placebo, title=title, index="Channel", note=shifted, rows=None)
+    return Section("Can this data answer the question?", [text, Tabs(panes), placebos])
 
 
 def _forecasts(findings: Findings) -> Section:

@@ -1,49 +1,19 @@
-"""The sections on the headline model: comparisons, fit, decomposition, curves and diagnostics."""
+"""What each channel contributed, what other spend would do, and how channels compare."""
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table
+from uncurse.report.pages.mmm import terms
+from uncurse.report.pages.mmm.channels import contribution_columns, contribution_note
+from uncurse.report.pages.mmm.verdicts import unjudged
 
-_MOST_AREAS = 7
+_MOST_AREAS = 12
 _MOST_COMPARED = 12
-_FORMS = {
-    "weibull_cdf": "Weibull CDF",
-    "weibull_pdf": "Weibull PDF",
-    "michaelis_menten": "Michaelis-Menten",
-}
-
-
-def form_name(name: str) -> str:
-    return _FORMS.get(name, name.replace("_", " ").capitalize())
-
-
-def contribution_columns(level: str) -> list[Column]:
-    return [
-        Column("contribution", "Contribution", formats.compact, "honest"),
-        Column(("contribution_low", "contribution_high"), level, formats.compact),
-        Column("share", "Share", formats.percent),
-        Column("p_dead", "No effect", formats.chance),
-    ]
-
-
-def comparisons(findings: Findings) -> Iterator[Section]:
-    beats = findings.frames["beats"]
-    if len(beats) > 1:
-        order = findings.frames["table"]["estimate"].dropna().rank(ascending=False).argsort()
-        note = f"These {_MOST_COMPARED} have the highest ROIs." * (len(order) > _MOST_COMPARED)
-        order = order.iloc[:_MOST_COMPARED]
-        drawing = charts.heat_map(
-            beats.iloc[order, order],
-            label="Chance",
-            format=formats.chance,
-            domain=(0, 1),
-            centre=0.5,
-        )
-        title = "The chance that the row's ROI is above the column's"
-        yield Section("Which channel beats which", [Chart("beats", title, drawing, note)])
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -51,111 +21,88 @@ def sections(findings: Findings) -> Iterator[Section]:
     yield Section("What more or less spend would do", list(_responses(findings)))
 
 
+def comparisons(findings: Findings) -> Iterator[Section]:
+    paid, beats = terms.paid_channels(findings), findings.frames["beats"]
+    if len(paid) < 2:
+        return
+    chances, grey = paid["p_best"].sort_values(ascending=False), unjudged(findings)
+    parts = {"With a verdict": chances.mask(grey), "Without a verdict": chances.where(grey)}
+    shown = pd.DataFrame(parts).dropna(axis="columns", how="all")
+    drawing = charts.bars(
+        shown, {label: label for label in shown}, axis="Chance of having the highest ROI",
+        tones={"With a verdict": "honest", "Without a verdict": "muted"}, stacked=True,
+        style=".0%", rows=len(paid),
+    )  # fmt: skip
+    best = Chart("ranks", "Which channel is best", drawing)
+    order = beats.index.get_indexer(paid.index[:_MOST_COMPARED])
+    drawing = charts.heat_map(
+        beats.iloc[order, order], label="Chance", format=formats.chance, domain=(0, 1), centre=0.5
+    )
+    note = f"These {_MOST_COMPARED} have the highest ROIs." * (len(paid) > _MOST_COMPARED)
+    pairs = Chart("beats", "The chance that the row's ROI is above the column's", drawing, note)
+    yield Section("Which channel beats which", [best, pairs])
+
+
 def _decomposition(findings: Findings) -> Iterator[Block]:
-    timeline, table = findings.frames["timeline"], findings.frames["table"]
-    outcome = findings.facts["outcome"]
-    largest = table.sort_values("contribution", ascending=False)
-    level = f"{formats.level(findings.options['level'])} interval"
-    note = f"Share: of all {outcome}. No effect: the chance that the channel does nothing."
-    yield Table(largest, contribution_columns(level), index="Channel", rows=100, note=note)
+    timeline, axis = findings.frames["timeline"], terms.outcome_axis(findings)
+    largest = findings.frames["table"].sort_values("contribution", ascending=False)
+    columns, note = contribution_columns(findings), contribution_note(findings)
+    yield Table(largest, columns, index="Channel", rows=None, note=note)
     shown = largest.index if len(largest) <= _MOST_AREAS else largest.index[: _MOST_AREAS - 1]
     own = ("Baseline", "Other channels")
     media = {f"{name} (media)" if name in own else name: f"media_{name}" for name in shown}
-    if rest := [f"media_{name}" for name in largest.index[len(shown) :]]:
-        timeline = timeline.assign(rest=timeline[rest].sum(axis=1))
-        media["Other channels"] = "rest"
+    others = ""
+    if len(rest := largest.index[len(shown) :]):
+        timeline = timeline.assign(rest=timeline[[f"media_{name}" for name in rest]].sum(axis=1))
+        media["Other channels"], others = "rest", f"Other channels: {terms.every(rest)}."
     drawing = charts.areas(
-        timeline, "date", {"Baseline": "baseline"} | media, axis=outcome,
-        tones={"Baseline": "muted"},
-    )  # fmt: skip
-    note = "The baseline is what would have come without media: trend, season and controls."
+        timeline, "date", {"Baseline": "baseline"} | media, axis=axis, tones={"Baseline": "muted"}
+    )
+    note = (
+        "The baseline is what would have come without media: the trend, the season, and other "
+        "drivers such as price."
+    )
     yield Chart("decomposition", "Baseline and media", drawing, note)
-    drawing = charts.areas(timeline, "date", media, axis=outcome)
-    yield Chart("media", "Media alone", drawing)
+    yield Chart("media", "Media alone", charts.areas(timeline, "date", media, axis=axis), others)
 
 
 def _responses(findings: Findings) -> Iterator[Block]:
     table, curves = findings.frames["table"], findings.frames["curves"]
     yield (
-        "ROI is the return on all that was spent. Marginal ROI is the return on the next unit, "
-        "and it is what a budget should follow: `uncurse allocate` turns it into a plan."
+        "Each further unit of spend brings less than the last, which is called saturation. ROI is "
+        "the return on all that was spent. Marginal ROI is the return on the next unit, and it is "
+        "what a budget should follow: `uncurse allocate` turns it into a plan."
     )
     curves = curves.sort_values("channel", key=lambda names: -names.map(table["contribution"]))
-    drawing = charts.lines(
-        curves, "multiple", [Line("estimate", "Contribution", "honest", band=("low", "high"))],
-        axis=findings.facts["outcome"], x_axis="Spend, against today's", by="channel",
-        marks=[charts.Mark("Today", 1.0)], x_style=".0%", zero=True,
-    )  # fmt: skip
-    yield Chart("response_curves", "Response curves", drawing)
-    roi = formats.fitted(table["estimate"])
-    columns = [
-        Column("estimate", "ROI", roi),
-        Column("marginal", "Marginal ROI", roi, "honest"),
-        Column(("marginal_low", "marginal_high"), "Interval", roi),
-        Column("immediate", "Acts at once", ".0%"),
-        Column("mean_lag", f"Mean lag, {findings.facts['step']}s", ".1f"),
-    ]
-    ranked = table.sort_values("marginal", ascending=False)
-    note = (
-        f"Acts at once: the part of the effect that falls in the {findings.facts['step']} of the "
-        "spend. Mean lag: how long the effect takes on average."
-    )
-    ranked = ranked.join(findings.frames["forms"])
-    yield Table(ranked, columns, index="Channel", rows=100, note=note)
-
-
-def _fit(findings: Findings) -> Iterator[Block]:
-    timeline, outcome, fit = (
-        findings.frames["timeline"],
-        findings.facts["outcome"],
-        findings.facts["fit"],
-    )
+    curves["today"] = curves["estimate"].where(curves["multiple"] == 1)
     series = [
-        Line("outcome", "Recorded", "muted", dots=True),
-        Line("fitted", "Model", "honest", band=("fitted_low", "fitted_high")),
+        Line("estimate", "Contribution", "honest", band=("low", "high")),
+        Line("today", "As it was", "truth", dots=True),
     ]
-    note = (
-        f"The model misses by {formats.percent(fit['mean_error'])} on average and explains "
-        f"{fit['r_squared']:.0%} of the variance. A close fit alone does not make an ROI right."
-    )
-    yield Chart("fit", "The fit", charts.lines(timeline, "date", series, axis=outcome), note)
-    if len(effects := findings.frames["effects"].dropna()):
-        strongest = effects.iloc[(-effects["estimate"].abs()).to_numpy().argsort(kind="stable")]
-        drawing = charts.forest(
-            strongest, axis=f"Change in {outcome} per standard deviation", label="Effect",
-            reference=0, style="+.0%", rows=12,
+    axis, paid = terms.outcome_axis(findings), curves["spend"].notna()
+    if paid.any():
+        needed = terms.break_even(findings)
+        even = [Line("even", "Break-even", "muted", dashed=True)] * bool(needed)
+        drawing = charts.lines(
+            curves[paid].assign(even=curves["spend"] * (needed or 0)), "spend", series + even,
+            axis=axis, x_axis=display.in_currency(findings, "Spend"), by="channel", zero=True,
         )  # fmt: skip
-        yield Chart("effects", "Controls and candidates", drawing)
-
-
-def diagnostics(findings: Findings) -> Section:
-    fit, frames = findings.facts["fit"], findings.frames
-    text = (
-        f"{fit['chains']} chains gave {fit['draws']:,} draws and "
-        f"{'met' if fit['converged'] else 'fell short of'} their targets. One period's error "
-        f"carries into the next with correlation {fit['autocorrelation']:z.2f}, and "
-        f"{formats.percent(fit['outlier_share'])} of periods are treated as outliers."
-    )
-    if search := findings.facts.get("search"):
-        specs = frames["specs"]
-        text += (
-            f" Across the grid, the least effective sample size is {specs['ess'].min():,.0f} and "
-            f"the largest R-hat {specs['rhat'].max():.3f}; {specs['refitted'].sum():,.0f} "
-            "influential observations were scored by refitting without them."
+        note = "Totals from {} to {}, with each period's spend scaled alike.".format(
+            *findings.facts["reported_dates"]
         )
-        if search["stacking_certified"]:
-            text += " The stacking weights are certified to be optimal."
-    forms = frames["forms"].drop(
-        columns=["immediate", "within_quarter", "mean_lag"], errors="ignore"
-    )
-    columns = [
-        Column("ess", "ESS", formats.count),
-        Column("rhat", "R-hat", ".3f"),
-        *(Column(name, form_name(name), ".0%") for name in forms.columns),
-    ]
-    note = (
-        "ESS: the number of independent draws that the sample is worth. R-hat: near 1 when the "
-        "chains agree. The percentages are the probabilities of each carryover and saturation form."
-    )
-    table = Table(frames["table"].join(forms), columns, index="Channel", note=note, rows=100)
-    return Section("Fit and diagnostics", [*_fit(findings), text, table])
+        yield Chart("response_curves", "Response curves", drawing, note)
+        roi = terms.roi_format(findings)
+        columns = [
+            Column("estimate", "ROI", roi),
+            Column("marginal", "Marginal ROI", roi, "honest"),
+            Column(("marginal_low", "marginal_high"), terms.interval_name(findings), roi),
+        ]
+        ranked = terms.paid_channels(findings).sort_values("marginal", ascending=False)
+        yield Table(ranked, columns, index="Channel", rows=None, caveats=True)
+    if not paid.all():
+        drawing = charts.lines(
+            curves[~paid], "multiple", series, axis=axis, x_axis="Exposure, against today's",
+            by="channel", x_style=".0%", zero=True,
+        )  # fmt: skip
+        name = "unpaid_curves" if paid.any() else "response_curves"
+        yield Chart(name, "Response curves of channels without spend", drawing)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.page import Chart, Code, Column, Section, Table
 
 _VERBS = {"dark": "stop", "more": "double"}
@@ -11,9 +11,10 @@ _VERBS = {"dark": "stop", "more": "double"}
 
 def verdict(findings: Findings) -> str:
     test, best = findings.facts["next_test"], findings.frames["test_values"].iloc[0]
+    amount = display.outcome_amount(findings)
     amounts = (
-        f"add about {formats.compact(best['worth'])} of {findings.facts['outcome']} through a "
-        f"better split of next year's budget, and cost about {formats.compact(best['cost'])}"
+        f"add about {amount(best['worth'])} of {findings.facts['outcome']} through a "
+        f"better split of next year's budget, and cost about {amount(best['cost'])}"
     )
     if best["net"] <= 0:
         return f"No lift test pays for itself. The nearest, of {test['channel']}, would {amounts}."
@@ -33,17 +34,19 @@ def sections(findings: Findings) -> Iterator[Section]:
         {"Would add": "worth", "Would cost": "cost"},
         axis=findings.facts["outcome"],
         tones={"Would add": "honest", "Would cost": "muted"},
+        rows=len(values),
     )
     columns = [
         Column("verb", "Test"),
-        Column("spend_change", "Change in spend", formats.compact),
-        Column("worth", "Would add", formats.compact, "honest"),
-        Column("cost", "Would cost", formats.compact),
+        Column("spend_change", "Change in spend", display.money(findings)),
+        Column("worth", "Would add", display.outcome_amount(findings), "honest"),
+        Column("cost", "Would cost", display.outcome_amount(findings)),
         Column("narrowing", "Doubt removed", ".0%"),
     ]
     about = (
-        "A test is worth running if its result could change the budget. Each channel is given a "
-        f"typical regional test, with an error of {formats.percent(test['error'])} of the treated "
+        "A lift test changes a channel's spend in some regions only, and so measures what it "
+        "causes. It is worth running if its result could change the budget. Each channel is given "
+        f"a typical regional test, with an error of {formats.percent(test['error'])} of the treated "
         "regions' outcome, after which next year's budget is split again, each channel moving by "
         "up to 30%. The cost is the outcome lost by spending in the wrong place meanwhile."
     )
@@ -52,7 +55,12 @@ def sections(findings: Findings) -> Iterator[Section]:
         [
             about,
             Chart("test_values", "What each test would add and cost", drawing),
-            Table(values.assign(verb=values["change"].map(_VERBS)), columns, index="Channel"),
+            Table(
+                values.assign(verb=values["change"].map(_VERBS)),
+                columns,
+                index="Channel",
+                rows=None,
+            ),
             "To design it on your outcome by region:",
             Code("uncurse experiment design PANEL --outcome COLUMN --mmm THIS_FOLDER --out test"),
         ],

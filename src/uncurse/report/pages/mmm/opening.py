@@ -5,119 +5,157 @@ from collections.abc import Iterator
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import formats
+from uncurse.report import display, formats
 from uncurse.report.page import KeyFigure
-from uncurse.report.pages.mmm import next_test
-
-_LIKELY = 0.8
-_BARELY_MEASURED = 0.45
+from uncurse.report.pages.mmm import next_test, verdicts
+from uncurse.report.pages.mmm.terms import every, one_unit, paid_channels, roi_format
 
 
-def roi_axis(findings: Findings) -> str:
-    return f"ROI: {findings.facts['outcome']} per unit of spend"
+def alarms(findings: Findings) -> Iterator[str]:
+    caveats = list(verdicts.undoing(findings))
+    yield from (caveat.message for caveat in caveats)
+    if (verdicts.verdicts(findings) == verdicts.WITHHELD).all():
+        yield "Do not set a budget on these numbers yet."
+
+
+def headings(findings: Findings) -> dict[str, str]:
+    """Every channel under its verdict, and then the next step."""
+    table, paid = findings.frames["table"], paid_channels(findings)
+    judged = verdicts.verdicts(findings)[[*paid.index, *table.index.difference(paid.index)]]
+    groups = {verdict: judged.index[judged == verdict] for verdict in verdicts.IN_ORDER}
+    named = {verdict: every(names) for verdict, names in groups.items() if len(names)}
+    return named | {"Next step": _next_step(findings, judged)}
 
 
 def opening(findings: Findings) -> Iterator[str]:
-    facts, table = findings.facts, findings.frames["table"]
-    yield from (caveat.message for caveat in findings.caveats if caveat.code == "check_failed")
-    implausible = any(caveat.code == "implausible" for caveat in findings.caveats)
-    if implausible:
-        yield (
-            "Do not set a budget on these numbers yet: media is credited with more than is "
-            "plausible, as happens when spend follows demand. The caveats say what to add."
-        )
-    if table["prior_weight"].min() > _BARELY_MEASURED:
-        yield (
-            "This data can hardly measure media: much of what follows is assumed, not measured. "
-            "Run a lift test before you move money on it."
-        )
+    yield f"{_share(findings)} {_leader(findings)}".strip()
+    if contrast := _contrast(findings):
+        yield contrast
+
+
+def _share(findings: Findings) -> str:
+    facts = findings.facts
     # An outcome that takes either sign has no shares.
     share, style = facts["media_share"], formats.percent
     if pd.isna(share["estimate"]):
-        share, style = facts["media_outcome"], formats.compact
-    yield (
-        f"Media caused about {style(share['estimate'])} of {facts['outcome']}; with "
+        share, style = facts["media_outcome"], display.outcome_amount(findings)
+    doubted = verdicts.unjudged(findings).all()
+    return (
+        f"{'As the model stands, media' if doubted else 'Media'} caused about "
+        f"{style(share['estimate'])} of {facts['outcome']}; with "
         f"{formats.level(findings.options['level'])} probability, between "
         f"{style(share['low'])} and {style(share['high'])}."
     )
-    paid = table[table["spend"].notna()].sort_values("estimate", ascending=False)
-    if len(paid):
-        yield _leader(paid)
-    elif len(table) > 1:
-        most = table.iloc[int(table["share"].argmax())]
-        yield f"Most is credited to {most.name}: {formats.percent(most['share'])}."
-    if len(paid) and facts["money"] and not implausible:
-        yield _payback(paid, assumed(findings))
-    if len(paid) and "search" in facts:
-        top = paid.iloc[int(paid["raw"].argmax())]
-        tried = formats.plural(facts["search"]["tried"], "model")
-        roi = formats.fitted(paid["estimate"])
-        claim = f"put {top.name} first with" if len(paid) > 1 else "claimed"
-        yield (
-            f"Picking the best-scoring of {tried} would have {claim} an ROI of "
-            f"{roi(top['raw'])}; allowing for every modelling choice, it is {roi(top['estimate'])}."
-        )
-    if "next_test" in facts:
-        yield next_test.verdict(findings)
-    if "truth" in paid:
-        inside = paid["truth"].between(paid["low"], paid["high"]).sum()
-        yield f"In this simulation, {inside} of {len(paid)} true ROIs lie in their intervals."
 
 
-def _leader(paid: pd.DataFrame) -> str:
-    name, best = paid.index[0], paid.iloc[0]
-    style = formats.fitted(paid["estimate"])
-    roi = f"{style(best['estimate'])} per unit of spend"
-    roi += f" ({formats.interval(best['low'], best['high'], style)})"
-    chance = formats.chance(best["p_best"])
+def _with_interval(findings: Findings, row: "pd.Series[float]", name: str = "") -> str:
+    style, prefix = roi_format(findings), f"{name}_" * bool(name)
+    ends = formats.interval(row[f"{prefix}low"], row[f"{prefix}high"], style)
+    return f"{style(row[name or 'estimate'])} ({ends})"
+
+
+def _leader(findings: Findings) -> str:
+    table, paid = findings.frames["table"], paid_channels(findings)
+    if not len(paid):
+        most = table.iloc[int(table["contribution"].argmax())]
+        return f"Most is credited to {most.name}." * (len(table) > 1)
+    meaning = f"ROI is the {findings.facts['outcome']} caused per {one_unit(findings)}"
+    best = paid.iloc[int(paid["p_best"].argmax())]
+    roi, chance = _with_interval(findings, best), formats.chance(best["p_best"])
     if len(paid) == 1:
-        return f"The return on {name} is {roi}."
-    if round(best["p_best"], 2) >= _LIKELY:
-        return f"The best return is on {name}, {roi}; its chance of truly being best is {chance}."
-    return f"No clear winner: {name} leads at {roi}, but its chance of being best is {chance}."
+        return f"{meaning}. The return on {best.name} is {roi}."
+    if verdicts.unjudged(findings)[str(best.name)]:
+        return f"{meaning}, and no channel's can be called the best."
+    if round(best["p_best"], 2) >= verdicts.LIKELY:
+        return f"{meaning}. The best is on {best.name}, {roi}, with a chance of {chance}."
+    return f"{meaning}. No clear winner: {best.name}, at {roi}, is best with a chance of {chance}."
 
 
-def assumed(findings: Findings) -> set[str]:
-    """The channels on which the data has no verdict of its own."""
-    codes = ("mostly_prior", "not_identifiable")
-    return {row for caveat in findings.caveats if caveat.code in codes for row in caveat.rows}
+def rival(findings: Findings) -> tuple[str, str] | None:
+    """The column that is set against the answer, and its name. Early results have only `raw`."""
+    for column, label in ("least_squares", "Common practice"), ("raw", "Top model"):
+        if column in (paid := paid_channels(findings)) and paid[column].notna().any():
+            return column, label
+    return None
 
 
-def _payback(paid: pd.DataFrame, unmeasured: set[str]) -> str:
-    chance = paid["p_payback"].mask(paid.index.isin(unmeasured))
-    groups = {
-        "Likely to pay back": chance >= _LIKELY,
-        "Unlikely to pay back": chance <= 1 - _LIKELY,
-        "May or may not pay back": (chance > 1 - _LIKELY) & (chance < _LIKELY),
-        "Too little evidence": chance.isna(),
-    }
-    return " ".join(
-        f"{verdict}: {formats.names(paid.index[chosen])}."
-        for verdict, chosen in groups.items()
-        if chosen.any()
+def _crowned(findings: Findings, column: str) -> "pd.Series[float]":
+    paid = paid_channels(findings)
+    return paid.iloc[int(paid[column].argmax())]
+
+
+def _contrast(findings: Findings) -> str:
+    if (against := rival(findings)) is None:
+        return ""
+    facts, paid, column = findings.facts, paid_channels(findings), against[0]
+    top = _crowned(findings, column)
+    if column == "raw":
+        method = f"Picking the best-scoring of {formats.plural(facts['search']['tried'], 'model')}"
+    else:
+        tries = facts["least_squares_tries"]
+        method = f"Common practice keeps the best-fitting of {tries:,} regressions. It"
+    claim = f"put {top.name} first, at" if len(paid) > 1 else "claim"
+    words = (
+        f"{method} would {claim} {_with_interval(findings, top, column)}. With every doubt "
+        f"allowed for, that is {_with_interval(findings, top)}."
     )
+    if "truth" not in paid:
+        return words
+    ours, theirs = (
+        paid["truth"].between(paid[f"{prefix}low"], paid[f"{prefix}high"]).sum()
+        for prefix in ("", f"{column}_")
+    )
+    return (
+        f"{words} The truth is {roi_format(findings)(top['truth'])}. Of {len(paid)} true ROIs, "
+        f"our intervals hold {ours} and its own {theirs}."
+    )
+
+
+def _next_step(findings: Findings, judged: "pd.Series[str]") -> str:
+    paid = paid_channels(findings)
+    if (judged == verdicts.WITHHELD).any():
+        return "Settle the warning above, and fit again before you move money."
+    if not len(paid):
+        return "Add each channel's cost as `spend`, to learn what it returns."
+    steps = []
+    if paid["spend"][verdicts.unjudged(findings)[paid.index]].sum() > paid["spend"].sum() / 2:
+        steps.append("Move no money yet: for most of it there is too little evidence.")
+    elif len(paid) > 1:
+        steps.append("`uncurse allocate` says whether to move money, and where.")
+    else:
+        steps.append("`uncurse forecast` says what another budget would bring.")
+    return " ".join([*steps, _test(findings, paid)])
+
+
+def _test(findings: Findings, paid: pd.DataFrame) -> str:
+    if "next_test" in findings.facts:
+        return next_test.verdict(findings)
+    name = (paid["spend"] * (paid["high"] - paid["low"])).idxmax()
+    name = findings.facts.get("check_summary", {}).get("test_next", name)
+    return f"An experiment on {name} would remove the most uncertainty."
 
 
 def figures(findings: Findings) -> Iterator[KeyFigure]:
     facts, spend = findings.facts, findings.frames["table"]["spend"].dropna()
     share, roi = facts["media_share"], facts["blended_roi"]
+    tone = "muted" if verdicts.unjudged(findings).all() else "honest"
     if len(spend):
         channels = f"on {formats.plural(len(spend), 'channel')}"
-        yield KeyFigure("Spent", formats.compact(spend.sum()), channels)
+        yield KeyFigure("Spent", display.money(findings)(spend.sum()), channels)
     amounts = facts.get("media_outcome") or {
-        e: s * facts["total_outcome"] for e, s in share.items()
+        end: part * facts["total_outcome"] for end, part in share.items()
     }
-    caused = {end: formats.compact(amount) for end, amount in amounts.items()}
-    ends = f"{caused['low']} to {caused['high']}"
-    yield KeyFigure("Caused by media", caused["estimate"], ends, "honest")
-    if len(spend):
-        style = formats.fitted([roi["estimate"]])
-        ends = formats.interval(roi["low"], roi["high"], style)
-        yield KeyFigure("ROI of all spend", style(roi["estimate"]), ends, "honest")
-    if search := facts.get("search"):
-        alike = "all" if search["plausible"] == search["fitted"] else f"{search['plausible']:,}"
-        note = f"{alike} tie for best" if search["plausible"] > 1 else "one predicts best"
-        tried = formats.count(search["tried"])
-        if search["fitted"] < search["tried"]:
-            tried = f"{search['fitted']:,} of {tried}"
-        yield KeyFigure("Models compared", tried, note)
+    amount = display.outcome_amount(findings)
+    ends = formats.interval(amounts["low"], amounts["high"], amount)
+    yield KeyFigure("Caused by media", amount(amounts["estimate"]), ends, tone)
+    if not len(spend):
+        return
+    style = formats.fitted([roi["estimate"]])
+    ends = formats.interval(roi["low"], roi["high"], style)
+    yield KeyFigure("ROI of all spend", style(roi["estimate"]), ends, tone)
+    if against := rival(findings):
+        claims = paid_channels(findings)[against[0]]
+        truth = paid_channels(findings).get("truth")
+        known = "" if truth is None else f"; the truth is {style(truth @ spend / spend.sum())}"
+        value = style((claims * spend).sum() / spend.sum())
+        yield KeyFigure(f"{against[1]} claims", value, f"for all spend{known}", "raw")

@@ -7,8 +7,8 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm.model import form_name
-from uncurse.report.pages.mmm.opening import roi_axis
+from uncurse.report.pages.mmm.diagnostics import form_name
+from uncurse.report.pages.mmm.terms import paid_channels, roi_axis
 
 _CHOICES = {
     "Carryover": "carryover",
@@ -21,6 +21,8 @@ _ASSUMED = {"The prior's level": "prior_level", "Hidden demand": "confounding"}
 
 
 def sections(findings: Findings) -> Iterator[Section]:
+    if "search" not in findings.facts:
+        return
     yield Section("How much the choices matter", list(_multiverse(findings)))
     yield Section("What picking a winner would claim", list(_winner(findings)))
 
@@ -76,20 +78,22 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
     }
     causes["Combinations and noise"] = "interactions"
     drawing = charts.bars(
-        frames["spread"], causes, axis="Share of variance", stacked=True, style=".0%"
+        frames["spread"],
+        causes,
+        axis="Share of variance",
+        stacked=True,
+        style=".0%",
+        rows=len(frames["spread"]),
     )
     yield Chart("spread", "What drives the spread across specifications", drawing)
     if len(frames.get("ranks", ())) > 1:
-        ranks = frames["ranks"].rename(columns=lambda name: name.removeprefix("rank_"))
-        ranks = ranks.loc[frames["table"]["estimate"].dropna().sort_values(ascending=False).index]
-        note = (
-            f"The headline's top channel is first in {formats.percent(search['same_top'])} of "
-            f"specifications, and its whole order holds in {formats.percent(search['same_order'])}."
+        top = paid_channels(findings).iloc[0]
+        yield (
+            f"{top.name} has the highest estimate in the headline and in "
+            f"{formats.percent(search['same_top'])} of specifications. That is agreement between "
+            "models of the same data, which share its noise. Its chance of truly being best is "
+            f"{formats.chance(top['p_best'])}."
         )
-        drawing = charts.heat_map(
-            ranks, label="Share", format=formats.pattern(".0%"), domain=(0, 1)
-        )
-        yield Chart("ranks", "How often each channel holds each rank", drawing, note)
 
 
 def _winner(findings: Findings) -> Iterator[Block]:
@@ -123,7 +127,12 @@ def _winner(findings: Findings) -> Iterator[Block]:
         ]
         note = "Stacking mixes the specifications with the weights that predict best."
         yield Table(
-            paid, columns, title="Three ways to report an ROI", index="Channel", note=note, rows=100
+            paid,
+            columns,
+            title="Three ways to report an ROI",
+            index="Channel",
+            note=note,
+            rows=None,
         )
     drawing = charts.histogram(
         findings.arrays["lucky_leads"],
