@@ -102,7 +102,7 @@ def test_the_critical_value_is_where_the_strongest_outcome_starts_to_survive(per
 
 
 def test_likely_slips_are_pointed_out(tmp_path):
-    frame = trial().assign(arm=[0, 1] * 20, row=range(40))
+    frame = trial().assign(arm=[0, 1] * 20, entry=range(40))
     assert {"possible_group", "row_numbers"} <= set(caveats(uncurse.permute(frame)))
     nothing = uncurse.permute(frame.assign(a=1), group="arm", outcomes="a", out=tmp_path)
     assert nothing.rejected == 0 and "not_testable" in caveats(nothing)

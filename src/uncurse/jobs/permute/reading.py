@@ -1,7 +1,6 @@
 """From a table to what is shuffled: two groups of rows, or one difference per unit."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Literal
@@ -17,9 +16,8 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import first_repeat
 from uncurse.stats.max_t import cleanly_less
 from uncurse.tables import Table
+from uncurse.tables.naming import is_id
 from uncurse.tables.text import spelt
-
-_ID = re.compile(r"(.*[ _.])?(id|ID|Id)|.*[a-z]I[dD]")
 
 MOST_COMPARISONS = 200
 
@@ -116,7 +114,7 @@ def _outcomes(table: Table, options: Options, found: list[str], caveats: list[Ca
         if others:
             message = f"These columns hold no numbers and were not tested: {listing(others)}."
             caveats.append(Caveat("not_numbers", message))
-        if ids := list(filter(_ID.fullmatch, outcomes)):
+        if ids := list(filter(is_id, outcomes)):
             outcomes = [name for name in outcomes if name not in ids]
             message = f"Not tested, as named like ids: {listing(ids)}. `outcomes` can name them."
             caveats.append(Caveat("ids_left_out", message))
