@@ -13,6 +13,7 @@ from uncurse.findings import Caveat
 from uncurse.jobs.adjust.options import MOST_TESTS, Options
 from uncurse.jobs.labels import crossed, naming_column
 from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.tables.naming import squashed
 
 if TYPE_CHECKING:
     from uncurse.tables import Table
@@ -107,11 +108,7 @@ def _from_array(source: Any, options: Options, names: "pd.Index[Any] | None" = N
 def _p_column(table: "Table", options: Options) -> str | None:
     if options.p:
         return options.p
-    usual = [
-        name
-        for name in table.columns
-        if _USUAL_NAME.fullmatch(re.sub("[^a-z0-9]", "", name.lower()))
-    ]
+    usual = [name for name in table.columns if _USUAL_NAME.fullmatch(squashed(name))]
     if len(usual) > 1:
         raise InputError(f"{table.name} has several p-value columns: {listing(usual)}. Set `p`.")
     return usual[0] if usual else None
