@@ -1,6 +1,5 @@
 """Their winner beside the headline of one of our own media mix models."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat, Findings
+from uncurse.tables.naming import words
 
 _MEASURES = {"s", "i", "p", "spend", "spent", "cost", "impression", "impressions", "clicks", "grp"}
 
@@ -73,5 +73,4 @@ def _pairs(theirs: Sequence[str], ours: Sequence[str], given: Mapping[str, str])
 
 
 def _stem(name: str) -> str:
-    words = re.split(r"[\W_]+", name.casefold())
-    return " ".join(word for word in words if word not in _MEASURES) or name
+    return "".join(word for word in words(name) if word not in _MEASURES) or name

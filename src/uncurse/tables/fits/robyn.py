@@ -1,6 +1,5 @@
 """Robyn's `pareto_aggregated.csv`: a row per surviving model and variable, in any release."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from uncurse.errors import InputError, check_limit
 from uncurse.stats.arrays import Floats
+from uncurse.tables.naming import squashed
 from uncurse.tables.table import Table
 
 FILE_NAME = "pareto_aggregated.csv"
@@ -112,7 +112,7 @@ def _on_best_fronts(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _column(table: Table, *names: str) -> str | None:
     """Releases differ in case and punctuation: `solID` became `sol_id`."""
-    folded = {re.sub(r"[\W_]", "", column.casefold()): column for column in table.columns}
+    folded = {squashed(column): column for column in table.columns}
     return next((folded[name] for name in names if name in folded), None)
 
 
