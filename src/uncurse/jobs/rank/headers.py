@@ -10,13 +10,13 @@ from uncurse.jobs.labels import sounds_like_loss
 from uncurse.jobs.rank.measurements import FORMS, whole_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.tables import Table
-from uncurse.tables.naming import mentions
+from uncurse.tables.naming import called, mentions, words
 
 _USUAL = {
     "successes": r"conversions|clicks|orders|purchases|signups",
     "trials": r"visitors|impressions|users|sessions|n",
-    "mean": r"(.+[ _])?(mean|avg)|(mean|avg)[ _].+",
-    "sd": r"(.+[ _])?(sd|std|stddev)|(sd|std|stddev)[ _].+",
+    "mean": r"(.+ )?(mean|avg)|(mean|avg) .+",
+    "sd": r"(.+ )?(sd|std|stddev)|(sd|std|stddev) .+",
     "n": r"n|count|users|visitors",
 }
 _DEVIATION = {"sd", "std", "stddev", "dev", "deviation"}
@@ -92,8 +92,7 @@ def _usual(table: Table, names: set[str]) -> dict[str, str]:
     """A column for each option, if just one has a usual header for it."""
     found = {}
     for name in sorted(names):
-        pattern = re.compile(f"{name}|{_USUAL.get(name, name)}", re.IGNORECASE)
-        columns = list(filter(pattern.fullmatch, table.columns))
+        columns = called(f"{name.replace('_', ' ')}|{_USUAL.get(name, name)}", table.columns)
         if len(columns) != 1 or name in ("outcome", "covariance"):
             return {}
         found[name] = columns[0]
@@ -101,8 +100,7 @@ def _usual(table: Table, names: set[str]) -> dict[str, str]:
 
 
 def _words(header: str | None) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header or "")
-    return set(re.findall(r"[^\W_]+", spaced.casefold()))
+    return set(words(header or ""))
 
 
 def _check_deviation(options: Options, guessed: dict[str, str]) -> None:
