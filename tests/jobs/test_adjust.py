@@ -177,3 +177,8 @@ def test_tries_without_the_family_parameter_are_a_family(tmp_path):
         uncurse.log(tmp_path / "tries.ledger", params, p=0.01)
     families = uncurse.adjust(tmp_path / "tries.ledger", family="team").families
     assert families["size"].to_dict() == {"a": 2, "none": 1}
+
+
+def test_ids_that_passed_through_floats_still_name_the_rows():
+    table = uncurse.adjust({"test": ["11.0", "12.0"], "p": [0.01, 0.2]}).table
+    assert list(table.index) == ["11.0", "12.0"]

@@ -1,6 +1,5 @@
 """Columns that label rows: the groups that they define, and guesses where the user named none."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -22,10 +21,9 @@ UNBOUNDED_LOSS = (
     r"\w*loss(es)?|r?ms[el]|rmsle|mae|s?mape|nll|perplexity|ppl|deviance|entropy|squared"
 )
 _LOSS = rf"{UNBOUNDED_LOSS}|err(or)?s?|[wc]er|cost|brier|regret|latency|fid|crps|[ab]ic|bpb|bpc"
-_AMOUNT = re.compile(
-    r"(n|num|max|min|total)([ _].*)?|(.*[ _])?(n|df|size|count|depth|total)"
-    r"|users|visitors|sessions|impressions|clicks|conversions|trials|successes|epochs|steps",
-    re.IGNORECASE,
+_AMOUNT = (
+    r"(n|num|max|min|total)( .*)?|(.* )?(n|df|size|count|depth|total)"
+    r"|users|visitors|sessions|impressions|clicks|conversions|trials|successes|epochs|steps"
 )
 
 
@@ -54,12 +52,16 @@ def naming_column(
             forgiven = repeats and column == first
             if forgiven or len(table.categories(column)[0]) == len(table):
                 return column
-    if first in used or _AMOUNT.fullmatch(first) or len(table) > _MOST_IDS:
+    if first in used or is_called(_AMOUNT, first) or len(table) > _MOST_IDS:
         return None
     if table.kind(first) != "number" or np.modf(table.whole.numbers(0).values[:100])[0].any():
         return None
     ids = table.categories(first)[0]
-    return first if len(ids) == len(table) and all(map(str.isdigit, ids)) else None
+    return (
+        first
+        if len(ids) == len(table) and all(each.removesuffix(".0").isdigit() for each in ids)
+        else None
+    )
 
 
 def usual_controls(names: Iterable[str]) -> list[str]:
