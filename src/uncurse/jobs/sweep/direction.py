@@ -1,33 +1,24 @@
 """Whether higher or lower scores are better. It is never guessed in silence."""
 
-import re
 from collections.abc import Sequence
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
+from uncurse.jobs.labels import UNBOUNDED_LOSS, sounds_like_loss
 from uncurse.jobs.sweep.importers import Log
+from uncurse.tables.naming import mentions
 
-_UNBOUNDED_LOSS = (
-    r"\w*loss(es)?|r?ms[el]|rmsle|mae|s?mape|nll|perplexity|ppl|deviance|entropy|squared"
-)
-_LOSS = rf"{_UNBOUNDED_LOSS}|err(or)?s?|[wc]er|cost|brier|regret|latency|fid|crps|[ab]ic|bpb|bpc"
 _GAIN = r"acc(uracy)?|auc|auroc|f1|precision|recall|r2|reward|correct|top\d|ndcg|bleu|iou|neg"
 
 
 def _named(pattern: str, names: Sequence[str]) -> bool:
     """Whether every name holds one of these words, however its words are joined."""
-    word = re.compile(rf"\b({pattern})\d*\b")
-    spaced = (re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).casefold() for name in names)
-    return bool(names) and all(word.search(name) for name in spaced)
+    return bool(names) and all(mentions(rf"({pattern})\d*", name) for name in names)
 
 
 def is_no_rate(names: Sequence[str]) -> bool:
     """Whether these name a loss that is no share of the examples."""
-    return _named(_UNBOUNDED_LOSS, names)
-
-
-def is_loss(name: str) -> bool:
-    return _named(_LOSS, [name]) and not _named("neg", [name])
+    return _named(UNBOUNDED_LOSS, names)
 
 
 def is_percentage(name: str) -> bool:
@@ -45,7 +36,7 @@ def direction(log: Log, names: Sequence[str]) -> tuple[bool, list[Caveat]]:
     if log.options.minimize is not None:
         return log.options.minimize, []
     cure = "Set `minimize` to true or false (--minimize or --no-minimize)."
-    if _named(_LOSS, names) and not _named("neg", names):
+    if names and all(map(sounds_like_loss, names)):
         raise InputError(f"'{names[0]}' sounds like a loss, for which lower is better. {cure}")
     if log.origin and not _named(_GAIN, names):
         raise InputError(

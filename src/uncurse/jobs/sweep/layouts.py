@@ -1,6 +1,5 @@
 """Wide and long tables as one thing: a column of values for each candidate, over shared units."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,21 +13,16 @@ from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined, first_repeat
 from uncurse.stats.search.metrics import pass_at_k
 from uncurse.tables import Table
+from uncurse.tables.naming import called
 
-_UNIT = re.compile(
-    r"((example|sample|row|item|question|task|case|image|doc|obs)[ _]?(id|no|idx|index)?)"
-    r"|id|idx|index|column_1|unnamed: 0|fold|split|seed|repeat",
-    re.IGNORECASE,
+_UNIT = (
+    r"(example|sample|row|item|question|task|case|image|doc|obs) ?(id|no|idx|index)?"
+    r"|id|idx|index|column 1|unnamed 0|fold|split|seed|repeat"
 )
-_OF_A_TRIAL = re.compile(
-    r"(model|trial|run|arch|config|candidate|system)([ _]?(id|name|number))?|state|status",
-    re.IGNORECASE,
-)
-_SCORE = re.compile(
-    r"((val|valid|validation|test|cv|mean)[ _])?(score|acc|accuracy|loss|error|value)",
-    re.IGNORECASE,
-)
-_FOLD = re.compile(r"(fold|split)[ _]?\d+", re.IGNORECASE)
+"""What every candidate is scored on. Not every id will do: `model_id` names a candidate."""
+_OF_A_TRIAL = r"(model|trial|run|arch|config|candidate|system) ?(id|name|number)?|state|status"
+_SCORE = r"((val|valid|validation|test|cv|mean) )?(score|acc|accuracy|loss|error|value)"
+_FOLD = r"(fold|split) ?\d+"
 
 
 @dataclass(frozen=True)
@@ -116,7 +110,7 @@ class Layout:
 
 def unit_column(table: Table) -> str | None:
     """A column that by its name counts or names the rows."""
-    return next(filter(_UNIT.fullmatch, table.columns), None)
+    return next(iter(called(_UNIT, table.columns)), None)
 
 
 def wide(table: Table, options: Options) -> Layout:
@@ -132,12 +126,12 @@ def wide(table: Table, options: Options) -> Layout:
         _refuse_trials_as_rows(table, options, free, has_roles=any(roles))
         wanted = {"number", "empty", table.kind(options.truth) if options.truth else ""}
         counting = {name for name in free[:1] if table.counts_rows(name)}
-        counting.update(filter(_UNIT.fullmatch, free))
+        counting.update(called(_UNIT, free))
         names = [name for name in free if name not in counting and table.kind(name) in wanted]
         if options.truth and table.kind(options.truth) == "text":
             classes = {label.casefold() for label in table.categories(options.truth)[0]}
             names = [name for name in names if _may_predict(table, name, classes)]
-        expected = {*names, *filter(_UNIT.fullmatch, free)}
+        expected = {*names, *called(_UNIT, free)}
         others = [name for name in free if name not in expected]
     if not names:
         raise InputError(f"There is no column of scores to compare.\n{table.overview()}")
@@ -162,16 +156,16 @@ def _refuse_trials_as_rows(
     table: Table, options: Options, free: Sequence[str], *, has_roles: bool
 ) -> None:
     """Read as a row per example, such a table would have one of its settings win."""
-    if sum(bool(_FOLD.fullmatch(name)) for name in free) > 1:
+    if len(called(_FOLD, free)) > 1:
         raise InputError(
             "This looks like a row per trial and a column per fold: name those columns with "
             f"`folds`. If they are the trials, name them with `candidates`.\n{table.overview()}"
         )
-    scores = any(_SCORE.fullmatch(name) and table.kind(name) == "number" for name in free)
+    scores = any(table.kind(name) == "number" for name in called(_SCORE, free))
     if has_roles:
         by_trial = scores and len(free) > 1 and not options.truth
     else:
-        by_trial = scores or any(map(_OF_A_TRIAL.fullmatch, free))
+        by_trial = scores or bool(called(_OF_A_TRIAL, free))
     if by_trial or (options.label and not options.truth):
         cure = "`candidates`" if has_roles or options.label else "`id` or `candidates`"
         raise InputError(

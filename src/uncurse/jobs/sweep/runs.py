@@ -18,6 +18,7 @@ from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.rows import check_trials, row_names, search_order
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables import Table
+from uncurse.tables.naming import is_called
 
 _STATES = {
     "finished": "complete completed finished success succeeded done ok terminated true 1",
@@ -27,7 +28,7 @@ _STATES = {
     "running": "running waiting scheduled pending queued paused",
 }
 _STATE_OF = {word: state for state, words in _STATES.items() for word in words.split()}
-_SEED = re.compile(r"(.*[^a-z])?(seed|random_state)", re.IGNORECASE)
+_SEED = r"(.*[^a-z])?(seed|random state)"
 _PREFIX = re.compile(r"^(params?[_. ]|config[/.])", re.IGNORECASE)
 _MOST_VALUES = 50_000_000
 
@@ -209,7 +210,7 @@ def _with_settings(log: Log, runs: Runs) -> Runs:
         settings[:, at] = ranks[codes]
         values = words if numbers is None else list(map(_number_or_word, numbers.tolist(), words))
         shown[_PREFIX.sub("", name)] = np.array(values, dtype=object)[codes]
-    seeds = np.array([bool(_SEED.fullmatch(name)) for name in columns], dtype=bool)
+    seeds = np.array([is_called(_SEED, name) for name in columns], dtype=bool)
     trials = replace(runs.trials, settings=shown)
     return replace(runs, trials=trials, settings=settings, is_ordered=ordered, is_seed=seeds)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.sweep.direction import is_loss, is_no_rate, is_rate
+from uncurse.jobs.labels import sounds_like_loss
+from uncurse.jobs.sweep.direction import is_no_rate, is_rate
 from uncurse.jobs.sweep.evidence import Trials
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.rows import DATA_SET, is_sorted
@@ -74,7 +75,7 @@ def penalties(scores: Floats, name: str, minimize: bool, place: Place) -> Bools:
 def _wins_by_penalty(rising: Floats, sign: int, name: str) -> bool:
     """From the distinct scores, signed so that the last is the best."""
     best, others = sign * rising[-1], sign * rising[:-1]
-    is_apart = _are_apart(-rising[-1:], -rising[-2::-1], 2 if is_loss(name) else 4)
+    is_apart = _are_apart(-rising[-1:], -rising[-2::-1], 2 if sounds_like_loss(name) else 4)
     if best == 0 and rising[-2] < 0:
         # An error rate may really be zero, and so may the least of a function, but hardly a loss.
         return is_no_rate([name]) or (is_apart and not is_rate(name))

@@ -1,6 +1,5 @@
 """MLflow: the frame of `mlflow.search_runs`, or the CSV that its web page downloads."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +9,14 @@ from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.jobs.sweep.importers.log import Log
 from uncurse.jobs.sweep.rows import is_sorted
+from uncurse.tables.naming import mentions
 
 _ORIGIN = "MLflow"
 _PARENT = "tags.mlflow.parentRunId"
 _AUTOLOGGED = "tags.mlflow.autologging"
 _AUTOLOGGED_RUNS = 5
 _PAGE = 100
-_REPLICATE = re.compile(r"(.*[^a-z])?(fold|split|seed|random_state)([^a-z].*)?", re.IGNORECASE)
+_REPLICATE = r"\d*(fold|split|seed|random state)\d*"
 
 
 def recognise(log: Log) -> Log | None:
@@ -85,7 +85,9 @@ def _one_level(log: Log) -> Log:
     runs, parents = table.labels("run_id"), table.labels(_PARENT)
     columns = table.select(log.options.folds or log.options.seeds or log.options.score or ())
     scores = table.matrix(columns, missing="keep", infinite=True).mean(axis=1)
-    varied = [table.labels(name) for name in log.starting("params.") if not _REPLICATE.match(name)]
+    varied = [
+        table.labels(name) for name in log.starting("params.") if not mentions(_REPLICATE, name)
+    ]
     children = pd.Series(parents).groupby(parents).indices
     holds = np.isin(runs, parents)
     wholes = []
