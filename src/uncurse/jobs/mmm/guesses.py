@@ -1,9 +1,8 @@
 """What a table's columns seem to be, for the messages that help a user to name them."""
 
 import os
-import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -14,15 +13,17 @@ from uncurse.tables import Table
 from uncurse.tables.naming import called, is_called, mentions
 
 
-def _named(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+def _named(stems: str) -> Callable[[str], bool]:
+    """A test for these stems anywhere in a name's words. Ad platforms write `per` as a slash."""
+    return lambda name: mentions(rf"\w*({stems})\w*", name.replace(" / ", " per "))
 
 
-_MONEY = _named(r"revenue|sales|turnover|profit|gmv|umsatz|ventas")
+_MONEY_STEMS = r"revenue|sales|turnover|profit|gmv|umsatz|ventas"
+_MONEY = _named(_MONEY_STEMS)
 _COUNT = _named(r"unit|volume|qty|quantity|count\b|index|\blog|\bnum")
-_OUTCOME = _named(rf"{_MONEY.pattern}|conver|order|kpi|traffic|visit|lead")
-_SPEND = _named(r"spen[dt]|spnd|cost|invest|budget|expen[sd]|advertis|outlay|kosten|^mdsp_|_s$")
-_NOT_MEDIA = _named(r"goods|cogs|shipping|tax(es)?\b|discount|return|refund|duties|[ _]per[ _]| / ")
+_OUTCOME = _named(rf"{_MONEY_STEMS}|conver|order|kpi|traffic|visit|lead")
+_SPEND = _named(r"spen[dt]|spnd|cost|invest|budget|expen[sd]|advertis|outlay|kosten|^mdsp | s$")
+_NOT_MEDIA = _named(r"goods|cogs|shipping|tax(es)?\b|discount|return|refund|duties| per ")
 _CHANNEL = rf"{headers.CHANNEL}|(ad )?(platform|network|source|medium|publisher)|.* channel group"
 _MEDIA = (
     r"tv|radio|search|social|display|video|print|ooh|email|affiliates?|google|meta|facebook"
@@ -31,13 +32,12 @@ _MEDIA = (
 _VALUE = _named(r"(revenue|value|price).?per.?(conver|order|kpi|unit)")
 _POPULATION = _named(r"^pop(ulation)?$")
 _RIVAL = _named(r"competit")
-_DEMAND = _named(rf"{_RIVAL.pattern}|control|price|holiday|hldy|promo|markdown|mrkdn|seas|event")
-_EXPOSURE = _named(r"impr|click|grp|reach|frequen|views?\b|^mdip_|_i$")
+_DEMAND = _named(r"competit|control|price|holiday|hldy|promo|markdown|mrkdn|seas|event")
+_EXPOSURE = _named(r"impr|click|grp|reach|frequen|views?\b|^mdip | i$")
 
 
 def looks_like_money(table: Table, column: str) -> bool:
-    words = column.replace("_", " ")
-    return table.is_money(column) or bool(_MONEY.search(words) and not _COUNT.search(words))
+    return table.is_money(column) or (_MONEY(column) and not _COUNT(column))
 
 
 def starting_command(source: Any, table: Table, options: DataOptions, media: list[Table]) -> str:
@@ -46,16 +46,16 @@ def starting_command(source: Any, table: Table, options: DataOptions, media: lis
         [column for column in table.columns if table.kind(column) == kind]
         for kind in ("date", "number")
     )
-    values = [*filter(_VALUE.search, numbers)]
-    demand = [name for name in table.columns if _DEMAND.search(name) and name not in dates]
-    demand = [name for name in demand if _RIVAL.search(name) or not _SPEND.search(name)]
+    values = [*filter(_VALUE, numbers)]
+    demand = [name for name in table.columns if _DEMAND(name) and name not in dates]
+    demand = [name for name in demand if _RIVAL(name) or not _SPEND(name)]
     others = [name for name in numbers if name not in values + demand]
-    outcomes = [name for name in others if _OUTCOME.search(name) and not _SPEND.search(name)]
+    outcomes = [name for name in others if _OUTCOME(name) and not _SPEND(name)]
     outcomes.sort(key=lambda name: (not looks_like_money(table, name), not mentions("net", name)))
     outcome = options.outcome or next(iter(outcomes), "OUTCOME_COLUMN")
-    costs = [name for name in others if _SPEND.search(name) and not _NOT_MEDIA.search(name)]
+    costs = [name for name in others if _SPEND(name) and not _NOT_MEDIA(name)]
     costs += [name for name in others if table.is_money(name) and name not in costs + outcomes]
-    costs = [name for name in costs if name != outcome and not _NOT_MEDIA.search(name)]
+    costs = [name for name in costs if name != outcome and not _NOT_MEDIA(name)]
     date = options.date or next(iter(dates), "DATE_COLUMN")
     path = _path(source, "FILE")
     given = options.media.values() if isinstance(options.media, Mapping) else options.media
@@ -73,7 +73,7 @@ def starting_command(source: Any, table: Table, options: DataOptions, media: lis
         campaigns = called(headers.CAMPAIGN, [name for each in media for name in each.columns])
         labels |= {"campaign": campaigns[0]} if campaigns else {}
     elif not costs and not options.spend:
-        files = ["EXPORT_FILE", "EXPORT_FILE"] if not any(map(_EXPOSURE.search, numbers)) else []
+        files = ["EXPORT_FILE", "EXPORT_FILE"] if not any(map(_EXPOSURE, numbers)) else []
     spend = list(options.spend) or globbed(table, costs)
     guesses = {
         "media": files,
@@ -81,8 +81,8 @@ def starting_command(source: Any, table: Table, options: DataOptions, media: lis
         "outcome": [outcome],
         "spend": spend or ([] if files else ["SPEND_COLUMN", "SPEND_COLUMN"]),
         **{part: [name] for part, name in labels.items()},
-        "population": [*filter(_POPULATION.search, numbers)][:1] if "geo" in labels else [],
-        "value": [] if _MONEY.search(outcome) else values[:1],
+        "population": [*filter(_POPULATION, numbers)][:1] if "geo" in labels else [],
+        "value": [] if _MONEY(outcome) else values[:1],
         "controls": options.controls
         or globbed(table, [n for n in demand if n not in (outcome, *labels.values(), *costs)]),
         "out": ["report"],
@@ -94,7 +94,7 @@ def starting_command(source: Any, table: Table, options: DataOptions, media: lis
 def possible_controls(table: Table, used: Sequence[str | None]) -> list[str]:
     """Columns of numbers that play no part, but for those that seem to measure media."""
     unused = [name for name in table.columns if name not in used and table.kind(name) == "number"]
-    return globbed(table, [n for n in unused if not (_SPEND.search(n) or _EXPOSURE.search(n))])
+    return globbed(table, [n for n in unused if not (_SPEND(n) or _EXPOSURE(n))])
 
 
 def globbed(table: Table, names: Sequence[str]) -> list[str]:
