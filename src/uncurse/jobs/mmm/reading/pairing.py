@@ -1,6 +1,7 @@
 """Which column of exposure belongs to which column of spend."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 from uncurse.errors import InputError, listing
 from uncurse.tables import Table
@@ -22,8 +23,7 @@ def paired(
         raise InputError(f"`exposure` names '{channel}', which is not a `spend` column.")
     stems = dict(zip(spend, _own_words(spend), strict=True))
     for driver in loose:
-        own = set(words(driver))
-        fitting = [channel for channel in spend if stems[channel] <= own]
+        fitting = [channel for channel in spend if _holds(driver, channel, stems[channel])]
         most = max((len(stems[channel]) for channel in fitting), default=0)
         fitting = [channel for channel in fitting if len(stems[channel]) == most]
         if len(fitting) != 1 or fitting[0] in drivers:
@@ -34,6 +34,13 @@ def paired(
             )
         drivers[fitting[0]] = driver
     return drivers
+
+
+def _holds(driver: str, channel: str, stem: set[str]) -> bool:
+    """Whether a driver's name holds a channel's own words, `TikTok` being `tiktok` either way."""
+    own = words(driver)
+    runs = {"".join(own[start:end]) for start, end in combinations(range(len(own) + 1), 2)}
+    return stem <= runs or "".join(word for word in words(channel) if word in stem) in runs
 
 
 def _own_words(names: list[str]) -> list[set[str]]:
