@@ -1,6 +1,6 @@
-"""Regional ROIs, lift tests and budget advice, against simulated truth.
+"""Regional ROIs and lift tests, against simulated truth.
 
-Usage: python benchmarks/mmm_decisions.py {regions,lift,budget} [BUSINESSES]
+Usage: python benchmarks/mmm_decisions.py {regions,lift} [BUSINESSES]
 """
 
 import sys
@@ -14,7 +14,6 @@ import uncurse
 from uncurse.jobs.demo.run import business_table
 from uncurse.media.synthetic.business import simulate_business
 from uncurse.media.synthetic.panel import simulate_panel
-from uncurse.media.synthetic.regimes import REGIMES
 
 
 def regions(count=24):
@@ -78,39 +77,5 @@ def lift(count=60):
         print(f"{title}: bias in ROI {bias:+.2f}, coverage {coverage:.0%}")
 
 
-def gains(business, advice):
-    table, today = advice.table, business.contribution().sum()
-    true, winner_true = (
-        business.contribution(business.spend * (table[plan] / table["spend"]).to_numpy()).sum()
-        - today
-        for plan in ("plan", "winner_plan")
-    )
-    amounts = {
-        "promised": advice.gain["estimate"],
-        "true": true,
-        "winner promised": advice.winner["promised"],
-        "winner true": winner_true,
-        "true less the winner's": true - winner_true,
-    }
-    return {name: gain / advice.budget for name, gain in amounts.items()} | {
-        "covered": advice.gain["low"] <= true <= advice.gain["high"],
-        "stated chance of loss": advice.p_loss,
-        "losses": true < 0,
-    }
-
-
-def budget(count=240):
-    """Gains as parts of the budget, over every regime in turn, with the whole default grid."""
-    rows = {0.3: [], 1.0: []}
-    for seed in range(int(count)):
-        business = simulate_business(1000 + seed, list(REGIMES)[seed % len(REGIMES)])
-        result = analyse(business, grid={"ess": 100}, workers=None)
-        for max_change, found in rows.items():
-            found.append(gains(business, uncurse.allocate(result, max_change=max_change)))
-    for max_change, found in rows.items():
-        summary = pd.DataFrame(found).astype(float).agg(["mean", "sem"]).T
-        print(f"max_change {max_change}", summary.to_string(float_format="{:.4f}".format), sep="\n")
-
-
 if __name__ == "__main__":
-    {"regions": regions, "lift": lift, "budget": budget}[sys.argv[1]](*sys.argv[2:])
+    {"regions": regions, "lift": lift}[sys.argv[1]](*sys.argv[2:])

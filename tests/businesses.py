@@ -1,13 +1,17 @@
 """Small simulated businesses as an analyst's tables, and quick ways to fit them."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import uncurse
+from uncurse.jobs.mmm.stored import keep, saved_model, saved_study
 from uncurse.media.synthetic.business import simulate_business
 from uncurse.media.synthetic.panel import simulate_panel
+from uncurse.media.terms.shapes import Tabulated
+from uncurse.media.terms.term import Term, Varying
 
 CHANNELS = ["tv", "search", "social"]
 QUICK = {"outcome": "sales", "spend": CHANNELS, "grid": False, "ess": 100, "workers": 1}
@@ -64,6 +68,18 @@ def grid_fit():
 @cache
 def regional_fit():
     return fit(regional(), geo="region", population="people")
+
+
+def with_drift(result, sizes):
+    """As if each channel's log effectiveness had fallen from `sizes` to minus that."""
+    found = result.findings
+    study, fitted = saved_study(found), saved_model(found)
+    wave = np.cos(np.linspace(0, np.pi, len(study.dates)))[:, None]
+    term = Term("drift", Tabulated.held(wave), Varying(0.0, 1.0, wanders=True))
+    drift = np.tile(np.array(sizes)[:, None], (len(fitted), 1, 1))
+    media = replace(fitted.media, design=replace(fitted.design, drift_terms=(term,)), drift=drift)
+    kept = keep(study, replace(fitted, media=media))
+    return uncurse.Result(replace(found, facts=found.facts | kept.facts, arrays=kept.arrays))
 
 
 def caveats(result, code):

@@ -192,8 +192,14 @@ def write_ledger(path):
         uncurse.log(path, {"depth": depth}, score=0.8 + depth / 100, p=0.3 / (depth + 1))
 
 
-def fitted(**options):
-    return uncurse.mmm(sales(), outcome="revenue", spend="spend_*", **options)
+def fitted(table=None, **options):
+    table = sales() if table is None else table
+    return uncurse.mmm(table, outcome="revenue", spend="spend_*", **options)
+
+
+def next_quarter():
+    table = sales()[-13:].filter(regex="date|spend_")
+    return table.assign(date=pd.to_datetime(table["date"]) + pd.Timedelta(weeks=13))
 
 
 MMM_PLAN = 'job = "mmm"\ntable = "sales.csv"\noutcome = "revenue"\nspend = ["spend_tv"]\n'
@@ -259,6 +265,10 @@ FILES = {
     "calibrated.binpb": copy("meridian/model.binpb"),
     "fits/*.nc": write_fits,
     "report": lambda path: fitted(out=path),
+    "last_quarter": lambda path: fitted(sales()[:-13], out=path),
+    "plan_a.csv": csv(next_quarter),
+    "plan_b.csv": csv(lambda: next_quarter().assign(spend_tv=0)),
+    "booked.csv": csv(lambda: next_quarter()[["date", "spend_tv"]][:4]),
     "saved_mmm": lambda path: fitted(out=path),
     "states.csv": csv(launch),
     "national.csv": csv(lambda: market()[0]),

@@ -42,7 +42,7 @@ MADE_UP_FLAGS = {"--option", "--name", "--no-name", "--claim"}
 ENDS_IN_ADVICE = "lists the columns"
 """A command with this comment is incomplete on purpose."""
 
-PAGE_OF = {"demo": "mmm", "refresh": "mmm", "plan": "plans"}
+PAGE_OF = {"demo": "mmm", "plan": "plans"}
 """The jobs without a page of their own name."""
 JOBS = {
     job.name: job

@@ -1,12 +1,28 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from businesses import CHANNELS, caveats, fit, grid_fit, national, plain_fit, regional_fit
+from businesses import (
+    CHANNELS,
+    caveats,
+    fit,
+    grid_fit,
+    national,
+    plain_fit,
+    regional_fit,
+    with_drift,
+)
 
 import uncurse
 from uncurse.cli import main
+from uncurse.findings import Caveat
 from uncurse.jobs.mmm.stored import saved_model, saved_study
+
+
+def hindsight(result, **options):
+    """For all the reported periods, as they were."""
+    return uncurse.allocate(result, start=result.reported_dates[0], effectiveness="then", **options)
 
 
 def expected_outcome(result, multiples):
@@ -18,7 +34,7 @@ def expected_outcome(result, multiples):
 
 @pytest.mark.parametrize("fitted", [plain_fit, regional_fit])
 def test_it_agrees_with_the_roi_table(fitted):
-    table, plan = fitted().table, uncurse.allocate(fitted()).table
+    table, plan = fitted().table, hindsight(fitted()).table
     np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
     np.testing.assert_allclose(plan["estimate"], table["marginal"], rtol=1e-6)
     assert plan["plan"].sum() == pytest.approx(table["spend"].sum())
@@ -28,7 +44,7 @@ def test_it_agrees_with_the_roi_table(fitted):
 @pytest.mark.parametrize("times", [0.01, 1, 1.5, 100])
 def test_the_gain_is_the_posteriors_at_any_budget(times):
     spend = plain_fit().table["spend"]
-    result = uncurse.allocate(plain_fit(), budget=times * spend.sum(), max_change=0.8)
+    result = hindsight(plain_fit(), budget=times * spend.sum(), max_change=0.8)
     plan = result.table["plan"]
     caused = expected_outcome(plain_fit(), [*plan / spend, times, 1])
     assert plan.sum() == pytest.approx(times * spend.sum())
@@ -44,7 +60,7 @@ def test_no_split_on_a_lattice_is_better():
     i, j, k = np.indices((41, 41, 41))
     cost = spend[0] * multiples[i] + spend[1] * multiples[j] + spend[2] * multiples[k]
     best = (caused[0, i] + caused[1, j] + caused[2, k])[cost <= spend.sum()].max()
-    result = uncurse.allocate(plain_fit(), max_change=0.8)
+    result = hindsight(plain_fit(), max_change=0.8)
     assert result.media_outcome + result.gain["estimate"] >= best * (1 - 1e-5)
     assert 0 < result.p_loss < 1
 
@@ -76,13 +92,13 @@ def test_no_freedom_no_move():
 
 def test_bounds_in_the_shell_and_in_python(tmp_path, capsys):
     folder = str(plain_fit().save(tmp_path))
-    assert main(["allocate", folder, "--bounds", "TV=:0,search=400000:", "--json"]) == 0
+    assert main(["allocate", folder, "--bounds", "TV=:0,search=200000:", "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     plan = [row["plan"] for row in printed["table"]]
     assert plan[0] == 0
-    assert plan[1] >= 400_000
+    assert plan[1] >= 200_000
     assert printed["caveats"][0]["code"] == "extrapolated"
-    same = uncurse.allocate(folder, bounds={"tv": [0, 0], "search": [4e5, np.inf]})
+    same = uncurse.allocate(folder, bounds={"tv": [0, 0], "search": [2e5, np.inf]})
     assert same.table["plan"].tolist() == plan
 
 
@@ -94,6 +110,8 @@ def test_bounds_in_the_shell_and_in_python(tmp_path, capsys):
         ({"bounds": ["serch=0:1"]}, "Did you mean 'search'"),
         ({"bounds": ["tv=5"]}, "NAME=LOW:HIGH"),
         ({"bounds": {"tv": [5, 1]}}, "low and then a high"),
+        ({"timing": True, "start": "2023-01-02"}, "about past periods"),
+        ({"horizon": 500}, "limit of 3 years"),
         ({"by": "region"}, "no regions"),
         ({"start": "2040-01-01"}, "No period"),
         ({"budget": 5, "target_marginal": 1}, "not both"),
@@ -119,15 +137,71 @@ def test_dates_give_what_a_fit_that_reports_them_gives():
     np.testing.assert_allclose(result.table["roi"], refitted.table["estimate"], rtol=0.1)
 
 
-def test_one_years_budget_over_two_years_is_pointed_out():
-    result = uncurse.allocate(plain_fit(), budget=plain_fit().table["spend"].sum() / 2)
-    assert "set `start`" in caveats(result, "extrapolated")[0].message
+def test_todays_mix_is_the_latest_years():
+    result = uncurse.allocate(plain_fit())
+    np.testing.assert_allclose(result.table["spend"], national()[CHANNELS][-52:].sum())
+    assert result.reported_dates == ["2023-01-02", "2023-12-25"]
+    assert uncurse.allocate(plain_fit(), end="2023-06-30").reported_dates[0] == "2022-07-04"
+
+
+def test_a_channel_that_has_faded_is_valued_as_it_is_now():
+    found = with_drift(plain_fit(), [0.0, 0.0, 1.5])
+    now, then = (uncurse.allocate(found, effectiveness=when) for when in ("now", "then"))
+    assert now.table["estimate"]["social"] < 0.8 * then.table["estimate"]["social"]
+    assert now.table["change"]["social"] < 0
+    np.testing.assert_allclose(now.table["roi"], then.table["roi"])
+
+
+def test_a_move_is_advised_only_within_the_risk():
+    bold = uncurse.allocate(plain_fit(), max_risk=1)
+    assert bold.verdict == "move"
+    np.testing.assert_allclose(bold.table["advised"], bold.table["plan"])
+    timid = uncurse.allocate(plain_fit(), max_risk=0)
+    assert timid.verdict == "hold"
+    np.testing.assert_allclose(timid.table["advised"], timid.table["spend"])
+    assert "Hold: the evidence supports no move" in repr(timid)
+    assert "Move" not in repr(timid)
+    forced = uncurse.allocate(plain_fit(), max_risk=0, bounds=["tv=:100000"])
+    assert forced.table["advised"]["tv"] <= 100_000.01
+
+
+def test_a_smaller_move_is_advised_where_only_that_is_safe():
+    bold = uncurse.allocate(regional_fit(), by="both", max_change=1, max_risk=1)
+    careful = uncurse.allocate(regional_fit(), by="both", max_change=1, max_risk=0.9 * bold.p_loss)
+    assert careful.verdict == "smaller move"
+    assert careful.advice["p_loss"] < bold.p_loss
+    assert 0 < careful.advice["gain"]["estimate"] < bold.gain["estimate"]
+    assert careful.table["advised"].sum() == pytest.approx(bold.budget)
+
+
+def test_a_fit_that_did_not_converge_gives_no_advice():
+    found = replace(grid_fit().findings, caveats=(Caveat("not_converged", "R-hat 1.4."),))
+    result = uncurse.allocate(uncurse.Result(found), max_risk=1)
+    assert result.verdict == "none"
+    np.testing.assert_allclose(result.table[["plan", "advised"]].T, [result.table["spend"]] * 2)
+    assert "No advice" in repr(result)
+    assert "winner_plan" not in result.table
+
+
+@pytest.mark.parametrize("margin", [0.1, 0.45, 1.0])
+@pytest.mark.parametrize("periods", [{}, {"horizon": 13}])
+def test_with_a_margin_no_line_gets_money_that_does_not_come_back(margin, periods):
+    result = uncurse.allocate(plain_fit(), margin=margin, **periods)
+    table, spent = result.table, result.table["spend"].sum()
+    above_its_floor = table["plan"] > 1.001 * table["minimum"]
+    assert (margin * table["marginal_at_plan"][above_its_floor] > 0.97).all()
+    assert result.budget <= spent * (1 + 1e-9)
+    assert result.profit["estimate"] >= 0
+    if margin == 0.1:
+        assert result.budget == pytest.approx(0.7 * spent)
+        whole = uncurse.allocate(plain_fit(), margin=margin, budget=spent, max_risk=1, **periods)
+        assert caveats(whole, "loses_money")
 
 
 @pytest.mark.parametrize("target", [0.5, 1.0, 1.5, 100])
 def test_a_target_return_finds_the_budget(target):
     spend, multiples = plain_fit().table["spend"].to_numpy(), np.linspace(0.1, 1.9, 91)
-    result = uncurse.allocate(plain_fit(), target_marginal=target, max_change=0.9)
+    result = hindsight(plain_fit(), target_marginal=target, max_change=0.9)
     plan = result.table["plan"].to_numpy()
     profits = expected_outcome(plain_fit(), multiples) - target * np.outer(spend, multiples)
     ours = expected_outcome(plain_fit(), plan / spend).diagonal() - target * plan

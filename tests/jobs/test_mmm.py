@@ -279,7 +279,7 @@ def test_a_closure_is_not_credited_to_the_budget_that_stopped_with_it():
     usual = plain_fit().table
     assert result.table["estimate"].between(usual["low"], usual["high"]).all()
     assert result.timeline[["outcome", "fitted"]][40:60].eq(0).all(axis=None)
-    assert uncurse.allocate(result).budget == pytest.approx(table[CHANNELS].sum(axis=None))
+    assert uncurse.allocate(result).budget == pytest.approx(table[CHANNELS][-52:].sum(axis=None))
     assert result.charts
 
 

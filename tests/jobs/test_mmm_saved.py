@@ -18,6 +18,10 @@ AS_RELEASED = json.loads(STORED.with_name("mmm_as_released.json").read_text())
 """Computed from the stored results by release 0.2.0."""
 
 
+def whole_window(saved):
+    return dict(zip(("start", "end"), saved.reported_dates, strict=True))
+
+
 def test_every_option_survives_a_new_process(tmp_path):
     table = regional(regions=2, periods=40)
     table = table.assign(clicks=table["search"] * 3, posts=table["tv"].to_numpy()[::-1])
@@ -34,6 +38,7 @@ def test_every_option_survives_a_new_process(tmp_path):
         "growth": False,
         **{"planned": "tv", "half_life": "tv=0.5:2", "signs": "price=-", "drift": False},
         **{"half_saturation": {"search": [1e3, 1e5]}, "changes": {"search": [weeks[20]]}},
+        "promotions": {"price": 1e4},
         "lift_tests": pd.DataFrame([test | {"lift": 150, "se": 100}]),
         "grid": EIGHT | {"max_specs": 2},
     }
@@ -58,7 +63,7 @@ def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_pa
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")
     assert saved.model["format"] == version
     table = saved.table
-    plan = uncurse.allocate(saved).table
+    plan = uncurse.allocate(saved, **whole_window(saved)).table
     np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
     np.testing.assert_allclose(plan["estimate"], table["marginal"], rtol=1e-5)
     posterior = uncurse.to_datatree(saved).posterior
@@ -74,7 +79,7 @@ def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_pa
 def test_earlier_formats_give_the_numbers_that_their_release_gave(name):
     saved, released = uncurse.load(STORED.parent / f"{name}.uncurse"), AS_RELEASED[name]
     market, fitted = saved_study(saved.findings).market, saved_model(saved.findings)
-    advice = uncurse.allocate(saved, max_change=0.8)
+    advice = uncurse.allocate(saved, max_change=0.8, **whole_window(saved))
     found = {
         "columns": np.cos(np.arange(len(market.years)) ** 2) @ fitted.design.columns(market)[-1],
         "media": fitted.media.paths(market).mean(axis=0)[:, 0, ::9],

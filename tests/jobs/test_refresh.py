@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from businesses import caveats, fit, national, plain_fit
+from businesses import CHANNELS, caveats, fit, national, plain_fit, regional
 
 import uncurse
+from uncurse.cli import main
 
 
 def test_two_more_weeks_move_little(tmp_path):
@@ -37,6 +39,61 @@ def test_a_dead_channel_does_not_move():
     table = national()
     result = fit(table.assign(sales=30 * table["search"] + 20 * table["tv"] + 1))
     assert not uncurse.refresh(result, result).table["moved"].any()
+
+
+def with_a_change(kind):
+    """Three always-on channels. In the last 13 weeks something takes 12% of sales."""
+    rng, table = np.random.default_rng(4), national(156)[["week"]]
+    table[CHANNELS] = rng.lognormal(np.log(3e4), 0.45, (156, 3))
+    caused = 2.4e5 * table[CHANNELS] / (table[CHANNELS] + 3e4)
+    table["sales"] = 6.4e5 + caused.sum(axis=1) + rng.normal(0, 1.5e4, 156)
+    lost = {"none": 0.0, "baseline": 1.2e5, "freak": 1.2e5 * (table.index == 150), **caused}[kind]
+    table["sales"] -= lost * (table.index >= 143)
+    return table
+
+
+@pytest.fixture(scope="module")
+def earlier():
+    return fit(with_a_change("none")[:143])
+
+
+@pytest.mark.parametrize("kind", ["social", "tv", "baseline"])
+def test_a_lasting_change_raises_the_alarm_and_is_traced(earlier, kind):
+    result = uncurse.refresh(earlier, fit(with_a_change(kind), ess=50))
+    new, text = result.new_periods, " ".join(repr(result).split())
+    assert result.alarm
+    assert new["cause"] == (None if kind == "baseline" else kind)
+    assert new["since"] == new["dates"][0] == "2024-09-30"
+    assert new["miss"] == pytest.approx(-13 * 1.2e5, rel=0.2)
+    assert "fell short" in text
+    assert "no reason to change course" not in text
+    assert ("shift in the baseline" if kind == "baseline" else "stopped working") in text
+    assert "forecast" in result.charts
+
+
+@pytest.mark.parametrize("kind", ["none", "freak"])
+def test_noise_and_a_freak_week_raise_none(earlier, kind):
+    result = uncurse.refresh(earlier, fit(with_a_change(kind), ess=50))
+    assert not result.alarm
+    assert result.gate["outcome"] == "pass"
+
+
+def test_the_alarm_blocks_a_gate(earlier, tmp_path):
+    later = fit(with_a_change("social"), ess=50, out=tmp_path / "new")
+    assert (
+        main(["refresh", str(earlier.save(tmp_path / "old")), str(tmp_path / "new"), "--gate"]) == 3
+    )
+    assert uncurse.refresh(later, later).gate["outcome"] == "unsettled"
+
+
+def test_regions_are_matched_by_name():
+    table = regional(periods=66)
+    options = {"geo": "region", "population": "people", "ess": 50}
+    before = fit(table[table["week"] < table["week"][60]], **options)
+    after = table[table["region"] != "R0"]
+    new = uncurse.refresh(before, fit(after, **options)).new_periods
+    assert new["outcome"] == pytest.approx(after["sales"][after["week"] >= table["week"][60]].sum())
+    assert new["estimate"] == pytest.approx(new["outcome"], rel=0.15)
 
 
 def test_bad_input():

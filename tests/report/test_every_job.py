@@ -65,7 +65,10 @@ def media():
     grid = businesses.EIGHT | {"max_specs": 3}
     extras = {"check": True, "refits": 10, "validate": True, "origins": 1, "horizon": 4}
     later = businesses.fit(table, grid=grid, **options, **extras)
-    return [later, uncurse.allocate(later), uncurse.refresh(earlier, later)]
+    timed = uncurse.allocate(later, timing=True, max_risk=1)
+    plans = dict(zip(NAMES, (timed.schedule, timed.schedule.iloc[:, :3]), strict=False))
+    planning = [timed, uncurse.forecast(later, scenarios=plans), uncurse.why(later)]
+    return [later, uncurse.allocate(later), uncurse.refresh(earlier, later), *planning]
 
 
 def analyses():

@@ -18,15 +18,15 @@ def test_the_money_caused_is_the_sum_of_the_channels():
 def test_a_larger_budget_is_stated_as_profit():
     fit = businesses.plain_fit().findings
     fit = replace(fit, options=fit.options | {"margin": 0.25})
-    spent = fit.frames["table"]["spend"].sum()
-    advice = uncurse.allocate(uncurse.Result(fit), budget=1.2 * spent)
+    spent = uncurse.allocate(uncurse.Result(fit)).table["spend"].sum()
+    advice = uncurse.allocate(uncurse.Result(fit), budget=1.2 * spent, max_risk=1)
     profit = 0.25 * advice.gain_over_spent["estimate"] - 0.2 * spent
     stated = repr(advice).partition("profit after media changes by ")[2].split()[0]
     assert stated.removeprefix("+") == formats.compact(profit)
 
 
 def test_a_plan_that_rests_on_the_prior_says_so_first():
-    advice = uncurse.allocate(businesses.plain_fit()).findings
+    advice = uncurse.allocate(businesses.plain_fit(), max_risk=1).findings
     doubt = Caveat("mostly_prior", "The data says little.", tuple(businesses.CHANNELS))
     for caveats in (), (doubt,):
         text = repr(uncurse.Result(replace(advice, caveats=caveats)))

@@ -13,6 +13,7 @@ from uncurse.jobs.demo.options import Options as Demo
 from uncurse.jobs.design.options import Options as Design
 from uncurse.jobs.experiment import options as experiments
 from uncurse.jobs.explain.options import Options as Explain
+from uncurse.jobs.forecast.options import Options as Forecast
 from uncurse.jobs.holdout import options as holdouts
 from uncurse.jobs.ledger import options as ledgers
 from uncurse.jobs.mmm.options import Options as Mmm
@@ -24,13 +25,16 @@ from uncurse.jobs.rank.options import Options as Rank
 from uncurse.jobs.refresh.options import Options as Refresh
 from uncurse.jobs.simulate.options import Hacking, Schools, Winner
 from uncurse.jobs.sweep.options import Options as Sweep
+from uncurse.jobs.why.options import Options as Why
 
 mmm = declare.job("mmm", Mmm, "What does each media channel really return?")
+forecast = declare.job("forecast", Forecast, "What will next quarter bring?", declare.RESULT)
 allocate = declare.job("allocate", Allocate, "Where should the budget go?", declare.RESULT)
+why = declare.job("why", Why, "Why did sales change?", declare.RESULT)
 refresh = declare.job(
     "refresh",
     Refresh,
-    "Did new data really change my ROIs?",
+    "Has a channel stopped working, or an ROI moved?",
     declare.Input("results", "Two saved mmm results, the earlier first.", "several"),
 )
 demo = declare.job_without_input("demo", Demo, "Show me, on a business whose true ROIs are known.")

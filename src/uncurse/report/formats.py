@@ -1,7 +1,7 @@
 """Numbers as people read them. Every format takes missing and infinite values."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from itertools import accumulate
 from typing import Any, TypeAlias
@@ -51,6 +51,17 @@ def compact(value: float) -> str:
         if size * 0.9995 <= abs(value) < 1e15:
             return number(float(f"{value / size:.3g}")) + suffix
     return number(value)
+
+
+@_total
+def signed(value: float) -> str:
+    """A change in few characters: +12.3k, -4.50M."""
+    return "+" * bool(value > 0) + compact(value)
+
+
+def signed_interval(change: Mapping[str, float]) -> str:
+    """Such as "+1.20M (-300k to +2.50M)", from `estimate`, `low` and `high`."""
+    return f"{signed(change['estimate'])} ({interval(change['low'], change['high'], signed)})"
 
 
 @_total

@@ -75,6 +75,9 @@ class Options(DataOptions, DisplayOptions, Intervals, Seeded, Distributed):
     media_share: Probability | None = None
     """The share of the outcome that you would expect paid media to cause, before seeing data. By
     default that follows from usual ROIs if the outcome is money, and is otherwise 15%."""
+    promotions: Sequence[str] | Mapping[str, float | str] = ()
+    """Give these controls an ROI: CONTROL=COST, with the column that holds its cost, or the total
+    over the reported periods."""
     shrinkage: Literal["horseshoe", "ridge"] = "horseshoe"
     """The candidates' prior in the headline: a few matter much, or many matter a little."""
     carryover: Carryover | None = None

@@ -19,12 +19,14 @@ from uncurse.jobs.mmm.checks import self_check
 from uncurse.jobs.mmm.common_practice import common_practice
 from uncurse.jobs.mmm.display import display
 from uncurse.jobs.mmm.doubts import doubts
+from uncurse.jobs.mmm.due_to import due_to, latest_periods
 from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
 from uncurse.jobs.mmm.headline import headline
 from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
 from uncurse.jobs.mmm.next_test import next_test
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.over_time import over_time
+from uncurse.jobs.mmm.own_units import own_units, promotion_costs
 from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study
@@ -44,6 +46,7 @@ def run(source: Any, options: Options) -> Findings:
     if options.lift_tests is not None:
         study, notes = with_lift_tests(study, options)
         left_out += notes
+    costs = promotion_costs(study, options.promotions, table, read.frames["data"].columns[0])
     plan = plan_multiverse(table, study, options)
     origins = forecast_origins(study, options) if options.validate else None
     effort = headline_effort(study.market, options.ess)
@@ -86,6 +89,8 @@ def run(source: Any, options: Options) -> Findings:
         parts = [head, keep(study, fitted), replace(read, caveats=())]
         parts.append(campaign_rois(study, fitted, options))
         parts.append(next_test(study, fitted.media, options.margin))
+        parts.append(due_to(study, fitted, options.level, *latest_periods(study)))
+        parts.append(Findings("mmm", {"controls": own_units(study, fitted, costs, options.level)}))
         if study.market.tests:
             parts.append(judge_lift_tests(study, fit, options, chains.map))
         if origins:

@@ -1,4 +1,4 @@
-"""Compare two saved media mix models."""
+"""Check a saved media mix model against a later one and its new data."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +13,7 @@ from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.refresh.options import Options
+from uncurse.jobs.refresh.score import scored
 from uncurse.stats.intervals import interval
 from uncurse.tables.text import folded
 
@@ -28,9 +29,10 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
     old = replace(old, channels=[spelling.get(folded(name), name) for name in old.channels])
     if folded(old.outcome) != folded(new.outcome):
         raise InputError(f"One result models '{old.outcome}' and the other '{new.outcome}'.")
+    models = [saved_model(found) for found in results]
     before, after = (
-        pd.DataFrame(study.roi(saved_model(found).reported), columns=study.channels).dropna(axis=1)
-        for study, found in zip((old, new), results, strict=True)
+        pd.DataFrame(study.roi(fitted.reported), columns=study.channels).dropna(axis=1)
+        for study, fitted in zip((old, new), models, strict=True)
     )
     shared = [name for name in after.columns if name in before.columns]
     if not shared:
@@ -45,7 +47,9 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
     table["change_in_widths"] = table["change"] / (ends[1] - ends[0]).where(ends[1] > ends[0])
     # The mean of a channel that is almost surely dead lies outside even its own interval.
     table["moved"] = ~(table["estimate"].between(*ends) | after[shared].median().between(*ends))
-    caveats = list(_differences(old, new, *results))
+    score = scored(old, models[0], new, options)
+    marked = (replace(c, rows=tuple(n for n in c.rows if n in shared)) for c in score.caveats)
+    caveats = [*marked, *_differences(old, new, *results)]
     if alone := sorted(set(before.columns) ^ set(after.columns)):
         caveats.append(Caveat("other_channels", f"In only one of the results: {listing(alone)}."))
     if unpaid := sorted({*old.channels, *new.channels} - {*before.columns, *after.columns}):
@@ -58,7 +62,9 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
         "dates_before": results[0].facts["reported_dates"],
         "dates_after": results[1].facts["reported_dates"],
     }
-    return Findings("refresh", {"table": table}, facts, tuple(caveats))
+    return Findings(
+        "refresh", {"table": table, **score.frames}, {**facts, **score.facts}, tuple(caveats)
+    )
 
 
 def _differences(old: Study, new: Study, earlier: Findings, later: Findings) -> Iterator[Caveat]:

@@ -8,6 +8,7 @@ from uncurse.report.charts.distributions import heat_map, histogram, scatter
 from uncurse.report.charts.parts import Mark
 from uncurse.report.charts.rows import bars, forest, slopes
 from uncurse.report.charts.series import Line, areas, lines
+from uncurse.report.charts.waterfall import waterfall
 
 __all__ = [
     "Line",
@@ -21,4 +22,5 @@ __all__ = [
     "scatter",
     "slopes",
     "specification_curve",
+    "waterfall",
 ]

@@ -1,12 +1,15 @@
 """The page of budget advice."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
+from uncurse.report.formats import compact, signed_interval
 from uncurse.report.page import Chart, Column, KeyFigure, Page, Section, Table
 from uncurse.report.pages.mmm.verdicts import assumed
 
@@ -14,54 +17,81 @@ _TOSS_UP = 0.35
 _MOST_BARS, _MOST_INTERVALS = 12, 30
 
 
+@dataclass(frozen=True)
+class _Advice:
+    """What is advised. Results of early releases advise their plan, whatever its risk."""
+
+    findings: Findings
+
+    @property
+    def verdict(self) -> str:
+        return str(self.findings.facts.get("verdict", "move"))
+
+    @property
+    def numbers(self) -> Mapping[str, Any]:
+        return {**self.findings.facts, **self.findings.facts.get("advice", {})}
+
+    @property
+    def sets_budget(self) -> bool:
+        goal = self.findings.facts.get("goal")
+        return goal == "profit" or bool(self.findings.options.get("target_marginal"))
+
+    @property
+    def more(self) -> float:
+        """How much more it spends than today, if that is worth a mention."""
+        spent = self.findings.frames["table"]["spend"].sum()
+        change = float(self.numbers["budget"] - spent)
+        return change if abs(change) > 1e-3 * spent else 0.0
+
+    @property
+    def resized(self) -> bool:
+        """Whether the user gave another budget than today's."""
+        return bool(self.more) and not self.sets_budget
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """By the size of their `shift` from `mix`: today's, at the user's budget."""
+        table = self.findings.frames["table"]
+        advised = table.get("advised", table["plan"])
+        mix = table["spend"] * (1 + self.resized * self.more / table["spend"].sum())
+        step = advised / table["spend"] - 1
+        table = table.assign(mix=mix, advised=advised, shift=advised - mix, step=step)
+        return table.sort_values("shift", key=abs, ascending=False, kind="stable")
+
+
 def page(findings: Findings) -> Page:
-    facts, table = findings.facts, _lines(findings)
-    resized, marginal = _is_resized(findings), formats.fitted(table["estimate"])
+    advice, facts = _Advice(findings), findings.facts
+    table, resized = advice.lines, advice.resized
+    marginal, moves = formats.fitted(table["estimate"]), advice.verdict not in ("hold", "none")
+    spent = "Scenario" if facts.get("looks_ahead") else "Spent"
     columns = [
-        Column("spend", "Spent", formats.compact),
-        *[Column("mix", "Today's mix", formats.compact)] * resized,
-        Column("plan", "Plan", formats.compact, "honest"),
-        Column("change", "Against spent" if resized else "Change", "+z.0%"),
+        Column("spend", spent, compact),
+        *[Column("mix", "Today's mix", compact)] * resized,
+        *[Column("advised", "Advised", compact, "honest"), Column("step", "Change", "+z.0%")]
+        * moves,
+        Column("estimate", "Marginal ROI", marginal),
+        Column(("low", "high"), f"{formats.level(findings.options['level'])} interval", marginal),
     ]
-    note = f"Marginal ROI: {facts['outcome']} from one more unit"
-    if resized:
-        columns.append(Column("marginal_at_plan", "Marginal ROI", marginal))
-        note = f"Today's mix: this budget, split as the past spend was. {note}, under the plan."
-    else:
-        level = f"{formats.level(findings.options['level'])} interval"
-        columns += [
-            Column("estimate", "Marginal ROI", marginal),
-            Column(("low", "high"), level, marginal),
-        ]
-        note += ", at today's spend."
-    before = {"Today's mix": "mix"} if resized else {"Spent": "spend"}
+    note = "Today's mix: this budget, split as today's is. " * resized
+    note += f"Marginal ROI: {facts['outcome']} from one more unit, at today's spend."
+    if facts["money"] and (margin := facts.get("margin", 1)) < 1:
+        note += f" At a margin of {margin:.0%}, it pays for itself above {1 / margin:.2f}."
+    before = {"Today's mix": "mix"} if resized else {spent: "spend"}
     drawing = charts.bars(
-        table, before | {"Plan": "plan"}, axis="Spend", rows=_MOST_BARS,
-        tones={**dict.fromkeys(before, "muted"), "Plan": "honest"},
+        table, before | ({"Advised": "advised"} if moves else {}), axis="Spend", rows=_MOST_BARS,
+        tones={**dict.fromkeys(before, "muted"), "Advised": "honest"},
     )  # fmt: skip
     return Page(
         "Where the budget should go",
-        subtitle=_subtitle(findings),
-        opening=list(_opening(findings, table)),
-        figures=list(_figures(findings)),
+        subtitle=_subtitle(advice),
+        opening=list(_opening(advice)),
+        figures=list(_figures(advice)),
         summary=[
-            Chart("plan", "The plan, largest moves first", drawing),
+            Chart("plan", "The advice, largest moves first" if moves else "Today's mix", drawing),
             Table(table, columns, index=_heading(findings), caveats=True, rows=200, note=note),
         ],
-        sections=_sections(findings, table),
+        sections=_sections(advice) if advice.verdict != "none" else (),
     )
-
-
-def _lines(findings: Findings) -> pd.DataFrame:
-    """The lines by the size of their `shift` from today's `mix` at the new budget."""
-    table = findings.frames["table"]
-    mix = table["spend"] * findings.facts["budget"] / table["spend"].sum()
-    table = table.assign(mix=mix, shift=table["plan"] - mix)
-    return table.sort_values("shift", key=abs, ascending=False, kind="stable")
-
-
-def _is_resized(findings: Findings) -> bool:
-    return bool(abs(findings.facts["budget"] / findings.frames["table"]["spend"].sum() - 1) > 1e-3)
 
 
 def _heading(findings: Findings) -> str:
@@ -70,37 +100,53 @@ def _heading(findings: Findings) -> str:
     )
 
 
-def _subtitle(findings: Findings) -> str:
-    budget, (first, last) = findings.facts["budget"], findings.facts["reported_dates"]
+def _subtitle(advice: _Advice) -> str:
+    budget, (first, last) = advice.numbers["budget"], advice.numbers["reported_dates"]
     years = (pd.Timestamp(last) - pd.Timestamp(first)).days / 365.25
-    yearly = (
-        f", or about {formats.compact(float(f'{budget / years:.2g}'))} a year"
-        if years > 1.2
-        else ""
+    yearly = f", or about {compact(float(f'{budget / years:.2g}'))} a year" if years > 1.2 else ""
+    like = "" if advice.numbers.get("looks_ahead") else "periods like "
+    return f"A budget of {compact(budget)} for {like}{first} to {last}{yearly}"
+
+
+def _figures(advice: _Advice) -> Iterator[KeyFigure]:
+    facts = advice.findings.facts
+    if advice.verdict == "none":
+        return
+    held = advice.verdict == "hold"
+    numbers = facts if held else advice.numbers
+    gain, label = numbers["gain"], "Gain over today's mix" if advice.resized else "Expected gain"
+    if facts.get("goal") == "profit":
+        gain, label = numbers["profit"], "Expected gain in profit"
+    elif advice.sets_budget:
+        gain, label = numbers["gain_over_spent"], f"Change in {facts['outcome']}"
+    ends = formats.interval(gain["low"], gain["high"], compact)
+    if held:
+        yield KeyFigure("Advice", "Hold", "keep today's mix", "honest")
+        yield KeyFigure("The best guess would gain", compact(gain["estimate"]), ends)
+    else:
+        yield KeyFigure(label, compact(gain["estimate"]), ends, "honest")
+    risk = formats.chance(numbers["p_loss"])
+    yield KeyFigure(
+        "Its chance of a loss" if held else "Chance of a loss", risk, "against today's mix"
     )
-    return f"A budget of {formats.compact(budget)} for {first} to {last}{yearly}"
-
-
-def _figures(findings: Findings) -> Iterator[KeyFigure]:
-    facts, gain = findings.facts, findings.facts["gain"]
-    ends = formats.interval(gain["low"], gain["high"], formats.compact)
-    label = "Gain over today's mix" if _is_resized(findings) else "Expected gain"
-    yield KeyFigure(label, formats.compact(gain["estimate"]), ends, "honest")
-    yield KeyFigure("Chance of a loss", formats.chance(facts["p_loss"]), "against today's mix")
     if winner := facts.get("winner"):
-        promised, worth = (formats.compact(winner[name]) for name in ("promised", "estimate"))
+        promised, worth = (compact(winner[name]) for name in ("promised", "estimate"))
         yield KeyFigure(
             "Best-scoring model's promise", promised, f"its plan is worth {worth}", "raw"
         )
 
 
-def _opening(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
-    facts, shift = findings.facts, table["shift"]
-    moved = shift[shift.abs() > 1e-3 * facts["budget"] / len(shift)]
-    moves = (moved > 0).any() and (moved < 0).any()
-    target = findings.options.get("target_marginal")
-    # Where the plan sets the budget too, what is at stake is its whole change from today.
-    staked = (table["plan"] - table["spend"] if target else moved * moves).abs()
+def _opening(advice: _Advice) -> Iterator[str]:
+    findings, shift = advice.findings, advice.lines["shift"]
+    if advice.verdict == "none":
+        yield (
+            "No advice: the model did not converge, so another seed could reverse any move. Fit it "
+            "again with a higher `ess`, with fewer channels, or with `priors` or `lift_tests`."
+        )
+        return
+    moved = shift[shift.abs() > 1e-3 * advice.numbers["budget"] / len(shift)]
+    retimed = "gain_from_timing" in findings.facts and _retimed(findings) > 0
+    staked = moved.abs()
     if any(caveat.code == "implausible" for caveat in findings.caveats):
         yield "Do not act on this plan yet: its model credits media with more than is plausible."
     elif staked[staked.index.isin(assumed(findings))].sum() > staked.sum() / 2:
@@ -108,54 +154,95 @@ def _opening(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
             "Test before you act: most of the money that moves is on channels whose return is more "
             "assumed than measured."
         )
-    if target:
+    if advice.verdict == "hold" or not (len(moved) or retimed):
+        yield _holding(findings.facts)
+    else:
+        yield from _moving(advice, moved, retimed)
+    if advice.more:
+        yield " ".join(_resizing(advice))
+
+
+def _holding(facts: Mapping[str, Any]) -> str:
+    if not facts["p_loss"] or abs(facts["gain"]["high"]) <= 1e-6 * abs(facts["media_outcome"]):
+        return "Hold. Keep today's mix: no other split within the bounds is expected to do better."
+    return (
+        "Hold: the evidence supports no move. Even the best guess has a "
+        f"{formats.chance(facts['p_loss'])} chance of doing worse than today's mix. A lift test on "
+        "a large channel would tell more than a change of plan."
+    )
+
+
+def _moving(advice: _Advice, moved: "pd.Series[float]", retimed: bool) -> Iterator[str]:
+    facts, numbers = advice.findings.facts, advice.numbers
+    cut, raised = moved[moved < 0], moved[moved > 0]
+    if target := advice.findings.options.get("target_marginal"):
         yield (
-            f"Spend {formats.compact(facts['budget'])} in all. Each line stops where its next unit "
-            f"would return less than {target:g}, or at its bound."
+            f"Spend {compact(numbers['budget'])} in all. Each line stops where its next unit would "
+            f"return less than {target:g}, or at its bound."
         )
-    if _is_resized(findings):
-        yield " ".join(_resizing(findings))
-    if not moves:
-        yield "Keep today's mix: no other split within the bounds is expected to do better."
-        return
-    move = "From today's mix at this budget, move" if _is_resized(findings) else "Move"
-    yield (
-        f"{move} {formats.compact(shift[shift > 0].sum())} out of "
-        f"{formats.names(moved.index[moved < 0])} and into {formats.names(moved.index[moved > 0])}."
-    )
-    gain, loss = formats.compact(facts["gain"]["estimate"]), formats.chance(facts["p_loss"])
+    if advice.sets_budget and advice.more:
+        steps = [f"take {compact(-cut.sum())} out of {formats.names(cut.index)}"] * bool(len(cut))
+        steps += [f"add {compact(raised.sum())} to {formats.names(raised.index)}"] * bool(
+            len(raised)
+        )
+        why = ", and keep the rest: it would not pay for itself" * (not target)
+        text = ", ".join(steps) + why
+        yield f"{text[:1].upper()}{text[1:]}."
+    elif len(moved):
+        move = "From today's mix at this budget, move" if advice.resized else "Move"
+        yield (
+            f"{move} {compact(raised.sum())} out of {formats.names(cut.index)} and into "
+            f"{formats.names(raised.index)}."
+        )
+    if retimed:
+        yield f"Shift {compact(_retimed(advice.findings))} between periods, as `schedule` sets out."
+    loss = formats.chance(numbers["p_loss"])
     toss_up = ", close to a coin toss: try the move on a small scale first"
+    text = f"That should add {compact(numbers['gain']['estimate'])} to {facts['outcome']}. "
+    text *= not (advice.sets_budget and advice.more)
+    text += (
+        f"The chance of ending up worse off is {loss}{toss_up * (numbers['p_loss'] > _TOSS_UP)}."
+    )
+    if advice.verdict == "smaller move":
+        text += (
+            f" A bolder move is expected to gain more, but has a {formats.chance(facts['p_loss'])} "
+            "chance of a loss."
+        )
+    yield text
+
+
+def _retimed(findings: Findings) -> float:
+    """The money that moves between the periods of a line."""
+    flights = findings.frames["flights"]
+    totals = flights.groupby("line")[["spend", "advised"]].transform("sum")
+    scaled = flights["spend"] * totals["advised"] / totals["spend"]
+    moved = float((flights["advised"] - scaled).abs().sum() / 2)
+    return moved if moved > 1e-3 * flights["spend"].sum() else 0.0
+
+
+def _resizing(advice: _Advice) -> Iterator[str]:
+    facts, step, change = advice.findings.facts, advice.numbers["gain_over_spent"], advice.more
+    than = "the scenario spends" if facts.get("looks_ahead") else "was spent"
     yield (
-        f"That move should add {gain} to {facts['outcome']}. The chance of ending up with "
-        f"less is {loss}{toss_up * (facts['p_loss'] > _TOSS_UP)}."
+        f"With {compact(abs(change))} {'more' if change > 0 else 'less'} than {than}, expect "
+        f"{facts['outcome']} to change by {signed_interval(step)}."
     )
+    if facts["money"] and (facts.get("profit") or facts.get("margin", 1) < 1):
+        profit = {end: facts["margin"] * gain - change for end, gain in step.items()}
+        yield (
+            f"At a margin of {facts['margin']:.0%}, profit after media changes by "
+            f"{signed_interval(profit)}."
+        )
 
 
-def _resizing(findings: Findings) -> Iterator[str]:
-    facts = findings.facts
-    step, change = (
-        facts["gain_over_spent"],
-        facts["budget"] - findings.frames["table"]["spend"].sum(),
-    )
-    yield (
-        f"With {formats.compact(abs(change))} {'more' if change > 0 else 'less'} than was spent, "
-        f"expect {facts['outcome']} to change by {_signed(step)}."
-    )
-    if facts["money"] and (margin := facts.get("margin", 1)) < 1:
-        profit = {end: margin * gain - change for end, gain in step.items()}
-        yield f"At a margin of {margin:.0%}, profit after media changes by {_signed(profit)}."
-
-
-def _signed(change: Mapping[str, float]) -> str:
-    shown = {end: ("+" if size > 0 else "") + formats.compact(size) for end, size in change.items()}
-    return f"{shown['estimate']} ({shown['low']} to {shown['high']})"
-
-
-def _sections(findings: Findings, table: pd.DataFrame) -> Iterator[Section]:
+def _sections(advice: _Advice) -> Iterator[Section]:
+    findings, table = advice.findings, advice.lines
+    if "flights" in findings.frames:
+        yield _schedule(findings, table)
     drawing = charts.forest(
         table.head(_MOST_INTERVALS).sort_values("estimate", ascending=False), label="Today",
         axis=f"{findings.facts['outcome']} from one more unit of spend",
-        other="marginal_at_plan", other_label="Under the plan",
+        other="marginal_at_plan", other_label="Under the best guess",
     )  # fmt: skip
     text = (
         "Money moves from where its last unit returns least to where it returns most, until the "
@@ -168,15 +255,14 @@ def _sections(findings: Findings, table: pd.DataFrame) -> Iterator[Section]:
             "`max_change` and `bounds` set them."
         )
     bounds = [
-        Column(("minimum", "maximum"), "Allowed", formats.compact),
-        Column("plan", "Plan", formats.compact, "honest"),
-        *[Column("winner_plan", "Top model's plan", formats.compact, "raw")]
-        * ("winner_plan" in table),
+        Column(("minimum", "maximum"), "Allowed", compact),
+        Column("plan", "Best guess", compact, "honest"),
+        *[Column("winner_plan", "Top model's plan", compact, "raw")] * ("winner_plan" in table),
         Column("roi", "ROI", formats.fitted(table["roi"])),
-        Column("gain", "Gain", formats.compact),
-        Column(("gain_low", "gain_high"), "Interval", formats.compact),
+        Column("gain", "Gain", compact),
+        Column(("gain_low", "gain_high"), "Interval", compact),
     ]
-    note = (
+    note = "Best guess: the plan that is expected to gain most, whatever its risk. " + (
         "Top model's plan: what the best-scoring model alone would advise. It moves money toward "
         "that model's errors, and counts them in its promise."
     ) * ("winner_plan" in table)
@@ -185,3 +271,19 @@ def _sections(findings: Findings, table: pd.DataFrame) -> Iterator[Section]:
         len(table) > _MOST_INTERVALS
     )
     yield Section("Why", [text, Chart("marginal", title, drawing), details])
+
+
+def _schedule(findings: Findings, table: pd.DataFrame) -> Section:
+    flights = findings.frames["flights"]
+    flights = flights.sort_values(
+        "line", key=lambda names: -names.map(table["advised"]), kind="stable"
+    )
+    series = [
+        charts.Line("spend", "Scenario", "muted"),
+        charts.Line("advised", "Advised", "honest"),
+    ]
+    drawing = charts.lines(flights, "date", series, axis="Spend", by="line", zero=True)
+    text = "The table `schedule` holds this spend as a scenario, which `forecast` takes as it is."
+    if timing := findings.facts.get("gain_from_timing"):
+        text += f" Of the best guess's gain, timing alone brings {signed_interval(timing)}."
+    return Section("When", [text, Chart("flights", "Spend by period", drawing)])

@@ -1,25 +1,133 @@
-"""The page that compares two media mix models."""
+"""The page that checks a media mix model against newer data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
 
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
-from uncurse.report.page import Chart, Column, Page, Table
+from uncurse.report.formats import compact
+from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Table
+
+_SUSPECT, _STOPPED = 0.15, 0.25
 
 
 def page(findings: Findings) -> Page:
     facts = findings.facts
     table = findings.frames["table"].sort_values("change_in_widths", key=abs, ascending=False)
+    new = facts.get("new_periods")
+    return Page(
+        "What the new data says",
+        subtitle="Before: {} to {}. After: {} to {}".format(
+            *facts["dates_before"], *facts["dates_after"]
+        ),
+        opening=[*(_verdict(findings, new) if new else ()), *_moves(findings, table)],
+        figures=list(_figures(findings, new)) if new else (),
+        summary=[*(_score(findings, new) if new else ()), *_rois(findings, table)],
+    )
+
+
+def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
+    periods = f"the {formats.plural(new['periods'], 'new ' + new['step'])}"
+    outcome, miss = findings.facts["outcome"], new["miss"]
+    size = compact(abs(miss))
+    size += f" ({formats.percent(abs(miss) / new['estimate'])})" if new["low"] > 0 else ""
+    within = new["low"] <= new["outcome"] <= new["high"]
+    if not findings.facts["alarm"]:
+        yield (
+            f"No alarm: in {periods}, {outcome} came in {size} {'below' if miss < 0 else 'above'} "
+            "the earlier model's forecast, "
+            + ("which is within its interval." if within else "but with no clear sign of a break.")
+        )
+        return
+    moved = "fell short of" if miss < 0 else "ran ahead of"
+    yield (
+        f"Alarm: in {periods}, {outcome} {moved} the earlier model's forecast by {size}"
+        f"{', and its course departs from the forecast by more than chance allows' * within}."
+    )
+    causes = findings.frames["causes"].sort_values("p_cause", ascending=False)
+    if (name := new["cause"]) is not None:
+        left, chance = causes["effect_left"][name], formats.chance(causes["p_cause"][name])
+        fate = (
+            "stopped working" if left < _STOPPED else "weakened" if left < 1 else "grown stronger"
+        )
+        yield (
+            f"The miss points at {name} ({chance} likely): it seems to have {fate} from about "
+            f"{new['since']}. Check its tracking, creative and targeting before you plan with it."
+        )
+    elif new["since"]:
+        yield (
+            f"No channel's pattern of spend explains it as well as a shift in the baseline from "
+            f"about {new['since']} ({formats.chance(new['p_baseline'])} likely). Look at prices, "
+            "stock, rivals and how the outcome is recorded."
+        )
+    else:
+        suspects = [*causes.index[causes["p_cause"] > _SUSPECT]]
+        suspects += ["the baseline"] * (new["p_baseline"] > _SUSPECT)
+        among = f" The likeliest causes: {formats.names(suspects)}." * bool(suspects)
+        yield f"The data cannot yet tell what changed.{among}"
+
+
+def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     moved, most = table.index[table["moved"]], table.iloc[0]
     roi = formats.fitted(table["estimate"])
-    verdict = (
-        f"The refresh moved {formats.names(moved)} beyond the earlier interval. Find out why."
-        if len(moved)
-        else "Every ROI stayed inside its earlier interval: no reason to change course."
-    )
-    largest = (
+    if len(moved):
+        yield f"The refresh moved {formats.names(moved)} beyond the earlier interval. Find out why."
+    elif findings.facts.get("alarm"):
+        yield "The ROIs below average over all reported periods, so they hardly show this yet."
+        return
+    else:
+        calm = ": no reason to change course" * bool(findings.facts.get("new_periods"))
+        yield f"Every ROI stayed inside its earlier interval{calm}."
+    yield (
         f"Against its interval, {most.name} moved most: from {roi(most['before'])} to "
         f"{roi(most['estimate'])}."
     )
-    note = "Move: the change in ROI, in widths of the earlier interval."
+
+
+def _figures(findings: Findings, new: Mapping[str, Any]) -> Iterator[KeyFigure]:
+    ends = formats.interval(new["low"], new["high"], compact)
+    yield KeyFigure("Forecast", compact(new["estimate"]), ends, "honest")
+    yield KeyFigure("Recorded", compact(new["outcome"]), "{} to {}".format(*new["dates"]))
+    note = "of so clear a break, had nothing changed"
+    yield KeyFigure("Chance", formats.chance(new["p"]), note)
+
+
+def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
+    series = [
+        charts.Line("outcome", "Recorded", "muted", dots=True),
+        charts.Line(
+            "estimate", "Forecast", "honest", band=("low", "high"), dots=new["periods"] == 1
+        ),
+    ]
+    drawing = charts.lines(
+        findings.frames["forecasts"], "date", series, axis=findings.facts["outcome"]
+    )
+    note = "The forecast knows the new spend and controls, and none of the new outcomes."
+    yield Chart("forecast", "The new periods against the earlier model", drawing, note)
+    if findings.facts["alarm"]:
+        columns = [
+            Column("expected", "Expected of it", compact),
+            Column("p_cause", "Is the cause", formats.chance, "honest"),
+            Column("effect_left", "Its effect then", ".0%"),
+        ]
+        note = (
+            "Its effect then: against the earlier model's, if it is the cause. The chance that the "
+            f"baseline shifted instead is {formats.chance(new['p_baseline'])}."
+        )
+        causes = findings.frames["causes"].sort_values("p_cause", ascending=False)
+        yield Table(causes, columns, title="What explains it", index="Channel", rows=100, note=note)
+
+
+def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
+    roi = formats.fitted(table["estimate"])
+    drawing = charts.forest(
+        table, axis=f"ROI: {findings.facts['outcome']} per unit of spend", estimate="before",
+        low="before_low", high="before_high", other="estimate", other_label="After", rows=100,
+        label=f"Before, with its {formats.level(findings.options['level'])} interval",
+    )  # fmt: skip
+    yield Chart("moves", "ROI before and after", drawing)
     columns = [
         Column("before", "Before", roi, "honest"),
         Column(("before_low", "before_high"), "Interval", roi),
@@ -27,19 +135,5 @@ def page(findings: Findings) -> Page:
         Column(("low", "high"), "Interval", roi),
         Column("change_in_widths", "Move", "+z.2f"),
     ]
-    drawing = charts.forest(
-        table, axis=f"ROI: {facts['outcome']} per unit of spend", estimate="before",
-        low="before_low", high="before_high", other="estimate", other_label="After", rows=100,
-        label=f"Before, with its {formats.level(findings.options['level'])} interval",
-    )  # fmt: skip
-    return Page(
-        "What the refresh moved",
-        subtitle="Before: {} to {}. After: {} to {}".format(
-            *facts["dates_before"], *facts["dates_after"]
-        ),
-        opening=[verdict, largest],
-        summary=[
-            Chart("moves", "ROI before and after", drawing),
-            Table(table, columns, index="Channel", caveats=True, rows=100, note=note),
-        ],
-    )
+    note = "Move: the change in ROI, in widths of the earlier interval."
+    yield Table(table, columns, index="Channel", caveats=True, rows=100, note=note)

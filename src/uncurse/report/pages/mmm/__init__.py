@@ -6,6 +6,7 @@ from dataclasses import replace
 from uncurse.findings import Findings
 from uncurse.report import formats
 from uncurse.report.page import Block, Page, Section
+from uncurse.report.pages import why
 from uncurse.report.pages.mmm import (
     assumptions,
     campaigns,
@@ -71,6 +72,7 @@ def _sections(findings: Findings) -> Iterator[Section]:
 
 def _for_a_budget_holder(findings: Findings) -> Iterator[Section]:
     yield from model.sections(findings)
+    yield from why.sections(findings)
     yield from timing.sections(findings)
     yield from campaigns.sections(findings)
     yield from regions.sections(findings)

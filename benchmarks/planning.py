@@ -1,0 +1,292 @@
+"""Forecasts, budget advice, the due-to and the alarm, against simulated truth and real data.
+
+Usage: python benchmarks/planning.py simulated [BUSINESSES]
+       python benchmarks/planning.py alarm [BUSINESSES]
+       python benchmarks/planning.py winner [BUSINESSES]
+       python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
+       python benchmarks/planning.py rolling DATA [PEER FOLDER]
+       python benchmarks/planning.py speed
+FOLDER keeps the peer's answers, which take about half a minute each.
+"""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from mmm_honesty import COLUMNS
+from planning_worlds import QUARTER, QUICK, REAL, World, peer_answers, real_table
+
+import uncurse
+from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.regimes import REGIMES
+from uncurse.stats.allocation import best_split
+
+MAX_CHANGES = (0.3, 1.0)
+DRIFTING = ("decay", "growth", "scales_with_demand", "scales_with_market")
+
+
+def show(title, frame):
+    print(f"\n{title}\n{frame.to_string(float_format='{:.3f}'.format)}", flush=True)
+
+
+def kind(regime):
+    return (
+        "confounded"
+        if REGIMES[regime].confounded
+        else "drifting"
+        if regime in DRIFTING
+        else "other"
+    )
+
+
+def holds(row, truth, name=""):
+    return row[f"{name}_low".lstrip("_")] <= truth <= row[f"{name}_high".lstrip("_")]
+
+
+def forecasts(world, result, rng):
+    """The other scenarios multiply each channel's spend by a random factor."""
+    spend, actual = world.business.spend[world.quarter], world.business.outcome[world.quarter]
+    others = [spend * rng.lognormal(0, 0.4, spend.shape[1]) for _ in range(2)]
+    found = uncurse.forecast(result, scenarios=[world.scenario(each) for each in (spend, *others)])
+    bare = uncurse.forecast(result, scenarios=[world.scenario()[["date", *world.channels]]])
+    first, weeks = found.table.iloc[0], found.timeline[:QUARTER]
+    differences = [(world.caused(each) - world.caused(spend))[:QUARTER].sum() for each in others]
+    scale = np.abs(actual).sum() if world.regime != "profit" else np.nan
+    return {
+        "total": holds(first, actual.sum()),
+        "total, controls guessed": holds(bare.table.iloc[0], actual.sum()),
+        "week": ((weeks["low"] <= actual) & (actual <= weeks["high"])).mean(),
+        "difference": np.mean(
+            [holds(found.table.iloc[n + 1], d, "difference") for n, d in enumerate(differences)]
+        ),
+        "error": abs(first["estimate"] - actual.sum()) / scale,
+        "half width": (first["high"] - first["low"]) / 2 / scale,
+    }
+
+
+def best_of_twenty(world, result, rng):
+    """Random mixes of one budget."""
+    spend = world.business.spend[world.quarter]
+    mixes = [spend * rng.uniform(0.5, 1.5, spend.shape[1]) for _ in range(19)]
+    mixes = [spend, *(mix * spend.sum() / mix.sum() for mix in mixes)]
+    found = uncurse.forecast(
+        result, scenarios={str(n): world.scenario(m) for n, m in enumerate(mixes)}
+    )
+    true = (world.caused(mixes[int(found.best["scenario"])]) - world.caused(spend)).sum()
+    return judged(found.best, found.best["p_loss"], true, spend.sum())
+
+
+def judged(gain, p_loss, true, budget):
+    return {
+        "promised": gain["estimate"] / budget,
+        "true": true / budget,
+        "covered": gain["low"] - 1e-9 * budget <= true <= gain["high"] + 1e-9 * budget,
+        "stated risk": p_loss,
+        "lost": true < -1e-9 * budget,
+    }
+
+
+def multiples(world, table, column):
+    return (table[column] / table["spend"]).reindex(world.channels).fillna(1.0).to_numpy()
+
+
+def budgets(world, result):
+    """The coming year as the latest one was, and the business's own plan for the quarter."""
+    spend, business, origin = world.business.spend[world.quarter], world.business, world.origin
+
+    def year(factors):
+        whole = business.spend.copy()
+        whole[origin : origin + 52] = business.spend[origin - 52 : origin] * factors
+        return business.contribution(whole).sum()
+
+    def quarter(factors):
+        return world.caused(spend * factors).sum()
+
+    plans = {"year": (year, {}), "quarter": (quarter, {"scenario": world.scenario()})}
+    for name, (truth, options) in plans.items():
+        for change in MAX_CHANGES:
+            found = uncurse.allocate(result, max_change=change, **options)
+            for column, facts in ("plan", found.to_dict()), ("advised", found.advice):
+                true = truth(multiples(world, found.table, column)) - truth(1.0)
+                row = judged(facts["gain"], facts["p_loss"], true, found.budget)
+                yield f"{name}, {change}, {column}", row | {"held": found.verdict == "hold"}
+    found = uncurse.allocate(result, scenario=world.scenario(), timing=True, max_risk=1)
+    true = world.caused(found.schedule[world.channels].to_numpy()).sum() - quarter(1.0)
+    yield "quarter, 0.3, with timing", judged(found.gain, found.p_loss, true, found.budget)
+
+
+def due_to(world, result):
+    """Each channel's whole part is its spend's and its effectiveness's."""
+    caused, origin = world.business.contribution(), world.origin
+    true = caused[origin - 52 : origin].sum(axis=0) - caused[origin - 104 : origin - 52].sum(axis=0)
+    table = result.due_to
+    whole = table.groupby("driver")["estimate"].sum()[world.channels]
+    rows = table.loc[[f"{name}: spend" for name in world.channels]]
+    steady = world.regime not in DRIFTING
+    return {
+        "spend covered": ((rows["low"] <= true) & (true <= rows["high"])).mean()
+        if steady
+        else np.nan,
+        "error": np.abs(whole - true).sum() / np.abs(true).sum(),
+    }
+
+
+def simulated(count=132, first_seed=3000):
+    ahead, advice, past = [], [], []
+    for number in range(int(count)):
+        world, rng = World.numbered(number, int(first_seed)), np.random.default_rng(number)
+        result = world.fit()
+        ahead.append({"kind": kind(world.regime), **forecasts(world, result, rng)})
+        past.append(due_to(world, result))
+        if not result.fit["converged"]:
+            continue
+        plans = [*budgets(world, result), ("best of 20", best_of_twenty(world, result, rng))]
+        advice += [{"plan": name, "kind": kind(world.regime), **row} for name, row in plans]
+    frame = pd.DataFrame(ahead)
+    frame = pd.concat([frame.assign(kind="all"), frame]).groupby("kind")
+    show("Forecasts", frame.mean().assign(businesses=frame.size()))
+    show("Gains, as parts of the budget", summary(pd.DataFrame(advice), ["plan"]))
+    plain = pd.DataFrame(advice).query("plan == 'year, 0.3, plan'")
+    show("The default, by kind", summary(plain, ["kind"]))
+    show("Due-to", pd.DataFrame(past).agg(["mean", "median"]))
+
+
+def summary(frame, by):
+    """With the ratio of the means, and its standard error by the delta method."""
+    groups = frame.groupby(by, sort=False)
+    means = groups[[*frame.columns[2:]]].agg(lambda values: values.astype(float).mean())
+    ratio = groups["promised"].transform("mean") / groups["true"].transform("mean")
+    misses = (frame["promised"] - ratio * frame["true"]).groupby([frame[n] for n in by]).sem()
+    return means.assign(
+        ratio=means["promised"] / means["true"], se=misses / means["true"], n=groups.size()
+    )
+
+
+def winner(count=44):
+    """Beside the plan of the best-scoring specification of a grid."""
+    rows = []
+    for number in range(int(count)):
+        world = World.numbered(number)
+        options = QUICK | {"grid": {"max_specs": 24, "ess": 50}}
+        result = uncurse.mmm(world.table[: world.origin], **COLUMNS, **options)
+        spend = world.business.spend[world.quarter]
+        for change in MAX_CHANGES if result.fit["converged"] else ():
+            found = uncurse.allocate(result, scenario=world.scenario(), max_change=change)
+            promises = {"plan": found.gain["estimate"], "winner_plan": found.winner["promised"]}
+            for column, promised in promises.items():
+                plan = spend * multiples(world, found.table, column)
+                true = (world.caused(plan) - world.caused(spend)).sum()
+                rows.append((change, column, promised / found.budget, true / found.budget))
+    frame = pd.DataFrame(rows, columns=["max_change", "plan", "promised", "true"])
+    show("Gains, as parts of the budget", summary(frame, ["max_change", "plan"]))
+
+
+def regret(peer, folder, count=22):
+    """Both keep the quarter's timing, and count what falls after it."""
+    worlds, rows = [World.numbered(number) for number in range(int(count))], []
+    answers = peer_answers(peer, folder, {f"budget-{n}": w.table for n, w in enumerate(worlds)})
+    for world, answer in zip(worlds, answers, strict=True):
+        result, spend = world.fit(), world.business.spend[world.quarter]
+        totals = spend.sum(axis=0)
+        for change in MAX_CHANGES:
+            factors = np.linspace(1 - change, 1 + change, 121)
+            curves = np.array([world.caused(spend * each).sum(axis=0) for each in factors]).T
+            ideal = best_split(np.outer(totals, factors), curves, totals.sum()).spend
+            table = uncurse.allocate(result, scenario=world.scenario(), max_change=change).table
+            theirs = np.array(answer[str(change)]["plan"])
+            plans = {
+                "ideal": ideal / np.maximum(totals, 1e-9),
+                "plan": multiples(world, table, "plan"),
+                "advised": multiples(world, table, "advised"),
+                "PyMC-Marketing": theirs / np.maximum(totals, 1e-9),
+                "no change": 1.0,
+            }
+            caused = pd.Series({n: world.caused(spend * each).sum() for n, each in plans.items()})
+            regrets = (caused["ideal"] - caused.drop("ideal")) / totals.sum()
+            rows.append({"max_change": change, **regrets})
+    frame = pd.DataFrame(rows)
+    frame["plan's lead"] = frame["PyMC-Marketing"] - frame["plan"]
+    show("Regret, as a part of the budget", frame.groupby("max_change").agg(["mean", "sem"]).T)
+
+
+def alarm(count=105, first_seed=5000):
+    """Three channels, of which an always-on one causes 12% of revenue. Every regime but profit."""
+    rows, regimes = [], [name for name in REGIMES if name != "profit"]
+    for number in range(int(count)):
+        regime = regimes[number % len(regimes)]
+        business = simulate_business(int(first_seed) + number, regime, periods=156, channels=3)
+        world = World(regime, business, 156 - QUARTER)
+        c = int(np.flatnonzero(~business.flighted & (business.roi > 0))[-1])
+        caused, table = business.contribution()[:, c], world.table
+        rest, new = business.outcome - caused, table.index >= world.origin
+        caused *= 0.12 / 0.88 * rest[new].sum() / caused[new].sum()
+        earlier = world.fit(table.assign(revenue=rest + caused)[~new])
+        lost = {"nothing": 0, "dies": caused, "halves": caused / 2, "baseline": caused[new].mean()}
+        for event, loss in lost.items():
+            later = table.assign(revenue=rest + caused - loss * new)
+            found = uncurse.refresh(earlier, uncurse.mmm(later, **COLUMNS, **QUICK | {"ess": 50}))
+            cause = found.new_periods["cause"]
+            named = {"names it": cause == world.channels[c], "names a channel": cause is not None}
+            rows.append({"event": event, "alarm": found.alarm, **named})
+    show("In the last quarter", pd.DataFrame(rows).groupby("event", sort=False).mean())
+
+
+def rolling(data, peer=None, folder=None, origins=4):
+    """Each of the last quarters, from all that came before, with its spend and controls known."""
+    for name in REAL:
+        whole, rows = real_table(data, name), []
+        tables = {f"{name}-{k}": whole[: len(whole) - QUARTER * k] for k in range(int(origins))}
+        theirs = peer_answers(peer, folder, tables) if peer else [None] * len(tables)
+        for table, answer in zip(tables.values(), theirs, strict=True):
+            past, coming = table[:-QUARTER], table[-QUARTER:]
+            channels = [c for c in past.filter(like="spend_") if past[c].any()]
+            controls = [c for c in past.columns[2:] if "spend_" not in c and past[c].nunique() > 1]
+            result = uncurse.mmm(
+                past, outcome="revenue", spend=channels, controls=controls, **QUICK
+            )
+            found = uncurse.forecast(result, scenarios=[coming[["date", *channels, *controls]]])
+            actual, revenue = coming["revenue"].to_numpy(), table["revenue"].to_numpy()
+            naive = revenue[-52 - QUARTER : -52]
+            growth = (
+                revenue[-2 * QUARTER : -QUARTER].sum()
+                / revenue[-52 - 2 * QUARTER : -52 - QUARTER].sum()
+            )
+            guesses = {
+                "uncurse": (found.timeline["estimate"], found.table.iloc[0][["low", "high"]]),
+                "seasonal naive": (naive, None),
+                "the same, grown": (naive * growth, None),
+                **({"PyMC-Marketing": (answer["periods"], answer["total"])} if answer else {}),
+            }
+            for method, (weeks, ends) in guesses.items():
+                misses = np.asarray(weeks) - actual
+                held = np.nan if ends is None else float(min(ends) <= actual.sum() <= max(ends))
+                errors = np.abs(misses).sum() / actual.sum(), abs(misses.sum()) / actual.sum()
+                rows.append((method, *errors, held))
+        frame = pd.DataFrame(rows, columns=["method", "weeks", "quarter", "covered"])
+        show(name, frame.groupby("method", sort=False).mean())
+
+
+def speed():
+    """Ten channels and three years, with the default sampling, in a warm process."""
+    world = World("typical", simulate_business(0, periods=156 + QUARTER, channels=10), 156)
+    result = uncurse.mmm(world.table[:156], **COLUMNS, grid=False)
+    plans = [world.scenario(), world.scenario(1.2 * world.business.spend[world.quarter])]
+    calls = {
+        "forecast, one scenario": lambda: uncurse.forecast(result, scenarios=plans[:1]),
+        "forecast, two": lambda: uncurse.forecast(result, scenarios=plans),
+        "allocate, a year": lambda: uncurse.allocate(result),
+        "allocate, 13 weeks x 10": lambda: uncurse.allocate(result, scenario=plans[0], timing=True),
+    }
+    for name, call in calls.items():
+        times = []
+        for _ in range(4):
+            started = time.perf_counter(), time.process_time()
+            call()
+            times.append((time.perf_counter() - started[0], time.process_time() - started[1]))
+        print("{}: {:.3f} s ({:.3f} s of CPU)".format(name, *np.median(times[1:], axis=0)))
+
+
+if __name__ == "__main__":
+    studies = simulated, alarm, winner, regret, rolling, speed
+    {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

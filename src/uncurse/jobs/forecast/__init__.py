@@ -1,0 +1,1 @@
+"""Forecasts and scenarios from a saved media mix model."""

@@ -1,0 +1,1 @@
+"""Why the outcome changed between any two periods, from a saved media mix model."""

@@ -1,0 +1,217 @@
+"""The page of a forecast."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from uncurse.findings import Findings
+from uncurse.report import charts, formats
+from uncurse.report.charts import Line
+from uncurse.report.formats import compact, signed
+from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
+
+_CLEAR = 0.25
+_MOST_LINES, _MOST_TABS = 3, 8
+
+
+def page(findings: Findings) -> Page:
+    facts = findings.facts
+    periods = formats.plural(facts["periods"], facts["step"])
+    return Page(
+        f"What to expect of {facts['outcome']}",
+        subtitle="{} from {} to {}".format(periods, *facts["dates"]),
+        opening=list(_opening(findings)),
+        figures=list(_figures(findings)),
+        summary=list(_summary(findings)),
+        sections=_sections(findings),
+    )
+
+
+def _profit(findings: Findings) -> str:
+    facts = findings.facts
+    return "profit after media" if facts["margin"] else f"{facts['outcome']} less media spend"
+
+
+def _worth(findings: Findings) -> str:
+    return _profit(findings) if findings.facts["money"] else str(findings.facts["outcome"])
+
+
+def _level(findings: Findings) -> str:
+    return f"{formats.level(findings.options['level'])} interval"
+
+
+def _opening(findings: Findings) -> Iterator[str]:
+    facts, table = findings.facts, findings.frames["table"]
+    first, name = table.iloc[0], table.index[0]
+    if any(caveat.code == "not_converged" for caveat in findings.caveats):
+        yield "Do not rely on this forecast: its model did not converge."
+    plan = "If everything continues as last year" if "template" in facts else f"Under {name}"
+    text = (
+        f"{plan}, expect {compact(first['estimate'])} of {facts['outcome']} "
+        f"({formats.interval(first['low'], first['high'], compact)}) for a spend of "
+        f"{compact(first['spend'])}."
+    )
+    if before := facts["last_year"]:
+        text += (
+            f" The same {facts['step']}s last year brought {compact(before['outcome'])} for "
+            f"{compact(before['spend'])}."
+        )
+    yield text
+    if "template" in facts:
+        yield (
+            f"To try plans of your own, edit copies of `{facts['template']}` and give them as "
+            "`scenarios`."
+        )
+    if best := facts.get("best"):
+        yield _verdict(findings)
+        if not facts["money"] and table["spend"].max() > 1.01 * table["spend"].min():
+            yield (
+                f"The scenarios differ in cost, which is not set against {facts['outcome']}: "
+                f"{best['scenario']} spends {compact(table['spend'][best['scenario']])}."
+            )
+
+
+def _verdict(findings: Findings) -> str:
+    best, first = findings.facts["best"], findings.frames["table"].index[0]
+    if best["scenario"] == first:
+        return (
+            f"No other scenario is expected to beat {first} on {_worth(findings)}. The chance that "
+            f"it is the best of the {best['tried']} is {formats.chance(best['p_best'])}."
+        )
+    lead = "No clear winner. " * (best["p_loss"] > _CLEAR)
+    return (
+        f"{lead}The best of {best['tried']} scenarios is {best['scenario']}: against {first} it "
+        f"should change {_worth(findings)} by {formats.signed_interval(best)}, later effects "
+        f"included. The chance that it does worse is {formats.chance(best['p_loss'])}."
+    )
+
+
+def _figures(findings: Findings) -> Iterator[KeyFigure]:
+    facts, table = findings.facts, findings.frames["table"]
+    first = table.iloc[0]
+    ends = formats.interval(first["low"], first["high"], compact)
+    yield KeyFigure(f"Expected {facts['outcome']}", compact(first["estimate"]), ends, "honest")
+    if best := facts.get("best"):
+        ends = formats.interval(best["low"], best["high"], signed)
+        yield KeyFigure("The best scenario's gain", signed(best["estimate"]), ends, "honest")
+        note = "for its own favourite, on average"
+        yield KeyFigure("What one model would promise", signed(best["raw"]), note, "raw")
+        return
+    if facts["money"]:
+        ends = formats.interval(first["profit_low"], first["profit_high"], compact)
+        yield KeyFigure("After media" + ", as profit" * bool(facts["margin"]),
+                        compact(first["profit"]), ends)  # fmt: skip
+    ends = formats.interval(first["after_low"], first["after_high"], compact)
+    yield KeyFigure("Still to come afterwards", compact(first["after"]), ends)
+
+
+def _summary(findings: Findings) -> Iterator[Block]:
+    facts, table = findings.facts, findings.frames["table"]
+    yield _paths(findings)
+    columns = [
+        Column("spend", "Spend", compact),
+        Column("estimate", "Expect", compact, "honest"),
+        Column(("low", "high"), _level(findings), compact),
+    ]
+    note = f"Expect: all {facts['outcome']} in these {facts['step']}s."
+    if facts["money"]:
+        columns += [
+            Column("profit", "Profit" if facts["margin"] else "Less spend", compact),
+            Column(("profit_low", "profit_high"), "Interval", compact),
+        ]
+        note += (
+            f" Profit: {facts['margin']:.0%} of that, less the spend."
+            if facts["margin"]
+            else " Set `margin` to count only the part that is profit."
+        )
+    columns.append(Column("after", "Afterwards", compact))
+    note += " Afterwards: what the spend still causes later, which is not in the other columns."
+    yield Table(table, columns, index="Scenario", caveats=True, note=note)
+    if len(table) > 1:
+        columns = [
+            Column("difference", "Difference", signed),
+            Column(("difference_low", "difference_high"), "Interval", signed),
+            Column("gain", "Gain", signed, "honest"),
+            Column(("gain_low", "gain_high"), "Interval", signed),
+            Column("p_best", "Best", formats.chance),
+        ]
+        note = (
+            f"Difference: in {facts['outcome']} within these {facts['step']}s. Gain: in "
+            f"{_worth(findings)}, later effects included. Best: the chance that no scenario gains "
+            "more. Scenarios share their baseline, so differences are surer than totals."
+        )
+        ranked = table[1:].sort_values("gain", ascending=False)
+        yield Table(ranked, columns, title=f"Against {table.index[0]}", index="Scenario", note=note)
+
+
+def _leaders(findings: Findings, most: int) -> list[str]:
+    """The first scenario, and the best of the others."""
+    table = findings.frames["table"]
+    return [table.index[0], *table["gain"][1:].nlargest(most - 1).index]
+
+
+def _paths(findings: Findings) -> Chart:
+    timeline, names = findings.frames["timeline"], _leaders(findings, _MOST_LINES)
+    frame = findings.frames["history"].set_index("date")
+    series = [Line("outcome", "Recorded", "muted")]
+    for number, name in enumerate(names):
+        own = timeline[timeline["scenario"] == name].set_index("date")[["estimate", "low", "high"]]
+        frame = frame.join(own.add_suffix(str(number)), how="outer")
+        band = None if number else ("low0", "high0")
+        label = name + " (plan)" * (name == "Recorded")
+        tone, dots = None if number else "honest", len(own) == 1
+        series.append(Line(f"estimate{number}", label, tone, band=band, dots=dots))  # type: ignore[arg-type]
+    drawing = charts.lines(frame.reset_index(), "date", series, axis=findings.facts["outcome"])
+    note = f"The band is the {_level(findings)} of each {findings.facts['step']} under {names[0]}."
+    return Chart("forecast", "The past and the forecast", drawing, note)
+
+
+def _sections(findings: Findings) -> Iterator[Section]:
+    facts, table, level = findings.facts, findings.frames["table"], _level(findings)
+    if len(table) > 1:
+        drawing = charts.forest(
+            table[1:].sort_values("gain", ascending=False), estimate="gain", low="gain_low",
+            high="gain_high", axis=f"Gain in {_worth(findings)}", label=f"Gain, with its {level}",
+            reference=0,
+        )  # fmt: skip
+        text = (
+            "One fitted model favours the scenario that suits its own errors, and promises too "
+            "much for it. These gains average over every model that the data allows."
+        )
+        chart = Chart("gains", f"Each scenario against {table.index[0]}", drawing)
+        yield Section("Which scenario is best", [text, chart])
+    expected = [
+        Column("estimate", "Expect", compact, "honest"),
+        Column(("low", "high"), level, compact),
+    ]
+    spend = Column("spend", "Spend", compact)
+    note = (
+        f"Expect: the {facts['outcome']} that the spend causes within these {facts['step']}s. "
+        "Carried in: what earlier spend causes in them, or a channel that has no spend."
+    )
+    later = [Column("carried_in", "Carried in", compact), Column("after", "Afterwards", compact)]
+    yield Section(
+        "By channel", [_tabs(findings, "channels", "channel", [spend, *expected, *later], note)]
+    )
+    if "regions" in findings.frames:
+        yield Section("By region", [_tabs(findings, "regions", "region", [spend, *expected])])
+    yield Section(f"By {facts['step']}", [_tabs(findings, "timeline", "date", [spend, *expected])])
+    text = (
+        "The intervals hold the doubt about each channel's effect and how it may drift, where the "
+        "baseline goes next, the noise of single periods, and how far last year's values may miss "
+        "for controls that were not given. They cannot hold a kind of event that never occurred."
+    )
+    yield Section("What the intervals include", [text])
+
+
+def _tabs(
+    findings: Findings, name: str, index: str, columns: list[Column], note: str = ""
+) -> Tabs | Table:
+    frame: pd.DataFrame = findings.frames[name].set_index(index)
+    panes = {
+        each: Table(
+            frame[frame["scenario"] == each], columns, index=index.title(), note=note, rows=1000
+        )
+        for each in _leaders(findings, _MOST_TABS)
+    }
+    return Tabs(panes) if len(panes) > 1 else next(iter(panes.values()))

@@ -1,0 +1,127 @@
+"""Why the outcome changed: a page of its own, and sections of a media mix model's."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from uncurse.findings import Findings
+from uncurse.report import charts, formats
+from uncurse.report.formats import compact, signed
+from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
+from uncurse.tables.naming import mentions
+
+_MOST_STEPS = 14
+
+
+def page(findings: Findings) -> Page:
+    change, table = findings.facts["change"], findings.frames["table"]
+    return Page(
+        f"Why {findings.facts['outcome']} changed",
+        subtitle="{} to {}, against {} to {}".format(
+            *change["dates_after"], *change["dates_before"]
+        ),
+        opening=list(_story(findings, table)),
+        figures=[
+            KeyFigure("Before", compact(change["before"])),
+            KeyFigure("After", compact(change["after"])),
+            KeyFigure("Change", signed(change["after"] - change["before"]), tone="honest"),
+        ],
+        summary=[*_steps(findings, table), *_controls(findings)],
+    )
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    """For a result of `mmm`. Those of early releases have neither frame."""
+    if (table := findings.frames.get("due_to")) is not None:
+        change = findings.facts["change"]
+        text = "This sets {} to {} against {} to {}; `uncurse why` takes any two periods. ".format(
+            *change["dates_after"], *change["dates_before"]
+        )
+        blocks = [text + " ".join(_story(findings, table)), *_steps(findings, table)]
+        yield Section(f"Why {findings.facts['outcome']} changed", blocks)
+    if "controls" in findings.frames and (blocks := list(_controls(findings))):
+        yield Section("What the controls do", blocks)
+
+
+def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
+    before, after = (findings.facts["change"][name] for name in ("before", "after"))
+    part = f" ({formats.percent(abs(after / before - 1))})" if before > 0 else ""
+    yield (
+        f"The total {'rose' if after >= before else 'fell'} by {compact(abs(after - before))}"
+        f"{part}, from {compact(before)} to {compact(after)}."
+    )
+    explained = table[table["kind"] != "unexplained"]
+    clear = explained[(explained["low"] > 0) | (explained["high"] < 0)]
+    largest = clear.sort_values("estimate", key=abs, ascending=False).head(3)
+    named = [f"{name} {signed(size)}" for name, size in largest["estimate"].items()]
+    yield (
+        f"The largest clear causes: {'; '.join(named)}."
+        if named
+        else "No single cause stands out from the doubt about it."
+    )
+
+
+def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
+    outcome, level = findings.facts["outcome"], formats.level(findings.options["level"])
+    rest, shown = table[table["kind"] == "unexplained"], table[table["kind"] != "unexplained"]
+    shown = shown.sort_values("estimate", key=abs, ascending=False)
+    steps, small = shown[:_MOST_STEPS].sort_values("estimate", ascending=False), shown[_MOST_STEPS:]
+    others = pd.DataFrame({"estimate": [small["estimate"].sum()]}, [f"{len(small)} smaller causes"])
+    steps = pd.concat([steps, *[others] * bool(len(small)), rest])
+    drawing = charts.waterfall(steps, axis=f"Change in {outcome}", total="The whole change")
+    note = f"Each bar starts where the last one ended. Its line is its {level} interval."
+    yield Chart("due_to", "From the earlier period to the later", drawing, note)
+    columns = [
+        Column("before", "Before", compact),
+        Column("after", "After", compact),
+        Column("estimate", "Its part", signed, "honest"),
+        Column(("low", "high"), f"{level} interval", signed),
+        *[Column("share", "Of the earlier total", "+z.1%")] * bool(table["share"].notna().any()),
+    ]
+    note = (
+        "Before and after: the spend, or a control's mean. Effectiveness: the change in what the "
+        "same exposure achieves. Trend: slow movement that no column explains."
+    )
+    note += " Hidden demand: what spend follows and does not cause." * (
+        "hidden demand" in table.index
+    )
+    yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=400, note=note)
+
+
+def _controls(findings: Findings) -> Iterator[Block]:
+    facts, frame = findings.facts, findings.frames["controls"]
+    outcome, level = facts["outcome"], f"{formats.level(findings.options['level'])} interval"
+    elastic = frame.dropna(subset="elasticity")
+    for name, row in [pair for pair in elastic.iterrows() if mentions("prices?", str(pair[0]))][:3]:
+        yield (
+            f"When {name} rises by 1%, {outcome} changes by {row['elasticity']:+z.2f}% "
+            f"({row['elasticity_low']:+z.2f}% to {row['elasticity_high']:+z.2f}%)."
+        )
+    if len(known := frame.dropna(subset="estimate")):
+        columns = [
+            Column("mean", "Mean", compact),
+            Column("estimate", "One more", signed, "honest"),
+            Column(("low", "high"), level, signed),
+        ]
+        note = f"One more: {outcome} per {facts['step']} from one more of the column's own units."
+        if len(elastic):
+            columns += [
+                Column("elasticity", "Elasticity", "+z.2f"),
+                Column(("elasticity_low", "elasticity_high"), "Interval", "+z.2f"),
+            ]
+            note += f" Elasticity: the percentage by which {outcome} moves when it rises by 1%."
+        yield Table(known, columns, title="Controls", index="Control", rows=300, note=note)
+    if "cost" in frame:
+        columns = [
+            Column("cost", "Cost", compact),
+            Column("effect", "Caused", compact),
+            Column("roi", "ROI", ".2f", "honest"),
+            Column(("roi_low", "roi_high"), level, ".2f"),
+        ]
+        note = (
+            "ROI: {} caused per unit of cost, from {} to {}. Sales that a promotion only brings "
+            "forward are not taken off.".format(outcome, *facts["reported_dates"])
+        )
+        yield Table(
+            frame.dropna(subset="cost"), columns, title="Promotions", index="Promotion", note=note
+        )

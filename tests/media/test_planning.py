@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from businesses import plain_fit, regional_fit, with_drift
+
+from uncurse.jobs.mmm.future.scenario import Scenario, scenario_market
+from uncurse.jobs.mmm.stored import saved_model, saved_study
+from uncurse.media.planning.effectiveness import wandering
+from uncurse.media.planning.level import _filtered, _grid, continued
+from uncurse.media.planning.outlook import Outlook
+from uncurse.media.planning.spending import SpendEffects
+from uncurse.media.planning.surprise import surprise
+
+
+def planned(result, saturates_first):
+    """A few draws with a slow tail and drift, and a plan that starts two periods on."""
+    found = with_drift(result, [0.3, 0.0, -0.2]).findings
+    study, fitted = saved_study(found), saved_model(found).thinned(8)
+    media = fitted.media.with_parameters(
+        tail_share=0.4, tail_retention=0.9, saturates_first=saturates_first
+    )
+    scenario = replace(Scenario.blank(study, 5), skipped=2)
+    spend = np.random.default_rng(0).uniform(0.2, 2, scenario.spend.shape)
+    spend *= study.market.spend.mean(axis=1, keepdims=True)
+    return study, replace(fitted, media=media), replace(scenario, spend=spend)
+
+
+@pytest.mark.parametrize("result", [plain_fit, regional_fit])
+@pytest.mark.parametrize("saturates_first", [0.0, 1.0])
+def test_planned_spend_is_valued_as_the_whole_history_values_it(result, saturates_first):
+    study, fitted, scenario = planned(result(), saturates_first)
+    future = scenario_market(study, scenario)
+    steady = np.ones((8, 3, len(future.years)))
+    effects = SpendEffects.of(future, fitted.media, steady)
+    caused = effects.caused(future.spend, slopes=True)
+
+    def paths(spend):
+        later = np.pad(spend, [(0, 0), (0, 150), (0, 0)], constant_values=np.nan)
+        long = replace(Scenario.blank(study, 155), skipped=2, spend=later)
+        return fitted.media.paths(scenario_market(study, long).market, by_region=True)
+
+    added = paths(future.spend) - paths(0 * future.spend)
+    np.testing.assert_allclose(caused.by_channel, added[..., future.planned].sum(2), 1e-6, 1e-3)
+    np.testing.assert_allclose(caused.by_region, added[..., future.planned].sum(1), 1e-6, 1e-3)
+    np.testing.assert_allclose(caused.total, added.sum(axis=3), 1e-4, 1e-3)
+    for cell in (0, 0, 0), (-1, 2, 1), (0, 4, 2):
+        nudged = future.spend.copy()
+        nudged[cell] *= 1.001
+        rise = (effects.caused(nudged).total - caused.total).sum() / 8
+        assert caused.slopes[cell] == pytest.approx(rise / (0.001 * future.spend[cell]), rel=0.01)
+
+
+def test_the_kalman_filter_against_the_joint_normal():
+    rng, periods = np.random.default_rng(1), 30
+    series, sizes = rng.normal(size=(1, periods)).cumsum(1), np.exp(np.linspace(0, 1, periods))
+    series[0, 11] = np.nan
+    setting = _grid(52)[[137]]
+    rho, phi, *shocks = setting[0]
+    move = np.array([[1, 1, 0], [0, phi, 0], [0, 0, rho]])
+    # Each state, as a linear function of the start's and every period's standard normals.
+    loadings = np.zeros((3, 3 * periods + 3))
+    loadings[:, :3] = np.diag(np.sqrt([1e6, shocks[1] / (1 - phi**2), 1]))
+    observed = []
+    for t in range(periods):
+        loadings = move @ loadings
+        loadings[:, 3 * t + 3 : 3 * t + 6] = np.diag(np.sqrt(shocks)) * sizes[t]
+        observed.append(loadings[0] + loadings[2])
+    seen = np.isfinite(series[0])
+    rows, values = np.array(observed)[seen], series[0, seen]
+    gain = loadings @ rows.T @ np.linalg.inv(rows @ rows.T)
+    zero = np.zeros(1, np.int64)
+    squares, _, mean, covariance = _filtered(series, sizes, setting, zero, zero)
+    np.testing.assert_allclose(mean[0], gain @ values, atol=1e-5)
+    left = loadings - gain @ rows
+    np.testing.assert_allclose(covariance[0], left @ left.T, atol=1e-5)
+    assert squares[0] == pytest.approx(values @ np.linalg.solve(rows @ rows.T, values), rel=1e-4)
+
+
+@pytest.mark.parametrize("world", ["noise", "walk", "bends"])
+def test_a_quarters_level_is_covered(world):
+    rng, held = np.random.default_rng(2), []
+    for _ in range(60):
+        steps = rng.normal(size=117)
+        slow = {"noise": 0, "walk": 0.5 * steps.cumsum(), "bends": 0.02 * steps.cumsum().cumsum()}
+        series = slow[world] + rng.normal(size=117)
+        past, shocks = np.tile(series[:104], (300, 1)), rng.normal(size=(300, 13))
+        totals = continued(past, np.ones(104), 52, shocks, rng).sum(axis=1)
+        held.append(np.quantile(totals, 0.05) < series[104:].sum() < np.quantile(totals, 0.95))
+    assert np.mean(held) > 0.78
+    assert totals.std() < {"noise": 10, "walk": 30, "bends": 25}[world]
+
+
+def test_a_freak_last_period_is_no_new_level():
+    rng = np.random.default_rng(3)
+    series = np.r_[rng.normal(size=103), 40.0]
+    onward = continued(np.tile(series, (200, 1)), np.ones(104), 52, rng.normal(size=(200, 13)), rng)
+    assert abs(onward.mean()) < 2
+
+
+def test_only_a_channel_that_has_drifted_goes_on_wandering():
+    found = with_drift(plain_fit(), [0.0, 0.0, 0.5]).findings
+    media, market = saved_model(found).media, saved_study(found).market
+    walk = wandering(media, market, np.array([0.25, 1.0]), np.random.default_rng(0))
+    np.testing.assert_allclose(walk.mean(axis=0), 1)
+    np.testing.assert_allclose(walk[:, :2], 1)
+    quarter, year = np.log(walk[:, 2]).std(axis=0)
+    assert year == pytest.approx(2 * quarter, rel=0.2)
+    assert 0.3 < year < 0.6
+
+
+def test_regions_forecasts_stay_near_their_own_levels():
+    found = regional_fit().findings
+    study, fitted = saved_study(found), saved_model(found)
+    future = scenario_market(study, Scenario.blank(study, 4))
+    drawn = Outlook.of(fitted, future, np.random.default_rng(0)).forecast(future).outcome
+    modelled = fitted.predict(future.market, by_region=True)[..., future.planned]
+    np.testing.assert_allclose(drawn.mean(axis=(0, 2)), modelled.mean(axis=(0, 2)), rtol=0.1)
+
+
+def test_the_alarms_p_value_is_uniform_when_nothing_has_changed():
+    rng = np.random.default_rng(5)
+    caused = rng.lognormal(0, 0.3, (380, 2, 1)) * rng.lognormal(1, 0.4, (2, 6))
+    drawn = caused.sum(axis=1) + rng.normal(size=(380, 1)) + rng.standard_t(5, (380, 6))
+    found = np.array([surprise(each, drawn[80:], caused[80:]).p for each in drawn[:80]])
+    assert (found < 0.1).mean() < 0.2
+    assert 0.4 < found.mean() < 0.6
