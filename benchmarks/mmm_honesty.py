@@ -1,19 +1,20 @@
-"""How near `uncurse mmm` comes to the truth, on simulated businesses.
+"""How near `uncurse mmm` comes to the truth.
 
-Usage: python benchmarks/mmm_honesty.py headline [BUSINESSES]   every regime, beside least squares
+Usage: python benchmarks/mmm_honesty.py known DATA              other people's simulators
+       python benchmarks/mmm_honesty.py regimes [BUSINESSES] [REGIME,...]   ours
+       python benchmarks/mmm_honesty.py planned [BUSINESSES]    with every channel declared planned
        python benchmarks/mmm_honesty.py grid [BUSINESSES]       also the LOO winner and stacking
-       python benchmarks/mmm_honesty.py peer PEER_PYTHON [BUSINESSES]   beside PyMC-Marketing
+       python benchmarks/mmm_honesty.py peers FOLDER PYMC_PYTHON MERIDIAN_PYTHON
+       python benchmarks/mmm_honesty.py real DATA               an idle channel, and the self-check
 """
 
 import json
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from mmm_least_squares import best_of_least_squares
 
 import uncurse
 from uncurse.jobs.demo.run import business_table
@@ -26,76 +27,157 @@ COLUMNS = {
     "controls": CONTROL_NAMES,
     "candidates": CANDIDATE_NAMES,
 }
-SMALL_GRID = {"max_specs": 60, "ess": 100}
+QUICK = {"grid": False, "ess": 150, "workers": 1}
+ORDINARY = list(REGIMES)[:9]
+"""The regimes in which spend follows no hidden demand, and effects are constant and quick."""
+LAST_YEAR = 104
 
 
 def analyse(business, **options):
-    return uncurse.mmm(business_table(business), **COLUMNS, **{"workers": 1} | options)
-
-
-def businesses(count):
-    for regime in REGIMES:
-        for seed in range(count):
-            yield regime, simulate_business(seed, regime)
+    return uncurse.mmm(business_table(business), **COLUMNS, **QUICK | options)
 
 
 def score(regime, method, truth, estimate, low, high):
-    top = np.argmax(estimate)
+    estimate, top = np.asarray(estimate), np.argmax(estimate)
+    held = (low <= truth) & (truth <= high)
     return {
         "regime": regime,
         "method": method,
-        "squared": np.mean((np.asarray(estimate) - truth) ** 2),
-        "coverage": np.mean((low <= truth) & (truth <= high)),
-        "claimed": np.asarray(estimate)[top],
+        "squared": np.mean((estimate - truth) ** 2),
+        "coverage": held.mean(),
+        "claimed": estimate[top],
         "true": truth[top],
+        "first coverage": float(held[0]),
+        "first claimed": estimate[0],
+        "first true": truth[0],
     }
 
 
-def scores(regime, business, grid=False):
-    table, naive = analyse(business, grid=grid).table, best_of_least_squares(business)
-    yield score(regime, "least squares", business.roi, naive.roi, naive.low, naive.high)
-    yield score(regime, "headline", business.roi, *table[["estimate", "low", "high"]].to_numpy().T)
-    for method, name in (("LOO winner", "raw"), ("stacking", "stacked")) if grid else ():
-        columns = table[[name, f"{name}_low", f"{name}_high"]].to_numpy().T
-        yield score(regime, method, business.roi, *columns)
+def scores(regime, seed, methods, **options):
+    """Where effectiveness decays, the question is the last year's ROI."""
+    business, first = simulate_business(seed, regime), LAST_YEAR * REGIMES[regime].decay
+    table = analyse(business, start=business.dates[first].item(), **options).table
+    for method, name in methods.items():
+        names = (
+            ["estimate", "low", "high"] if name is None else [name, f"{name}_low", f"{name}_high"]
+        )
+        yield score(regime, method, business.roi_from(first), *table[names].to_numpy().T)
 
 
 def publish(rows):
     frame = pd.DataFrame(rows)
-    frame = pd.concat([frame, frame.assign(regime="all")])
-    means = frame.groupby(["regime", "method"], sort=False).mean()
-    rmse = np.sqrt(means["squared"])
+    ordinary = frame[frame["regime"].isin(ORDINARY)].assign(regime="the first nine")
+    frame = pd.concat([frame, ordinary, frame.assign(regime="all")])
+    means = (
+        frame.groupby(["method", "regime"], sort=False)
+        .mean()
+        .sort_index(level=0, sort_remaining=False)
+    )
     summary = {
-        "rmse": rmse,
-        "of least squares": rmse.div(rmse.xs("least squares", level="method"), level="regime"),
+        "rmse": np.sqrt(means["squared"]),
         "coverage": means["coverage"],
         "top claimed / true": means["claimed"] / means["true"],
+        "first's coverage": means["first coverage"],
+        "first claimed / true": means["first claimed"] / means["first true"],
     }
     print(pd.DataFrame(summary).to_string(float_format="{:.3f}".format))
 
 
-def headline(count=200):
-    publish(row for case in businesses(int(count)) for row in scores(*case))
+def regimes(count=60, names=None):
+    methods = {"headline": None, "least squares": "least_squares"}
+    cases = [
+        (r, seed) for r in (names.split(",") if names else REGIMES) for seed in range(int(count))
+    ]
+    publish(row for case in cases for row in scores(*case, methods))
 
 
-def grid(count=50):
-    publish(row for case in businesses(int(count)) for row in scores(*case, SMALL_GRID))
+def planned(count=60):
+    cases = [(regime, seed) for regime in ORDINARY for seed in range(int(count))]
+    publish(row for case in cases for row in scores(*case, {"planned": None}, planned="spend_*"))
 
 
-def peer(python, count=3):
-    cases = list(businesses(int(count)))
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder) / f"{number}.csv" for number in range(len(cases))]
-        for path, (_, business) in zip(paths, cases, strict=True):
-            business_table(business).to_csv(path, index=False)
-        command = [python, Path(__file__).with_name("mmm_pymc_marketing.py"), "simulated", *paths]
-        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    rows = [row for _, business in cases for row in scores("mixed", business)]
-    answers = [line[line.index('{"') :] for line in lines.splitlines() if '{"estimate"' in line]
-    for (_, business), line in zip(cases, answers, strict=True):
-        rows.append(score("mixed", "PyMC-Marketing", business.roi, **json.loads(line)))
-    publish(rows)
+def grid(count=4):
+    methods = {"headline": None, "LOO winner": "raw", "stacking": "stacked"}
+    cases = [(regime, seed) for regime in REGIMES for seed in range(int(count))]
+    sample = {"max_specs": 24, "ess": 100}
+    publish(row for case in cases for row in scores(*case, methods, grid=sample))
+
+
+def known(data):
+    """Error is the outcome credited wrongly, over what media truly caused."""
+    folder, rows = Path(data) / "known_roi", []
+    for world, about in json.loads((folder / "index.json").read_text()).items():
+        stacked = pd.read_csv(folder / f"{world}.csv").groupby("business")
+        for (_, table), truth in zip(stacked, about["true_roi"], strict=True):
+            options = about["options"] | {"grid": False, "workers": 1}
+            found = uncurse.mmm(table.drop(columns="business"), **options).table
+            truth = pd.Series(truth)[found.index]
+            error = (found["estimate"] - truth).abs() @ found["spend"] / (truth @ found["spend"])
+            held = truth.between(found["low"], found["high"])
+            rows.append(
+                found[["estimate"]].assign(world=world, truth=truth, held=held, error=error)
+            )
+    frame = pd.concat(rows).rename_axis("channel").reset_index()
+    worlds = frame.groupby("world", sort=False)[["held", "error"]].mean()
+    channels = frame.groupby(["world", "channel"], sort=False)[["truth", "estimate", "held"]].mean()
+    print(worlds.round(3), channels.round(2), sep="\n")
+    print(
+        f"coverage {worlds['held'].mean():.1%}; error {np.exp(np.log(worlds['error']).mean()):.3f}"
+    )
+
+
+def peers(folder, pymc_python, meridian_python):
+    """The first business of each regime that breaks an assumption. Their fits take minutes, so
+    their answers are kept in `folder` and read from there if they are present."""
+    folder, names = Path(folder), sorted(set(REGIMES) - {*ORDINARY, "collapse"})
+    paths = [folder / f"{name}-0.csv" for name in names]
+    folder.mkdir(exist_ok=True)
+    businesses = [simulate_business(0, name) for name in names]
+    rows = []
+    for path, business in zip(paths, businesses, strict=True):
+        business_table(business).to_csv(path, index=False)
+        ours = analyse(business, ess=1000).table[["estimate", "low", "high"]].to_numpy().T
+        rows.append(score(path.stem, "uncurse", business.roi, *ours))
+    scripts = {
+        "pymc": ("mmm_pymc_marketing.py", pymc_python),
+        "meridian": ("mmm_meridian.py", meridian_python),
+    }
+    for peer, (script, python) in scripts.items():
+        if not (kept := folder / f"{peer}.out").exists():
+            command = [python, Path(__file__).with_name(script), "simulated", *paths]
+            kept.write_bytes(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        lines = [line for line in kept.read_text().splitlines() if '{"estimate"' in line]
+        for path, business, line in zip(paths, businesses, lines, strict=True):
+            if (answer := json.loads(line[line.index('{"') :]))["estimate"] is not None:
+                rows.append(score(path.stem, peer, business.roi, **answer))
+    frame = pd.DataFrame(rows)
+    squared = frame.pivot(index="regime", columns="method", values="squared")
+    print(squared.round(2), "Where all three answered:", squared.dropna().mean().round(2), sep="\n")
+    print(frame.groupby("method")["coverage"].mean().round(3))
+
+
+def real(data):
+    table = pd.read_csv(Path(data) / "mmm_retailer_weekly.csv")
+    options = {"date": "wk_strt_dt", "outcome": "sales", "spend": "mdsp_*", "country": "US"}
+    options |= {"controls": ["me_*", "st_ct"], "candidates": ["mrkdn_*", "va_*"]}
+    idle = []
+    for k, name in enumerate(table.filter(like="mdsp_")):
+        shifted = table.assign(mdsp_idle=np.roll(table[name], 17 + 13 * (k % 3) + 52 * (k % 2)))
+        idle.append(uncurse.mmm(shifted, **options, **QUICK | {"ess": 400}).table.loc["mdsp_idle"])
+    print(
+        "An idle channel",
+        pd.DataFrame(idle)[["estimate", "p_payback", "prior_weight"]].astype(float).mean(),
+    )
+    options = {"outcome": "sales", "spend": "spend_*", "candidates": ["holiday", "discount_rate"]}
+    result = uncurse.mmm(
+        Path(data) / "mmm_conjura_apparel_weekly.csv", **options, country="US", check=True, refits=100,
+        grid={"max_specs": 1, "ess": 50}, workers=1,
+    )  # fmt: skip
+    coverage = result.check_summary["headline"]["coverage"]
+    negative = (result.timeline["baseline"] < 0).sum()
+    print(f"Conjura: the self-check covers {coverage:.1%}; {negative} weeks' baseline is negative")
 
 
 if __name__ == "__main__":
-    {"headline": headline, "grid": grid, "peer": peer}[sys.argv[1]](*sys.argv[2:])
+    studies = (known, regimes, planned, grid, peers, real)
+    {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

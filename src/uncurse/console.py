@@ -67,10 +67,15 @@ class _Bar:
             print("\r" + " " * self._longest, end="\r", file=sys.stderr, flush=True)
 
 
+def watched() -> bool:
+    """Whether someone sees standard error as it is written: in a terminal or a notebook."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[..., None]]:
     """Show a bar in a terminal or notebook. Yields `advance(steps=1)`, safe from any thread."""
-    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+    if not watched():
         yield lambda steps=1: None
         return
     bar = _Bar(label, total)

@@ -21,10 +21,15 @@ def same_roi(result, times=1):
 
 
 def test_the_headline_holds_the_true_rois():
+    """Of 60 intervals at 90%, fewer than 46 hold their truths once in 500 tries."""
+    held = 0
+    for seed in range(20):
+        table = fit(national(seed=seed), ess=50, candidates=["rival", "promotion"]).table
+        truth = simulate_business(seed, periods=104, channels=3).roi
+        held += ((table["low"] <= truth) & (truth <= table["high"])).sum()
+    assert held >= 46
     table = plain_fit().table
-    truth = simulate_business(1, periods=104, channels=3).roi
     assert list(table.index) == CHANNELS
-    assert ((table["low"] <= truth) & (truth <= table["high"])).all()
     assert (table["ess"] >= 100).all()
     assert (table["rhat"] <= 1.01).all()
 

@@ -33,3 +33,5 @@ class Assumptions:
     """Whether effectiveness may change over time."""
     confounding: bool = True
     """Whether spend may follow demand that is in no column."""
+    same_period: bool = True
+    """Whether such demand may have a shape of its own. If not, it mimics the channel's effect."""

@@ -132,7 +132,7 @@ def _signed(market: Market, design: Design, length: int, arms: int) -> SignedTer
         mimics = slice(own, own + len(prior.mimic_means))
         chance[s], rows[s, :own] = prior.chance, np.arange(start, start := start + own)
         chances[s, :own], means[s, :own] = (
-            (1 - prior.mimic_chance) / own,
+            (1 - prior.mimic_chance) / max(own, 1),
             abs(prior.mean) * design.deviation,
         )
         chances[s, mimics] = prior.mimic_chance / max(len(prior.mimic_means), 1)

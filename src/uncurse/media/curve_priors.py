@@ -42,7 +42,7 @@ _FEW_BURSTS, _MANY_BURSTS = 6.0, 40.0
 # By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
 # late, the last three saturations come before the carryover, and the second tail is a real one.
 _FORMS = np.array([[0.0, 1, 2, 3, 1, 0], [0, 1, 2, 0, 1, 2], [0, 0, 0, 0, 0, 0]])
-_CHANCES = np.array([[1, 1, 1, 1, 0.3, 0], [1, 1, 1, 0.35, 0.35, 0.35], [1, 0, 0, 0, 0, 0]])
+_CHANCES = np.array([[1, 1, 1, 1, 0.4, 0], [1, 1, 1, 0.35, 0.35, 0.35], [1, 0, 0, 0, 0, 0]])
 _SATURATES_FIRST = np.array([0.0, 0, 0, 1, 1, 1])
 _LATE, _HILLS = 4, _FORMS[SATURATION] == SATURATIONS.index("hill")
 

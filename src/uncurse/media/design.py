@@ -10,7 +10,7 @@ from uncurse.media.market import Market
 from uncurse.media.size import log_size, swing_powers
 from uncurse.media.terms import channels, confounding, controls, demand, freaks, season, trend
 from uncurse.media.terms.shapes import Tabulated
-from uncurse.media.terms.term import Setting, Term, Varying, columns_of
+from uncurse.media.terms.term import Setting, Signed, Term, Varying, columns_of
 from uncurse.stats.arrays import Bools, Floats
 
 TERMS: tuple[Callable[[Setting], list[Term]], ...] = (
@@ -18,6 +18,7 @@ TERMS: tuple[Callable[[Setting], list[Term]], ...] = (
     season.yearly_season,
     demand.budget_shapes,
     trend.compound_growth,
+    trend.upheavals,
     season.weekdays,
     season.holidays,
     freaks.freak_periods,
@@ -92,7 +93,7 @@ def fit_design(market: Market, choices: Specification, assumed: Assumptions) -> 
     deviation = float(np.nanstd(usual if np.nanstd(usual) > 1e-9 else relative))
     setting = Setting(market, choices, assumed, log_size(market, assumed), deviation)
     for learn in TERMS:
-        found = (term for term in learn(setting) if term.width)
+        found = (term for term in learn(setting) if term.width or isinstance(term.prior, Signed))
         setting = replace(setting, earlier=(*setting.earlier, *found))
     baseline = [term for term in setting.earlier if not isinstance(term.prior, Varying)]
     return Design(

@@ -32,7 +32,7 @@ class Effort:
     chains: int = 4
     ess: float = 1000.0
     rhat: float = 1.01
-    warm_up: int = 60
+    warm_up: int = 40
     first_sweeps: int = 400
     most_sweeps: int = 20_000
     detailed: bool = True
@@ -43,7 +43,7 @@ class Effort:
 
 def headline_effort(market: Market, ess: int | None) -> Effort:
     if market.spend.size < 20_000 and len(market.outcome) == 1:
-        return Effort(ess=ess or 1000, first_sweeps=max((ess or 1000) * 2 // 5, 150))
+        return Effort(ess=ess or 1000, first_sweeps=max((ess or 1000) * 3 // 10, 150))
     return Effort(ess=ess or 400, warm_up=40, first_sweeps=200, most_sweeps=4000)
 
 

@@ -130,6 +130,45 @@ def subtract(target: Floats, weights: Floats, rows: Floats, start: int) -> None:
 
 
 @step
+def paired_dots(rows: Floats, left: Floats, right: Floats, out: Floats, other: Floats) -> None:
+    """`dots` for two vectors at once, which reads each row half as often."""
+    blocked = out.size - out.size % 4
+    for k in range(0, blocked, 4):
+        a, b, c, d = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        sum_a = sum_b = sum_c = sum_d = other_a = other_b = other_c = other_d = 0.0
+        for i in range(left.size):
+            x, y = left[i], right[i]
+            sum_a, other_a = sum_a + a[i] * x, other_a + a[i] * y
+            sum_b, other_b = sum_b + b[i] * x, other_b + b[i] * y
+            sum_c, other_c = sum_c + c[i] * x, other_c + c[i] * y
+            sum_d, other_d = sum_d + d[i] * x, other_d + d[i] * y
+        out[k], out[k + 1], out[k + 2], out[k + 3] = sum_a, sum_b, sum_c, sum_d
+        other[k], other[k + 1], other[k + 2], other[k + 3] = other_a, other_b, other_c, other_d
+    for k in range(blocked, out.size):
+        out[k], other[k] = dot(left, rows[k]), dot(right, rows[k])
+
+
+@step
+def paired_subtract(
+    left: Floats, right: Floats, weights: Floats, other: Floats, rows: Floats, start: int
+) -> None:
+    """`subtract` from two targets at once, which reads each row half as often."""
+    blocked = weights.size - weights.size % 4
+    for k in range(0, blocked, 4):
+        a, b = rows[k][start:], rows[k + 1][start:]
+        c, d = rows[k + 2][start:], rows[k + 3][start:]
+        w_a, w_b, w_c, w_d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        v_a, v_b, v_c, v_d = other[k], other[k + 1], other[k + 2], other[k + 3]
+        for i in range(left.size):
+            at_a, at_b, at_c, at_d = a[i], b[i], c[i], d[i]
+            left[i] -= w_a * at_a + w_b * at_b + w_c * at_c + w_d * at_d
+            right[i] -= v_a * at_a + v_b * at_b + v_c * at_c + v_d * at_d
+    for k in range(blocked, weights.size):
+        add(left, -weights[k], rows[k][start:])
+        add(right, -other[k], rows[k][start:])
+
+
+@step
 def interpolate(table: Floats, place: float) -> float:
     """The table's value at a fractional index, and its end value beyond either end."""
     place = min(max(place, 0.0), table.size - 1.000001)

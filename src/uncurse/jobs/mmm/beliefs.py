@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.mmm.calendar import period_bounds
+from uncurse.jobs.mmm.future.periods import bounds_of
 from uncurse.jobs.mmm.guesses import looks_like_money
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
@@ -78,7 +78,7 @@ def _knowledge(table: Table, options: Options, study: Study) -> Iterator[tuple[i
         per_spend = exposure[c] / spend[c] if spend[c] else 1.0
         yield c, "half_saturation", (low * per_spend, high * per_spend)
     changes: dict[int, set[int]] = {}
-    bounds = period_bounds(study.dates, market.step)
+    bounds = bounds_of(study, 0)
     for name, days in named_pairs("changes", options.changes, "CHANNEL=YYYY-MM-DD"):
         c = place_of(table, "changes", name, study.channels, "is no channel")
         for day in [days] if isinstance(days, str) else days:

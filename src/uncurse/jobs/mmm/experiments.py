@@ -9,7 +9,7 @@ import pandas as pd
 
 from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.mmm.calendar import period_bounds
+from uncurse.jobs.mmm.future.periods import bounds_of
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.fit import Effort, Sample, Sampler
@@ -39,7 +39,7 @@ def with_lift_tests(study: Study, options: Options) -> tuple[Study, tuple[Caveat
     places = table.labels(named["regions"]) if "regions" in named else [""] * len(table)
     if "region" in named:
         places = table.labels(named["region"])
-    bounds = period_bounds(study.dates, study.market.step)
+    bounds = bounds_of(study, 0)
     paid = np.array(study.channels)[study.market.fitted_spend.any(axis=0)].tolist()
     values = np.broadcast_to(study.unit_value, study.market.outcome.shape)
     national, shares = study.regions == [""], np.ones(len(table))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.findings import Findings
+from uncurse.jobs.mmm.future.periods import a_quarter
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.summaries import driver_slopes, marginal_draws, response_draws
@@ -11,7 +12,6 @@ from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Sample
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.terms.shapes import standardised
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval, scalar_interval
@@ -106,13 +106,9 @@ def _response_curves(study: Study, responses: Floats, level: float) -> pd.DataFr
     )
 
 
-def _quarter(market: Market) -> int:
-    return max(round(market.per_year / 4), 1)
-
-
 def _carryover(study: Study, media: MediaEffects) -> pd.DataFrame:
     """The part of one period's effect that has arrived by each lag, over a year."""
-    profile = media.thinned(300).lag_profiles(study.market, 4 * _quarter(study.market) + 1)
+    profile = media.thinned(300).lag_profiles(study.market, 4 * a_quarter(study.market) + 1)
     channel, lag = np.indices(profile.shape).reshape(2, -1)
     columns = {"weight": profile.ravel(), "arrived": profile.cumsum(axis=1).ravel()}
     return pd.DataFrame({"channel": np.array(study.channels)[channel], "lag": lag, **columns})
@@ -121,7 +117,7 @@ def _carryover(study: Study, media: MediaEffects) -> pd.DataFrame:
 def _forms(study: Study, media: MediaEffects) -> pd.DataFrame:
     market, tail = study.market, media.parameter("tail_share")
     quick = media.thinned(300).with_parameters(tail_share=0.0).lag_profiles(market)
-    profile = media.thinned(300).lag_profiles(market, _quarter(market) + 1)
+    profile = media.thinned(300).lag_profiles(market, a_quarter(market) + 1)
     kept = media.parameter("tail_retention")
     columns = {
         "immediate": profile[:, 0],

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -17,7 +17,13 @@ from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.assumptions import Specification
 from uncurse.media.market import Market
-from uncurse.media.studies.grid import EFFECT_DRAWS, GridFitter, grid_effort, sharing_chains
+from uncurse.media.studies.grid import (
+    EFFECT_DRAWS,
+    GridFitter,
+    grid_assumptions,
+    grid_effort,
+    sharing_chains,
+)
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
 from uncurse.stats.model_search import SMALL_DIFFERENCE, Search, audit_search, mixture_summary
@@ -72,7 +78,7 @@ def _candidate_set(table: Table, study: Study, names: Sequence[str]) -> tuple[in
 
 
 def _affordable(market: Market) -> int:
-    return 1000 if market.spend.size <= 6000 else 48 if market.spend.size <= 20_000 else 12
+    return 1000 if market.spend.size <= 6000 else 48 if market.spend.size <= 45_000 else 12
 
 
 def run_multiverse(
@@ -81,9 +87,9 @@ def run_multiverse(
     head = headline.frames["table"]
     specifications = plan.specifications(options.seed)
     effort = grid_effort(study.market, plan.ess)
-    # Over all periods drift averages out, and the grid is much quicker without it.
-    assumed = replace(study.assumed, drift=study.assumed.drift and not study.market.window.all())
-    fitter = GridFitter(study.market, assumed, effort, options.seed)
+    fitter = GridFitter(
+        study.market, grid_assumptions(study.market, study.assumed), effort, options.seed
+    )
     results = _fit_all(specifications, fitter, run)
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)
     specs["error"] = [each.reason if isinstance(each, Failure) else "" for each in results]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.findings import Findings
+from uncurse.jobs.mmm.future.periods import bounds_of
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.effects import MediaEffects
 from uncurse.stats.arrays import Floats
@@ -33,10 +34,8 @@ def over_time(study: Study, media: MediaEffects, level: float) -> Findings:
         known = ~np.isnan(before + after)[0]
         return np.where(known, (after < (1 - FALL) * before).mean(axis=0), np.nan)
 
-    pieces, dates = (
-        [],
-        pd.DatetimeIndex(study.dates + np.timedelta64(int(182 / market.per_year), "D")),
-    )
+    pieces, bounds = [], bounds_of(study, 0)
+    dates = pd.DatetimeIndex(bounds[:-1] + (np.diff(bounds) - 1) // 2)
     for kind, code, a_year in (("year", "Y", 1), ("quarter", "Q", 4)):
         stretch, names = pd.factorize(dates.to_period(code))
         inside = (stretch[:, None] == np.arange(len(names))).astype(np.float64)

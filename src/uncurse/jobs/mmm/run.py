@@ -34,9 +34,10 @@ from uncurse.jobs.mmm.validation import forecast_origins, validate
 from uncurse.jobs.runner import recorded_options
 from uncurse.media.compilation import announcing_compilation
 from uncurse.media.fit import Sampler, headline_effort
+from uncurse.report import formats
 from uncurse.stats.compiled import source_stamp
 
-_COMPILING = "Compiling the sampler for this machine. It takes about 15 seconds, once."
+_COMPILING = "Compiling the sampler for this machine. It takes about half a minute, once."
 
 
 def run(source: Any, options: Options) -> Findings:
@@ -86,6 +87,8 @@ def run(source: Any, options: Options) -> Findings:
             ]
         )
         head = replace(head, caveats=tuple(doubts(study, head, fitted.media, effort)))
+        if (options.grid or options.check) and console.watched():
+            _preview(head.frames["table"], options.level)
         parts = [head, keep(study, fitted), replace(read, caveats=())]
         parts.append(campaign_rois(study, fitted, options))
         parts.append(next_test(study, fitted.media, options.margin))
@@ -101,6 +104,18 @@ def run(source: Any, options: Options) -> Findings:
             parts.append(self_check(study, fitted, plan, options, run_all))
     clear_workspace(options.workspace)
     return _joined([*parts, shown], tuple(left_out))
+
+
+def _preview(table: pd.DataFrame, level: float) -> None:
+    """The headline does not depend on what is still to be fitted, so nobody need wait for it."""
+    paid = table.dropna(subset="estimate").sort_values("estimate", ascending=False)
+    if len(paid):
+        console.notice(f"ROI, with its {formats.level(level)} interval. The caveats will follow.")
+        style, width = formats.fitted(paid["estimate"]), paid.index.str.len().max()
+        for name, (roi, low, high) in zip(
+            paid.index, paid[["estimate", "low", "high"]].to_numpy(), strict=True
+        ):
+            console.notice(f"  {name:{width}}  {style(roi)} ({formats.interval(low, high, style)})")
 
 
 def _fingerprint(study: Study, options: Options) -> str:

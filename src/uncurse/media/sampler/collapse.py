@@ -23,7 +23,16 @@ import math
 from uncurse.media.compilation import step
 from uncurse.media.model import LiftArms
 from uncurse.media.sampler.state import Collapse, Shared
-from uncurse.media.vectors import add, clear, dot, dots, scale, subtract
+from uncurse.media.vectors import (
+    add,
+    clear,
+    dot,
+    dots,
+    paired_dots,
+    paired_subtract,
+    scale,
+    subtract,
+)
 from uncurse.stats.arrays import Floats
 
 
@@ -54,21 +63,29 @@ def factor_region(g: int, basis: Floats, precision: Floats, collapse: Collapse) 
     """Overwrite `collapse.factor[g]` with [Q, L^-1], from `basis` (columns, periods).
 
     Row j of L is Q's earlier rows times whitened column j, so this is Gram-Schmidt on the whitened
-    columns with the identity carried along, and L itself is never stored.
+    columns with the identity carried along, and L itself is never stored. It takes two columns at a
+    time.
     """
     columns, periods = basis.shape
     factor = collapse.factor[g]
-    for j in range(columns):
-        row, overlap = factor[j], collapse.weights[:j]
-        whitened = row[:periods]
-        whiten(collapse.diagonal[g], collapse.lagged[g], basis[j], 1.0, whitened)
+    for j in range(0, columns, 2):
+        k, filled = min(j + 1, columns - 1), periods + j // 32 * 32 + 32
+        row, partner = factor[j][:filled], (factor[k] if k > j else collapse.spare_row)[:filled]
+        left, right = row[:periods], partner[:periods]
+        overlap, other = collapse.weights[:j], collapse.other_weights[:j]
+        whiten(collapse.diagonal[g], collapse.lagged[g], basis[j], 1.0, left)
+        whiten(collapse.diagonal[g], collapse.lagged[g], basis[k], 1.0, right)
         clear(row[periods:])
-        row[periods + j] = 1.0
-        dots(factor, whitened, overlap)
-        remainder = max(dot(whitened, whitened) - dot(overlap, overlap), 0.0) + precision[j]
-        filled = row[: periods + j // 32 * 32 + 32]
-        subtract(filled, overlap, factor, 0)
-        scale(filled, 1.0 / math.sqrt(remainder))
+        clear(partner[periods:])
+        row[periods + j] = partner[periods + k] = 1.0
+        paired_dots(factor, left, right, overlap, other)
+        root = math.sqrt(max(dot(left, left) - dot(overlap, overlap), 0.0) + precision[j])
+        cross = (dot(left, right) - dot(overlap, other)) / root
+        remainder = max(dot(right, right) - dot(other, other) - cross * cross, 0.0) + precision[k]
+        paired_subtract(row, partner, overlap, other, factor, 0)
+        scale(row, 1.0 / root)
+        add(partner, -cross, row)
+        scale(partner, 1.0 / math.sqrt(remainder))
 
 
 @step
@@ -81,7 +98,7 @@ def factor_shared(
     precision is that of the prior and of every region's errors, less A'A for each region's
     loading A = [Q W, -L^-1 P]: the Schur complement of the regional coefficients.
     """
-    factor, weights = collapse.factor, collapse.weights
+    factor, weights, other = collapse.factor, collapse.weights, collapse.other_weights
     regions, columns, size = factor.shape
     periods = collapse.diagonal.shape[1]
     upper = shared.factor
@@ -101,11 +118,12 @@ def factor_shared(
             _add_unwhitened(loading[k], collapse.diagonal[g], collapse.lagged[g], factor[g, k])
             for j in range(columns):
                 loading[k, periods + j] = -factor[g, k, periods + j] * regional_precision[j]
-        for i in range(periods + columns):
+        for i in range(0, periods + columns, 2):
             for k in range(columns):
-                weights[k] = loading[k, i]
+                weights[k], other[k] = loading[k, i], loading[k, i + 1]
             start = i - i % 32
-            subtract(upper[i][start:], weights[:columns], loading, start)
+            left, right = upper[i][start:], upper[i + 1][start:]
+            paired_subtract(left, right, weights[:columns], other, loading, start)
     for i in range(size):
         for k in range(i):
             weights[k] = upper[k, i]

@@ -52,6 +52,7 @@ class Proposals(NamedTuple):
     """The blocks that each successive move changes, as bits."""
     moves: Ints
     """(channels,): moves per sweep."""
+    share_rounds: int
 
 
 @step

@@ -15,17 +15,16 @@ import math
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
-from uncurse.media.model import SharePrior, SignedTerms
+from uncurse.media.model import MIMIC, SharePrior, SignedTerms
 from uncurse.media.sampler.chance import accept, log_uniform, normal, uniform
 from uncurse.media.sampler.shares import other_shares, pool_density, share_density, total_density
-from uncurse.media.sampler.signed import draw_slope, log_add, log_marginal, rate_of
+from uncurse.media.sampler.signed import column_of, draw_slope, log_add, log_marginal, rate_of
 from uncurse.media.sampler.state import Effects, Gram, Regression
 from uncurse.media.vectors import add, assign, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
 
 _BRACKET = 5.0
 """The width of a slice sampler's first interval, in logs."""
-_ROUNDS = 2
 
 
 @step
@@ -95,6 +94,37 @@ def _slice_channel(
     _set_slope(c, effects.share[c] * effects.alive[c], gram)
     effects.signed[c] = draw_slope(chance, rate, gram.score[demand], demand_norm, rng)
     _set_slope(demand, effects.signed[c], gram)
+
+
+@step
+def _divide_apparent_effect(
+    c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
+) -> None:
+    """Divide a live channel's apparent effect b afresh between itself and mimicking demand.
+
+    Offer all of b to the channel or, as often as the prior has demand, a uniform part of it. Only
+    lift tests notice. Slices seldom cross between those two cases, since the first is narrow.
+    """
+    demand, chance = effects.share.size + c, signed.chance[c]
+    if not (chance and effects.alive[c] and column_of(c, signed, effects) == MIMIC):
+        return
+    old, rate = effects.share[c], rate_of(c, signed, effects)
+    apparent, others = old + effects.signed[c], other_shares(prior, effects.share, c)
+    new = apparent * (1.0 - uniform(rng)) if uniform(rng) < chance else apparent
+    if new == old:
+        return
+    change, products = new - old, gram.products
+    norm = products[c, c] - 2.0 * products[c, demand] + products[demand, demand]
+    ratio = change * (gram.score[c] - gram.score[demand] - 0.5 * norm * change)
+    for share, sign in ((new, 1.0), (old, -1.0)):
+        density = share_density(prior, c, share, effects.spread[0], others) - log(share)
+        if share < apparent:
+            density += log(rate * apparent) - rate * (apparent - share)
+        ratio += sign * density
+    if accept(ratio, rng):
+        effects.share[c], effects.signed[c] = new, apparent - new
+        _set_slope(c, new, gram)
+        _set_slope(demand, apparent - new, gram)
 
 
 @step
@@ -223,6 +253,7 @@ def _fill_gram(effects: Effects, regression: Regression, split: int, gram: Gram)
 
 @step
 def move_shares(
+    rounds: int,
     prior: SharePrior,
     signed: SignedTerms,
     effects: Effects,
@@ -234,11 +265,12 @@ def move_shares(
     """Changes the shares, which are alive, their spread, the signed slopes and the residual."""
     channels, any_pooled = effects.share.size, prior.pooled_spend > 0.0
     _fill_gram(effects, regression, split, gram)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         if any_pooled:
             _slice_level(prior, effects, gram, rng)
         for c in range(channels):
             _slice_channel(c, prior, signed, effects, gram, rng)
+            _divide_apparent_effect(c, prior, signed, effects, gram, rng)
         if any_pooled:
             _move_spread(prior, effects, gram, rng)
         for s in range(channels, effects.signed.size):

@@ -71,7 +71,9 @@ class Collapse(NamedTuple):
     factor: Floats
     """(regions, columns, periods + columns): L^-1 [X', I], for whitened X and precision L L'."""
     weights: Floats
-    """Workspace for the weights of a sum of rows."""
+    other_weights: Floats
+    spare_row: Floats
+    """Workspaces: for the weights of two sums of rows, and the partner of an odd row."""
     split: int
     """Where the explained part of a feature vector begins."""
 
@@ -303,7 +305,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
             diagonal,
             lagged,
             aligned(regions, columns, width),
-            aligned(width),
+            *aligned(3, width),
             regions * periods + tests,
         ),
         stages(channels),

@@ -101,7 +101,8 @@ def advance(
                 proposals, shapes, effects, columns, chain.proposed_shapes, chain.proposed_columns,
                 collapse, shared, regression, rng,
             )  # fmt: skip
-        move_shares(model.shares, signed, effects, regression, collapse.split, chain.gram, rng)
+        rounds, split = proposals.share_rounds, collapse.split
+        move_shares(rounds, model.shares, signed, effects, regression, split, chain.gram, rng)
 
         # 3. In a panel, draw what the regions share, and then their ROIs.
         if shared is not None:

@@ -10,6 +10,7 @@ from uncurse.stats.arrays import Floats, Ints
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
+_SHARE_ROUNDS = 5
 _FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
 
 
@@ -44,6 +45,7 @@ def prior_proposals(model: Model) -> Proposals:
         np.full(channels, 0.7),
         moves,
         np.full(channels, max(len(moves), 4)),
+        share_rounds=_SHARE_ROUNDS,
     )
 
 

@@ -23,7 +23,14 @@ EFFECT_DRAWS = ("curves", "drift", "amplitude")
 """The fields of `MediaEffects` that a fit returns."""
 _KEPT_DRAWS = 400
 _KEPT_CURVES = 100
-_REFIT_SWEEPS = 80
+_REFIT_SWEEPS = 60
+_FEWEST_EFFECTIVE = 20
+
+
+def grid_assumptions(market: Market, assumed: Assumptions) -> Assumptions:
+    """A specification pins the shape of hidden demand too. Its effectiveness is constant unless
+    only some periods are reported, since over all of them drift averages out."""
+    return replace(assumed, drift=assumed.drift and not market.window.all(), same_period=False)
 
 
 def grid_effort(market: Market, ess: int) -> Effort:
@@ -122,6 +129,9 @@ class _SharedChains:
         pointwise = np.array([score.pointwise for score in scores])
         pareto_k = np.nan_to_num([score.pareto_k for score in scores], nan=-np.inf)
         unreliable = np.array([score.unreliable for score in scores])
+        # Among hundreds of periods some k is high by chance. That matters only if few draws count.
+        ratios = np.exp(densities.min(axis=0) - densities)
+        unreliable &= ratios.sum(axis=0) ** 2 < _FEWEST_EFFECTIVE * (ratios**2).sum(axis=0)
         doubtful = np.flatnonzero(unreliable.any(axis=0))
         refitted = doubtful[np.argsort(-pareto_k.max(axis=0)[doubtful])][:most_refits]
         for place in refitted:

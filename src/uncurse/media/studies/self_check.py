@@ -13,7 +13,7 @@ from uncurse.media.fit import Effort, Sampler
 from uncurse.media.fitted import FittedModel
 from uncurse.media.market import Knowledge, Market
 from uncurse.media.share_prior import share_prior
-from uncurse.media.studies.grid import GridFitter
+from uncurse.media.studies.grid import GridFitter, grid_assumptions
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import tails
 
@@ -62,7 +62,8 @@ class Rehearsal:
         planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
         market, truth = self._simulate(np.random.default_rng(planting))
         fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
-        fitter = GridFitter(market, self.assumed, _RIVAL, self.seed, most_refits=0)
+        assumed = grid_assumptions(market, self.assumed)
+        fitter = GridFitter(market, assumed, _RIVAL, self.seed, most_refits=0)
         tried = [fitter(((*key, 2, n), [rival])) for n, rival in enumerate(self.rivals)]
         winner = max(tried, key=lambda each: each["pointwise"].sum())
         found = {"truth": truth}

@@ -88,6 +88,8 @@ def simulate_business(
         history[:, 0] = 0.4 * series.drops(rng, LEAD_IN, periods, 5)
     history *= budget * series.budget_shares(rng, channels)
     size = series.growth(rng, LEAD_IN, periods) if kind.growth else np.ones(weeks)
+    if kind.collapse:
+        size[LEAD_IN:] *= series.collapse(rng, periods)
     history *= size[:, None]
     roi = draw_roi(rng, channels, kind.roi_level)
     roi[rng.permutation(channels)[: kind.dead_channels]] = 0.0

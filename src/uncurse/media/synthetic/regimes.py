@@ -43,6 +43,8 @@ class Regime:
     """The channel runs in five single weeks."""
     baseline_left: float = 1.0
     """The part of the baseline, and of its swings, that remains."""
+    collapse: bool = False
+    """For a few months the business is a fifth to a half of its size, and budgets follow."""
     profit: bool = False
     """Fixed costs bring the mean outcome near zero."""
 
@@ -79,4 +81,5 @@ REGIMES = {
     "few_bursts": Regime(few_bursts=True),
     "all_paid": Regime(baseline_left=0.0),
     "profit": Regime(profit=True),
+    "collapse": Regime(collapse=True),
 }

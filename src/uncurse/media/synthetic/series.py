@@ -108,6 +108,13 @@ def decline(rng: np.random.Generator, weeks: int) -> Floats:
     return np.asarray(rng.uniform(0.2, 0.5) ** (1 / (1 + np.exp(-progress))))
 
 
+def collapse(rng: np.random.Generator, weeks: int) -> Floats:
+    """A fall within two weeks, some months at the bottom, and a recovery over 2 to 16 weeks."""
+    times = rng.uniform(0.2, 0.6) * weeks + np.cumsum([0, 2, *rng.uniform([10, 2], [25, 16])])
+    depth = rng.uniform(0.2, 0.5)
+    return np.asarray(np.interp(np.arange(weeks), times, [1, depth, depth, 1]))
+
+
 def week_starts(weeks: int) -> np.typing.NDArray[np.datetime64]:
     """Mondays, from the first of 2022."""
     return np.datetime64("2022-01-03") + np.arange(weeks) * np.timedelta64(7, "D")

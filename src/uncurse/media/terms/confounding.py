@@ -1,14 +1,17 @@
 """Demand that is in no column, and that a channel's spend follows.
 
-If spend rises with hidden demand, then the part of spend that the baseline does not explain is a
-measure of that demand, and the outcome rises with it whatever the adverts do: a control function
-(Heckman and Robb 1985). Its slope is told from the channel's effect only by shape, which says
-little, so its prior matters. That prior is set for each channel from its own data.
+If spend rises with hidden demand, or ahead of it, the outcome rises with spend whatever the adverts
+do. Hidden demand takes one of two shapes. Demand of the same period is a slope on unexplained log
+spend: a control function (Heckman and Robb 1985), which carryover helps to tell from the effect.
+Any other kind, such as a promotion that spend runs ahead of, is a pattern that the curves can take
+on. That is a second slope on the channel's own response, which only a lift test can tell from the
+first. Mostly the priors divide the two, so an apparent ROI far above the others' is taken for
+demand. The prior on the slope is set for each channel from its own data.
 
 - How large: demand that spend reveals only in part leaves the rest in the errors. So a deviation of
   unexplained spend moves the outcome by about a deviation of the errors, and by less if spend
   swings far more than demand could make it, as planned bursts do.
-- How likely: spend that answers the last periods' surprises in the outcome is steered by demand.
+- How likely: less for such bursts, and more for spend that answers recent surprises in the outcome.
 """
 
 import numpy as np
@@ -19,73 +22,46 @@ from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Normal, Setting, Signed, Term
 from uncurse.stats.arrays import Floats
 
-_SLOPE = 1.0
-"""The mean slope, in deviations of the errors per deviation of unexplained spend."""
+_SLOPES = (1.0, 1.0, 4.0)
+"""Equally likely means of the slope, in deviations of the errors per one of unexplained spend."""
 _DEMAND_SWING = 0.4
-"""The deviation of log spend up to which demand could be behind it."""
-_CHANCE, _TESTED_CHANCE = 0.5, 0.6
+"""The deviation of log spend up to which demand could be behind all of it."""
+_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.6, 0.6, 0.75
 _CHASING_Z, _CHASING_WIDTH, _CHASERS = 2.5, 2.0, 0.6
+_MIMICS = 0.4
 _FLOOR = 0.15
 """Of mean exposure: added before logs are taken, so that a dark week is not infinitely low."""
-_MIMIC_CHANCE, _MIMIC_FACTORS = 0.4, (1.0, 1.2, 4.0)
-"""Demand may also look just like the channel's effect, and then be far larger than usual."""
-_LEADS = (0.4, 0.35, 0.25)
 
 
 def hidden_demand(setting: Setting) -> list[Term]:
-    market = setting.market
+    market, channels = setting.market, setting.market.spend.shape[2]
     planned = [c for c, known in market.known.items() if known.planned]
-    doubted = np.setdiff1d(np.arange(market.spend.shape[2]), planned)
-    if not (setting.assumed.confounding and len(doubted)):
+    doubted = np.setdiff1d(np.arange(channels), planned).tolist()
+    if not (setting.assumed.confounding and doubted):
         return []
-    shapes = _shapes(setting)[:, :, doubted]
-    regions, periods, count, kinds = shapes.shape
-    flat, seen = shapes.reshape(regions, periods, -1), market.observed[..., None]
-    terms = [term for term in setting.earlier if isinstance(term.prior, Normal)]
-    baseline = setting.columns(terms) * seen
-    unexplained, freedom = residuals(baseline, flat * seen)
-    spread = np.sqrt((unexplained**2).sum(axis=(0, 1)) / freedom).reshape(count, kinds)
-    outcome = np.nan_to_num(market.relative_outcome)[..., None]
-    surprises, freedom = residuals(
-        np.concatenate([baseline, rough_media(market) * seen], 2), outcome
-    )
-    noise = float(np.sqrt((surprises**2).sum() / freedom))
-    chasing = _chasing(unexplained[..., ::kinds], surprises)
+    seen, exposure = market.observed[..., None], market.exposure_rates[:, market.max_lag :]
+    relative = exposure / (exposure.mean(axis=1, keepdims=True) + 1e-300)
+    baseline = setting.columns([t for t in setting.earlier if isinstance(t.prior, Normal)]) * seen
+    spend = np.concatenate([np.log(relative + _FLOOR), relative], axis=2)
+    unexplained, freedom = residuals(baseline, spend * seen)
+    log_spread, spread = np.sqrt((unexplained**2).sum(axis=(0, 1)) / freedom).reshape(2, -1)
+    drivers = np.concatenate([baseline, rough_media(market) * seen], axis=2)
+    surprises, freedom = residuals(drivers, np.nan_to_num(market.relative_outcome)[..., None])
+    noise = max(float(np.sqrt((surprises**2).sum() / freedom)), 1e-9)
+    chasing = _chasing(unexplained[..., :channels], surprises)
 
-    # What repeats or is recorded stays with the terms that can be carried into the future.
-    foreseen = [t.part != "trend" or t.width == 1 for t in terms for _ in range(t.width)]
-    columns = residuals(baseline[..., foreseen], flat * seen)[0].reshape(shapes.shape)
-    tested = {c for test in market.tests if test.heeded for c in test.channels}
-    found = []
-    for k, c in enumerate(doubted.tolist()):
-        if spread[k].min() < 1e-3:
-            continue
-        room = min(_DEMAND_SWING / spread[k, 0], 1.0)
-        odds = _CHANCE / (1 - _CHANCE) * chasing[k] * room
-        chance, values = odds / (1 + odds), columns[:, :, k] / spread[k]
-        if c in tested:
-            # A test can show that spend ran against demand too, and must not be outvoted.
-            chance, room = max(chance, _TESTED_CHANCE), 1.0
-            values = np.concatenate([values, -values[..., :1]], axis=2)
-        slope = max(_SLOPE * room * noise, 1e-9)
-        mimics = tuple(slope / spread[k, 1] * factor for factor in _MIMIC_FACTORS)
-        prior = Signed(slope / setting.deviation, min(chance, 0.8), c, _MIMIC_CHANCE, mimics)
-        found.append(Term("hidden demand", Tabulated.past(values), prior))
+    tested, found = {c for test in market.tests if test.heeded for c in test.channels}, []
+    for c in (c for c in doubted if spread[c] > 1e-3):
+        room = 1.0 if c in tested else min(_DEMAND_SWING / log_spread[c], 1.0)
+        odds = _CHANCE / (1 - _CHANCE) * chasing[c] * room
+        chance = min(max(odds / (1 + odds), _TESTED_CHANCE * (c in tested)), _MOST_CHANCE)
+        # A test can show that spend ran against demand too.
+        signs = np.array([1.0, -1.0] if c in tested else [1.0] * setting.assumed.same_period)
+        columns = Tabulated.past(unexplained[..., c, None] / log_spread[c] * signs)
+        means = tuple(slope * room * noise / spread[c] for slope in _SLOPES)
+        prior = Signed(noise / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means)
+        found.append(Term("hidden demand", columns, prior))
     return found
-
-
-def _shapes(setting: Setting) -> Floats:
-    """(regions, periods, channels, 3): log exposure, exposure, and log exposure over the last few
-    periods, for spend that is raised ahead of demand."""
-    market = setting.market
-    exposure = market.exposure_rates
-    relative = exposure / (exposure[:, market.max_lag :].mean(axis=1, keepdims=True) + 1e-300)
-    logs, periods = np.log(relative + _FLOOR), len(market.years)
-    places = np.arange(market.max_lag, market.max_lag + periods)
-    week = max(round(market.per_year / 52), 1)
-    lags = np.arange(week * len(_LEADS))
-    recent = sum(_LEADS[lag // week] * logs[:, (places - lag).clip(0)] / week for lag in lags)
-    return np.stack([logs[:, places], relative[:, places], recent], axis=3)
 
 
 def _chasing(spend: Floats, surprises: Floats) -> Floats:
