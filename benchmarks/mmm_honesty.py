@@ -169,10 +169,8 @@ def real(data):
         pd.DataFrame(idle)[["estimate", "p_payback", "prior_weight"]].astype(float).mean(),
     )
     options = {"outcome": "sales", "spend": "spend_*", "candidates": ["holiday", "discount_rate"]}
-    result = uncurse.mmm(
-        Path(data) / "mmm_conjura_apparel_weekly.csv", **options, country="US", check=True, refits=100,
-        grid={"max_specs": 1, "ess": 50}, workers=1,
-    )  # fmt: skip
+    options |= {"country": "US", "check": True, "refits": 100, "grid": {"max_specs": 1, "ess": 50}}
+    result = uncurse.mmm(Path(data) / "mmm_conjura_apparel_weekly.csv", **options, workers=1)
     coverage = result.check_summary["headline"]["coverage"]
     negative = (result.timeline["baseline"] < 0).sum()
     print(f"Conjura: the self-check covers {coverage:.1%}; {negative} weeks' baseline is negative")

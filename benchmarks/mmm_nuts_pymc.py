@@ -2,8 +2,8 @@
 
 Usage: python mmm_nuts_pymc.py MODEL.npz SHARES.npy DRAWS
 
-Carryover is geometric, saturation is Hill, every channel is pooled and alive, and no column has a
-scale of its own. The errors' mixture is summed out; nothing else is integrated out.
+Carryover is geometric, saturation is Hill, and every channel is pooled and alive. The errors'
+mixture is summed out; nothing else is integrated out.
 """
 
 import sys
@@ -19,22 +19,44 @@ def channel_shares(given):
     relative = given["centre"] * pm.Gamma(
         "luck", spread**-2, spread**-2, shape=len(given["centre"])
     )
-    total = pm.Beta("total", given["share_alpha"], given["share_beta"])
-    return pm.Deterministic("shares", total * relative / relative.sum())
+    log_total = pm.Uniform("log_total", -8, np.log(given["ceiling"]), initval=-2.0)
+    pm.Potential("level", interpolated(given["total_density"], (log_total + 20) * 50))
+    return pm.Deterministic("shares", pt.exp(log_total) * relative / relative.sum())
+
+
+def interpolated(table, place):
+    place = pt.clip(place, 0, len(table) - 1.001)
+    below = pt.floor(place)
+    low, high = (pt.as_tensor(table)[below.astype("int64") + k] for k in (0, 1))
+    return low + (place - below) * (high - low)
+
+
+def parameter(given, name, block, k):
+    """(channels, 1), from a standard normal coordinate and each channel's table of quantiles."""
+    tables = given["quantiles"][:, block, k]
+    place = pt.clip((pm.Normal(name, shape=len(tables)) + 4.5) * 16, 0, tables.shape[1] - 1.001)
+    return interpolated(tables.ravel(), place + tables.shape[1] * np.arange(len(tables)))[:, None]
 
 
 def media_paths(given):
     """(channels, periods), each adding up to the whole outcome."""
-    channels, _, lags = given["lagged"].shape
-    length, midpoint = (pm.Normal(name, shape=channels)[:, None] for name in ("length", "midpoint"))
-    steepest = (np.log(3) - 0.2) / 0.6
-    steepness = pm.TruncatedNormal("steepness", 0.25, 1, upper=steepest, shape=channels)[:, None]
-    weights = pt.exp(pt.log(0.85 * pm.math.invprobit(length)) * np.linspace(0, 24, lags))
+    _, periods, lags = given["lagged"].shape
+    weights = pt.exp(-np.arange(lags) / parameter(given, "decay", 0, 0))
     weights /= weights.sum(axis=1, keepdims=True)
     stock = (given["lagged"] * weights[:, None]).sum(axis=2)
-    slope = pt.exp(0.2 + 0.6 * steepness)
-    log_half = 0.6 + 0.75 * midpoint + 4 * pt.maximum(1 - slope, 0)
+    slope = parameter(given, "slope", 1, 1)
+    log_half = pt.log(parameter(given, "half", 1, 0)) + 4 * pt.maximum(1 - slope, 0)
     response = pt.sigmoid(slope * (pt.log(stock + 1e-100) - log_half))
+
+    share, kept = parameter(given, "tail", 2, 0)[0, 0], parameter(given, "kept", 2, 1)[0, 0]
+    time, quick = np.arange(periods), response[0]
+    fading = kept**time
+    slow = (1 - kept) * fading * pt.cumsum(quick / fading) + kept * fading * quick[:lags].mean()
+    response = pt.concatenate([(quick + share * (slow - quick))[None], response[1:]])
+    drift = pm.Normal("drift", shape=given["drift_width"].shape)
+    response *= pt.exp(
+        (given["drift_centre"] + given["drift_width"] * drift) @ given["drift_basis"]
+    )
     return given["total"] * response / response.sum(axis=1, keepdims=True)
 
 
@@ -42,7 +64,9 @@ def baseline(given):
     group = given["group"]
     # A half-Cauchy scale, cut off below, is the tangent of a uniform angle.
     scale = pt.tan(pm.Uniform("angle", np.arctan(1e-3), np.pi / 2, shape=int(group.max()) + 1))
-    precision = given["slab"] ** -2 + (group >= 0) * (given["base"] * scale[group]) ** -2
+    own = pt.tan(pm.Uniform("own_angle", np.arctan(1e-3), np.pi / 2, shape=len(group)))
+    width = given["base"] * scale[group] * pt.where(given["local"], own, 1.0)
+    precision = given["slab"] ** -2 + (group >= 0) * width**-2
     return (pm.Normal("standard", shape=len(group)) / pt.sqrt(precision)) @ given["basis"]
 
 
@@ -62,16 +86,19 @@ def observe(given, errors):
 if __name__ == "__main__":
     given = dict(np.load(sys.argv[1]))
     with pm.Model() as model:
-        expected = baseline(given) + channel_shares(given) @ media_paths(given)
+        paths = media_paths(given)
+        hidden = pm.Exponential("hidden", given["demand_rate"])
+        expected = baseline(given) + channel_shares(given) @ paths
+        expected += hidden @ pt.where(given["mimics"][:, None], paths, given["demand"])
         observe(given, given["outcome"] - expected)
     trace = nutpie.sample(
         nutpie.compile_pymc_model(model),
         draws=int(sys.argv[3]),
-        tune=1000,
+        tune=600,
         chains=4,
         cores=1,
         seed=1,
-        target_accept=0.98,
+        target_accept=0.9,
         adaptation="low_rank",
         progress_bar=False,
     )
