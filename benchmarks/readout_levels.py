@@ -30,13 +30,6 @@ def clicks_per_pageview(rng, lift, users=4000):
     return frame.assign(pageviews=views, clicks=clicks), options, z
 
 
-def a_row_per_pageview(rng, lift):
-    frame, _, z = clicks_per_pageview(rng, lift, 1000)
-    rows = frame.loc[frame.index.repeat(frame["pageviews"])]
-    rows["clicked"] = rows.groupby("user_id").cumcount() < rows["clicks"]
-    return rows[["user_id", "arm", "clicked"]], {"outcome": "clicked", "control": "A"}, z
-
-
 def daily(rng, lifts, days=DAYS, shares=0.5, rates=0.05, visitors=2000):
     treated = rng.binomial(visitors, np.broadcast_to(shares, days))
     sizes = np.column_stack([visitors - treated, *[treated] * len(lifts)])
@@ -68,17 +61,11 @@ def snapshots(rng, lift):
     return running(frame), COUNTS, mantel_haenszel(frame)[-1]
 
 
-def ramp_by_day(rng, lift, visitors=2000):
+def ramp_by_user(rng, lift):
     """The share in B rises from 5% to 50% while the rate rises from 4% to 8%."""
     shares = np.repeat([0.05, 0.2, 0.5], [4, 4, 6])
-    frame = daily(
-        rng, [lift], shares=shares, rates=np.linspace(0.04, 0.08, DAYS), visitors=visitors
-    )
-    return frame, COUNTS, mantel_haenszel(frame)[-1]
-
-
-def ramp_by_user(rng, lift):
-    frame, _, z = ramp_by_day(rng, lift, 1000)
+    frame = daily(rng, [lift], shares=shares, rates=np.linspace(0.04, 0.08, DAYS), visitors=1000)
+    z = mantel_haenszel(frame)[-1]
     rows = frame.loc[frame.index.repeat(frame["visitors"])]
     converted = rows.groupby(level=0).cumcount().to_numpy() < rows["conversions"].to_numpy()
     rows = rows[["date", "arm"]].reset_index(drop=True).assign(converted=converted)
@@ -92,26 +79,25 @@ def excludes_zero(rows):
 def exports(runs=2000):
     """One look, at a fixed end. By default a dated test's interval allows for more looks.
 
-    Two of the worlds get a quarter of the runs, power an eighth, and the default a sixteenth.
+    Power gets an eighth of the runs, and the default a twentieth.
     """
-    print("| Input | False wins | Alternative | Power | Alternative | By default: false | Power |")
-    for world in (clicks_per_pageview, a_row_per_pageview, snapshots, ramp_by_user, ramp_by_day):
+    print("| Input | False wins | Alternative | Power | Alternative | Power by default |")
+    for world in (clicks_per_pageview, snapshots, ramp_by_user):
         cells = []
-        nulls = runs // 4 if world in (a_row_per_pageview, ramp_by_day) else runs
-        for lift, count in ((0, nulls), (0.13, runs // 8)):
+        for lift, count in ((0, runs), (0.13, runs // 8)):
             rng, found = np.random.default_rng([1, int(100 * lift)]), []
             for _ in range(count):
                 frame, options, z = world(rng, lift)
                 row = uncurse.rank(frame, fixed_end=True, draws=100, **options).table.loc["B"]
                 found.append([excludes_zero(row), abs(z) > 1.645])
             cells += list(np.mean(found, axis=0))
-            if "date" in frame:
-                worlds = (world(rng, lift)[:2] for _ in range(runs // 16))
-                results = (uncurse.rank(f, draws=100, **given) for f, given in worlds)
-                cells.append(np.mean([excludes_zero(each.table.loc["B"]) for each in results]))
-            else:
-                cells.append(cells[-2])
-        shown = (f"{cells[at]:.1%}" for at in (0, 1, 3, 4, 2, 5))
+        # With dates and no `fixed_end`, the interval is the one that allows for peeking.
+        rng = np.random.default_rng([1, int(100 * lift)])
+        worlds = (world(rng, lift)[:2] for _ in range(runs // 20))
+        results = (uncurse.rank(rows, draws=100, **given) for rows, given in worlds)
+        if "date" in frame:
+            cells.append(np.mean([excludes_zero(each.table.loc["B"]) for each in results]))
+        shown = (f"{cell:.1%}" for cell in cells)
         print(f"| {world.__name__} |", " | ".join(shown), "|", flush=True)
 
 
