@@ -2,7 +2,7 @@
 
     python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
 
-The parts are cifar10, humaneval, swebench, classifiers, simulated, leaderboards, seeds, single,
+The parts are cifar10, humaneval, swebench, classifiers, simulated, leaderboards, single,
 surface, pruned, cut, unsized, folds and stopping; the default is all.
 Errors are in percentage points. Some need scikit-learn or Optuna.
 """
@@ -25,7 +25,6 @@ FILES = {
     "swebench": "ml_llm_swebench_verified_correct.csv",
 }
 SIZES = (60, 125, 250, 500, 1000)
-VALIDATION = {"cifar10": 25_000, "cifar100": 5_000, "imagenet": 3_000}
 
 
 def outcome(result, truth, scale=100):
@@ -158,21 +157,6 @@ def leaderboards(_, runs):
             everything += frame.to_dict("records")
         report(name, everything)
         print("Summed absolute bias:", pd.DataFrame(biases).abs().sum().round(2).to_dict())
-
-
-def seeds(data, runs):
-    """Choose on the first seed of NAS-Bench-201, and score on the second."""
-    table = pd.read_csv(data / "ml_nasbench201_seeds.csv")
-    for name, size in VALIDATION.items():
-
-        def error(part, name=name, size=size, **options):
-            result = uncurse.sweep(part, score=f"{name}_seed1", n=size, **options)
-            found = outcome(result, part[f"{name}_seed2"], scale=1)
-            return {each: found[each] for each in ("raw", "sweep")}
-
-        samples = (table.sample(200, random_state=run) for run in range(runs // 2))
-        report(f"{name}, samples of 200", [error(each, resamples=200) for each in samples])
-        report(f"{name}, all {len(table):,}", [error(table)])
 
 
 def single(data, runs):
@@ -341,7 +325,6 @@ if __name__ == "__main__":
             classifiers,
             simulated,
             leaderboards,
-            seeds,
             single,
             surface,
             pruned,

@@ -77,6 +77,8 @@ def test_a_fitted_search_is_as_an_ordinary_fit_leaves_it(scoring):
     assert (result.kind, result.size) == ("examples", 103)
     assert result.table["raw"].tolist() == pytest.approx(plain.cv_results_["mean_test_score"])
     assert result.winner_params == plain.best_params_
+    independent = fitted.example_scores_.std(axis=1) / np.sqrt(103)
+    assert result.table["se"].tolist() == pytest.approx(np.sqrt(2.5) * independent, rel=0.2)
 
 
 @pytest.mark.filterwarnings("ignore")

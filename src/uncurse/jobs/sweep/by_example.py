@@ -82,6 +82,8 @@ def from_examples(log: Log) -> Evidence:
     )
     del gathered
     found, position = found.distinct()
+    if log.widening != 1:
+        found, differences = replace(found, errors=log.widening * found.errors), []
     is_rate = binary or options.metric in ("auc", "f1") or bool(options.pass_at)
     size = rate_size(found, count) if is_rate else None
     signed = replace(found, estimates=sign * found.estimates, errors=sign * found.errors)

@@ -51,7 +51,7 @@ def against_baseline(evidence: Evidence, options: Options) -> tuple[dict[str, An
 
 
 def _resampled(evidence: Evidence, tests: StepDown) -> Sequence[Difference]:
-    """Where examples are dependent in time, or seeds have gaps or a validation error."""
+    """For examples that depend on time or on folds, and seeds with gaps or a validation error."""
     units = evidence.cautious.units
     se: Floats = tests.se / np.sqrt(1 - 1 / units)
     if evidence.kind == "seeds":

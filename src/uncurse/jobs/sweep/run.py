@@ -95,7 +95,7 @@ def _with_examples(log: Log, examples: Floats) -> Evidence:
     )
     if log.clusters is not None:
         finished[_CLUSTER], options = log.clusters, replace(options, cluster=_CLUSTER)
-    evidence = from_examples(Log(read_table(finished), options))
+    evidence = from_examples(Log(read_table(finished), options, widening=log.widening))
     return replace(evidence, trials=trials, caveats=[*runs.caveats, *evidence.caveats])
 
 

@@ -34,6 +34,8 @@ class Log:
     """By row, the score on each example, of which `score` is the mean."""
     clusters: Ints | None = None
     """The group of each of those examples, if they depend on each other."""
+    widening: float = 1.0
+    """What their errors are multiplied by, where each comes from another model of one trial."""
     sequence: Ints | None = None
     """Each row's place in the search, where no column says so."""
     cut: str = ""

@@ -56,7 +56,11 @@ def open_search(source: Any, options: Options) -> Log | None:
     log = _in_order(source.cv_results_, options)
     recorded = _example_scores(source)
     if recorded is not None and not any(map(options.given, ("score", "folds", "seeds", "n", "se"))):
-        log = replace(log, examples=recorded, clusters=source.example_groups_)
+        # Resampling examples misses that each fold's model was trained on the other folds. With a
+        # share t held out, Nadeau and Bengio's variance is (t + t / (1 - t)) / t times as large.
+        share = options.test_share or _test_share(source.cv, source.n_splits_) or 0.2
+        widening = (1 + 1 / (1 - share)) ** 0.5 if source.n_splits_ > 1 else 1.0
+        log = replace(log, examples=recorded, clusters=source.example_groups_, widening=widening)
         log = log.completed(_ORIGIN, score="mean_test_score", params=log.starting("param_"))
         return log.directed(minimize=False)
     if isinstance(source.refit, str) and log.has(_MEAN + source.refit):

@@ -66,7 +66,7 @@ def open_logs(source: Any, options: Options) -> Log | None:
         )
     if is_lone_file:
         return None
-    tables = [file for file in files if file in paths or file.name.endswith(_TABLES)]
+    tables = [file for file in files if file in paths or file.name.lower().endswith(_TABLES)]
     if not tables:
         cure = " Export the runs as CSV." * any(file.suffix == ".wandb" for file in files)
         raise InputError(f"{paths[0]} holds no evaluation log or table.{cure}")
@@ -92,13 +92,15 @@ def _is_summary(path: Path) -> bool:
 
 def _read_log(path: Path, options: Options) -> list[Samples]:
     """Nothing, unless the file starts as one of the tools' logs does."""
-    if path.suffix == ".eval":
+    if path.suffix.lower() == ".eval":
         return inspect_ai.read(path, options)
-    if path.suffix not in _LOGS:
+    if path.suffix.lower() not in _LOGS:
         return []
     with path.open("rb") as file:
-        start = file.readline(MAX_LINE_BYTES) if path.suffix == ".jsonl" else file.read(_START)
-    if path.suffix == ".json":
+        start = (
+            file.readline(MAX_LINE_BYTES) if path.suffix.lower() == ".jsonl" else file.read(_START)
+        )
+    if path.suffix.lower() == ".json":
         if _INSPECT.search(start):
             return inspect_ai.read(path, options)
         return promptfoo.read(path, options) if _PROMPTFOO.search(start) else []

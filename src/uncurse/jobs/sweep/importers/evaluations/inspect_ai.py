@@ -51,7 +51,11 @@ _SAMPLES = msgspec.json.Decoder(list[_Sample])
 
 
 def read(path: Path, options: Options) -> list[Samples]:
-    log = _from_archive(path) if path.suffix == ".eval" else decoded(path.read_bytes(), _LOG, path)
+    log = (
+        _from_archive(path)
+        if path.suffix.lower() == ".eval"
+        else decoded(path.read_bytes(), _LOG, path)
+    )
     about = log.eval
     run = (path, ORIGIN, str(about.get("model")), path.resolve().parent, str(about.get("task")))
     if log.status != "success":

@@ -44,8 +44,8 @@ def joined(runs: Sequence[Samples], options: Options) -> Log:
     if not options.as_written:
         _refuse_other_questions(runs, np.split(question, np.cumsum(sizes)), len(labels))
     if options.missing == "refuse":
-        if np.isnan(scores).any():
-            row = int(np.isnan(scores).argmax())
+        if not np.isfinite(scores).all():
+            row = int(np.isfinite(scores).argmin())
             path = runs[int(np.searchsorted(np.cumsum(sizes), row, "right"))].path
             raise InputError(f"{path}: question {labels[question[row]]} has no score. {GAP_CURE}")
         if not options.group:

@@ -69,7 +69,7 @@ def is_result(first: dict[str, Any]) -> bool:
 def read(path: Path, options: Options) -> list[Samples]:
     """A trial is a provider with a prompt. `--repeat` numbers each repeat as a test of its own,
     so questions are told apart by what they hold."""
-    if path.suffix == ".jsonl":
+    if path.suffix.lower() == ".jsonl":
         results = list(lines(path, msgspec.json.Decoder(_Result)))
     else:
         results = decoded(path.read_bytes(), msgspec.json.Decoder(_Output), path).results.results
