@@ -37,6 +37,9 @@ _SHALLOW_STRETCH = 4.0
 """A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
 
 _STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.12, 0.5)
+_EARLY_BEND = 0.5
+"""A longer tail of curves that are nearly flat at the usual spend. Data can hardly tell such a
+channel, which returns much on average and little at the margin, from a weak one."""
 _FEW_BURSTS, _MANY_BURSTS = 6.0, 40.0
 
 # By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
@@ -112,7 +115,7 @@ def _default_quantiles(unit: float, per_year: float) -> Floats:
         [unit * decay, 4 ** (_UNIFORM**2)],
         [unit * _log_normal(2.0, 8.0), unit * _log_normal(3.5, 11.0)],
     ]
-    tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z), 1 + 0 * _Z]
+    tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z + _EARLY_BEND * np.minimum(_Z, 0)), 1 + 0 * _Z]
     half_life = per_year * _log_normal(0.1, 0.45)
     tables[TAIL, 1] = [0.1 + 0.65 * _UNIFORM, 0.5 ** (1 / half_life)]
     return tables
