@@ -96,8 +96,8 @@ def total_of_winners(
     for prefix, weight in weights.items():
         middle, low, high = model.total(rows, weight, options.level)
         estimate = float(weight @ pooled[rows])
-        # The total is that of the table's own figures. The model gives how far it may be off.
-        ends = {"low": estimate + low - middle, "high": estimate + high - middle}
+        # The total is that of the table's own figures. Its interval also spans the model's own.
+        ends = {"low": low + min(estimate - middle, 0), "high": high + max(estimate - middle, 0)}
         found = {"raw": float(weight @ raw[rows]), "estimate": estimate} | ends
         total |= {prefix + name: figure for name, figure in found.items()}
     return total
