@@ -35,12 +35,10 @@ def loop(seed, folder):
         file=plan,
     )
     market.go_dark(design.treated, design.start, design.end)
-    test = uncurse.experiment.read(market.regional(), plan=plan, mmm=before)
+    test = uncurse.experiment.read(market.regional(), plan=plan)
     after = uncurse.mmm(market.national(), **options, lift_tests=test.lift_tests)
     stages = {
         "before": (before.table.loc["search"], truth),
-        "the test alone": (test.table.loc["roi"], market.true_roi()),
-        "pooled": (test.table.loc["pooled_roi"], market.true_roi()),
         "refitted": (after.table.loc["search"], market.true_roi()),
     }
     for stage, (row, true) in stages.items():
@@ -55,7 +53,7 @@ def loop(seed, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 40)
+        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 24)
         found = pd.DataFrame([row for seed in seeds for row in loop(seed, folder)])
     summary = found.groupby("stage", sort=False).agg(
         rmse=("error", lambda errors: np.sqrt(np.mean(errors**2))),

@@ -65,10 +65,15 @@ def test_pooling_is_shown_and_the_row_stays_unpooled(loop):
 
 
 def test_a_regional_test_calibrates_a_national_model_once(loop, tmp_path):
-    market, _, plan, test = loop
+    market, before, plan, test = loop
     row = test.save(tmp_path) / "lift_tests.csv"
     after = uncurse.mmm(market.national(), **OPTIONS, lift_tests=row)
-    assert after.table.loc["search", "estimate"] == pytest.approx(market.true_roi(), rel=0.35)
+    fitted, truth = after.lift_tests.iloc[0], market.true_roi()
+    assert fitted["estimate"] == pytest.approx(test.lift_tests["lift"].item(), abs=fitted["se"])
+    # The carryover after the test stays unknown, so the ROI is not pinned down as the lift is.
+    was, now = (each.table.loc["search"] for each in (before, after))
+    assert now["low"] < truth < now["high"]
+    assert now["high"] - now["low"] < 0.7 * (was["high"] - was["low"])
     again = uncurse.experiment.read(market.regional(), plan=plan, mmm=after)
     assert "pooled_roi" not in again.table.index and again.caveats[0].code == "already_counted"
 

@@ -13,7 +13,7 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import first_repeat
 from uncurse.stats.geo.screening import could_be_zero, is_sum_of_others, wild_cell
 from uncurse.tables import Table
-from uncurse.tables.text import spelt
+from uncurse.tables.text import folded
 
 MOST_REGIONS, MOST_PERIODS = 1000, 5000
 
@@ -75,7 +75,8 @@ class Panel:
         )
 
     def _place(self, name: str, option: str) -> int:
-        found = spelt(name, self.regions)
+        found = name if name in self.regions else None
+        found = found or next((r for r in self.regions if folded(r) == folded(name)), None)
         if found is None and name.strip().isdecimal():
             # A spreadsheet drops the zeros that lead a code.
             codes = (r for r in self.regions if r.isdecimal() and int(r) == int(name))

@@ -131,16 +131,18 @@ def _sections(findings: Findings) -> Iterator[Section]:
 
 def _assignment(findings: Findings) -> list[Block]:
     frame, step = findings.frames["assignment"], findings.facts["step"]
+    frame = frame[frame["group"] == "treated"]
     offered = [
-        Column("group", "Group"),
+        Column("start", "From"),
+        Column("end", "To"),
         Column("matched_group", "Matched group", formats.count),
         Column("usual_per_period", f"Usual spend a {step}", formats.count),
         Column("spend_per_period", "In the test", formats.count),
         Column("spend_change", "Total change", formats.count),
     ]
     return [
-        "This table is saved as `assignment.csv`. Leave the controls as they are: in particular, "
-        "keep the platform from moving withheld budget into them.",
+        "These are the treated regions; assignment.csv lists the controls too. Leave those as they "
+        "are: in particular, keep the platform from moving budget into or out of them.",
         Table(frame, [each for each in offered if each.name in frame], index="Region", rows=100),
     ]
 
@@ -157,7 +159,7 @@ def _others(findings: Findings, unit: str) -> list[Block]:
     judged = Column(f"detectable_{unit}", label, STYLES[unit], "honest")
     promised = Column(f"raw_{unit}", label, STYLES[unit], "raw")
     return [
-        "A searched set is usually sharper. A random draw within matched groups (`randomize`) "
+        "A searched set is usually sharper. A random draw within matched groups "
         "speaks better for the whole market, and nobody can have picked it.",
         Table(
             frames["designs"], [*shared, judged], title="Judged on unseen periods", index="Design"

@@ -183,7 +183,7 @@ def _feeding_back(findings: Findings) -> list[Block]:
     amounts = [Column(name, name, formats.compact) for name in ("spend_change", "lift", "se")]
     columns = [*(Column(name, name) for name in ("channel", "start", "end")), *amounts]
     return [
-        "This row is saved as `lift_tests.csv`. It holds the test alone, unpooled and without the "
+        "This row is saved as lift_tests.csv. It holds the test alone, unpooled and without the "
         "cool-down, so that the model counts nothing twice. Refit on data that includes the test.",
         Table(findings.frames["lift_tests"], columns, index=None),
         Code("uncurse mmm ... --lift-tests lift_tests.csv"),
