@@ -84,7 +84,7 @@ def achieved(errors, margins):
     return multiples[np.argmax(found >= 0.8), 0]
 
 
-def designs(data, runs=40):
+def designs(data, runs=30):
     """Design on a history, then read four tests in the periods after it."""
     print("| Panel | Promised | Achieved over promised | over uncorrected | False lifts |")
     for name, draw in histories(data).items():

@@ -53,7 +53,7 @@ def loop(seed, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 24)
+        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 16)
         found = pd.DataFrame([row for seed in seeds for row in loop(seed, folder)])
     summary = found.groupby("stage", sort=False).agg(
         rmse=("error", lambda errors: np.sqrt(np.mean(errors**2))),

@@ -248,6 +248,20 @@ CASES = (
         corrections("BH", "fdr_bh"),
     ),
     Case(
+        "experiment design",
+        "regional_sales",
+        "regions",
+        (20, 200),
+        {"outcome": "sales", "spend": 100_000},
+    ),
+    Case(
+        "experiment read",
+        "regional_sales",
+        "regions",
+        (20, 200),
+        {"outcome": "sales", "treated": ["R0", "R1", "R2"], "start": "2024-12-03"},
+    ),
+    Case(
         "permute",
         "outcomes",
         "outcomes",

@@ -147,6 +147,15 @@ def sealed(rng, count):
     save(pd.DataFrame({"p": rng.random(count // 5)}))
 
 
+def regional_sales(rng, count):
+    """Two years of days, in regions that differ in size and season."""
+    days, (size, phase) = np.arange(730), rng.normal(size=(2, count, 1))
+    log = size + 0.1 * np.sin(days / 58 + phase) + 0.1 * rng.normal(size=(count, 730))
+    dates, regions = pd.date_range("2023-01-01", periods=730), [f"R{n}" for n in range(count)]
+    rows = pd.MultiIndex.from_product([regions, dates], names=["region", "date"])
+    save(pd.DataFrame({"sales": 1e4 * np.exp(log).ravel()}, rows).reset_index())
+
+
 if __name__ == "__main__":
     name, count, seed = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
     Path("start").mkdir(exist_ok=True)
