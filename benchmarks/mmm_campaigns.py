@@ -26,10 +26,13 @@ class World:
     """The share of campaigns that do nothing, which the model's prior does not expect."""
     own_curves: bool = False
     """Whether each campaign saturates by itself, against the model."""
+    planned: bool = False
+    """Whether the analyst declares, as is true, that no spend follows hidden demand."""
 
 
 WORLDS = {
     "typical": World(),
+    "planned": World(planned=True),
     "alike": World(spread=(0, 0)),
     "some_dead": World(dead=0.25),
     "own_curves": World(own_curves=True),
@@ -79,6 +82,7 @@ def analyse(seed, world):
     sales, export, truth = simulate(seed, world)
     roles = {"outcome": "revenue", "controls": "demand,price", "candidates": "rival,promotion"}
     quick = {"grid": False, "ess": 200, "workers": 1}
+    roles["planned"] = list(export["Channel"].unique()) * world.planned
     result = uncurse.mmm(sales, media=export, campaign="Campaign", **roles, **quick)
     found = result.campaigns
     return found.assign(

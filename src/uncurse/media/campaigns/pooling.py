@@ -110,6 +110,14 @@ def unpooled_effectiveness(regression: Regression) -> Floats:
     return np.asarray(1 + (left @ directions * sizes / (sizes**2 + _UNPOOLED**-2)) @ mixes)
 
 
+def rough_departure(regression: Regression, rng: np.random.Generator) -> Floats:
+    """(periods,): what the campaigns add to their channels' mean paths, in the linearised model."""
+    logs = _start(regression, *regression.linearised(constrained=True), rng)[0]
+    effectiveness = regression.effectiveness(logs).mean(axis=0)
+    parts = regression.media.mean(axis=0)[regression.channel] * regression.shares
+    return np.asarray((effectiveness - 1) @ parts)
+
+
 def draw_effectiveness(regression: Regression, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """One e (draws, campaigns) and one spread (draws,) for each draw of the channels."""
     columns, left = regression.linearised(constrained=True)

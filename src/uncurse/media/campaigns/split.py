@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 
 from uncurse.media.campaigns.data import Campaigns
-from uncurse.media.campaigns.pooling import Regression, draw_effectiveness, unpooled_effectiveness
+from uncurse.media.campaigns.pooling import (
+    Regression,
+    draw_effectiveness,
+    rough_departure,
+    unpooled_effectiveness,
+)
 from uncurse.media.fitted import FittedModel
 from uncurse.media.market import Market
 from uncurse.media.whitening import whitened
@@ -48,7 +53,7 @@ def split_channels(
     whole = (membership.T @ stock)[channel]
     shares = stock / whole
 
-    regression = _regression(fitted, market, paths, shares, channel)
+    regression = _regression(fitted, market, paths, shares, channel, rng)
     effectiveness, spread = draw_effectiveness(regression, rng)
     # A campaign earns its credit with its spend in the window. One that all but ended before it
     # would otherwise win on carryover alone.
@@ -101,7 +106,12 @@ def _by_campaign(paths: Floats, shares: Floats, channel: Ints) -> Floats:
 
 
 def _regression(
-    fitted: FittedModel, market: Market, paths: Floats, shares: Floats, channel: Ints
+    fitted: FittedModel,
+    market: Market,
+    paths: Floats,
+    shares: Floats,
+    channel: Ints,
+    rng: np.random.Generator,
 ) -> Regression:
     """`paths` are (draws, channels, periods). A long series is taken in blocks of periods.
 
@@ -122,25 +132,29 @@ def _regression(
         ]
     )
     free: Bools = np.ones(len(design.parts), np.bool_)
-    blend = np.eye(series.shape[2])[-1]
-    rows = whitened(fitted, market, series, blend, regional.transpose(1, 2, 0), free)
-    reduced = np.asarray(np.linalg.qr(rows, mode="r"))
-    reduced = np.pad(reduced, [(0, series.shape[2] - len(reduced)), (0, 0)])
-
-    paid = channel.max() + 1
-    media = paths[:, :paid] @ blocks / np.where(level > 0, level, np.inf)
+    media = paths[:, : channel.max() + 1] @ blocks / np.where(level > 0, level, np.inf)
     weights = paths.mean(axis=0)[channel] + 1e-300
-    target = reduced[:-1, -1] + reduced[:-1, :-1] @ media.mean(axis=0).sum(axis=0)
-    return Regression(
-        design=_single(reduced[:-1, :-1]),
-        target=_single(target),
-        other_squares=float(reduced[-1, -1] ** 2),
-        observations=len(rows),
-        media=_single(media),
-        shares=_single((shares * weights) @ blocks / (weights @ blocks)),
-        channel=channel,
-        sizes=_by_campaign(paths, shares, channel),
-    )
+
+    def given(errors: Floats) -> Regression:
+        """`series @ errors` shows which periods are spikes, and so count for little."""
+        rows = whitened(fitted, market, series, errors, regional.transpose(1, 2, 0), free)
+        reduced = np.asarray(np.linalg.qr(rows, mode="r"))
+        reduced = np.pad(reduced, [(0, series.shape[2] - len(reduced)), (0, 0)])
+        return Regression(
+            design=_single(reduced[:-1, :-1]),
+            target=_single(reduced[:-1, -1] + reduced[:-1, :-1] @ media.mean(axis=0).sum(axis=0)),
+            other_squares=float(reduced[-1, -1] ** 2),
+            observations=len(rows),
+            media=_single(media),
+            shares=_single((shares * weights) @ blocks / (weights @ blocks)),
+            channel=channel,
+            sizes=_by_campaign(paths, shares, channel),
+        )
+
+    # To the channels' fit, a strong campaign's weeks are spikes. So the campaigns first explain
+    # what they can, with errors too faint to be spikes, and spikes are sought in what is left.
+    faint = np.r_[np.zeros(blocks.shape[1]), 1e-3]
+    return given(np.r_[-rough_departure(given(faint), rng), 1.0])
 
 
 def _single(values: Floats) -> Any:
