@@ -46,8 +46,8 @@ def sections(findings: Findings) -> Iterator[Section]:
     about = (
         "A lift test changes a channel's spend in some regions only, and so measures what it "
         "causes. It is worth running if its result could change the budget. Each channel is given "
-        f"a typical regional test, with an error of {formats.percent(test['error'])} of the treated "
-        "regions' outcome, after which next year's budget is split again, each channel moving by "
+        f"a typical regional test, with an error of {formats.percent(test['error'])} of the "
+        "treated regions' outcome, after which next year's budget is split again, each moving by "
         "up to 30%. The cost is the outcome lost by spending in the wrong place meanwhile."
     )
     yield Section(
