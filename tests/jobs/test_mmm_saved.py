@@ -35,7 +35,7 @@ def test_every_option_survives_a_new_process(tmp_path):
         **{"shrinkage": "ridge", "carryover": "delayed", "saturation": "hill", "trend": "linear"},
         **{"roi_prior": "wide", "max_lag": 4, "harmonics": 1, "ess": 50, "level": 0.8, "seed": 3},
         **{"check": True, "refits": 10, "validate": True, "horizon": 4, "origins": 1},
-        "growth": False,
+        **{"growth": False, "drives": "tv=search"},
         **{"planned": "tv", "half_life": "tv=0.5:2", "signs": "price=-", "drift": False},
         **{"half_saturation": {"search": [1e3, 1e5]}, "changes": {"search": [weeks[20]]}},
         "promotions": {"price": 1e4},
@@ -45,6 +45,7 @@ def test_every_option_survives_a_new_process(tmp_path):
     elsewhere = {"outcome", "spend", "sheet", "decimal", "dayfirst", "encoding"}
     elsewhere |= {"media", "channel", "campaign", "channels", "columns", "period", "dated"}
     elsewhere |= {"categories", "missing", "refunds", "as_is"}
+    elsewhere |= {"reach", "frequency"}
     recorded = {field.name for field in fields(Options) if field.metadata.get("recorded", True)}
     assert set(options) == recorded - elsewhere
     result = fit(table, **options, out=tmp_path)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from annotated_types import Ge, Gt, Le
 
+from uncurse.jobs.mmm.channel_options import ChannelOptions
 from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.jobs.mmm.display_options import DisplayOptions
 from uncurse.jobs.shared import (
@@ -44,7 +45,7 @@ class Grid:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(DataOptions, DisplayOptions, Intervals, Seeded, Distributed):
+class Options(DataOptions, ChannelOptions, DisplayOptions, Intervals, Seeded, Distributed):
     """Estimate each channel's ROI from one model that holds every choice open, then show how the
     answer moves over a grid of specifications and what their winner would have claimed."""
 

@@ -21,12 +21,14 @@ from uncurse.jobs.mmm.display import display
 from uncurse.jobs.mmm.doubts import doubts
 from uncurse.jobs.mmm.due_to import due_to, latest_periods
 from uncurse.jobs.mmm.experiments import judge_lift_tests, with_lift_tests
+from uncurse.jobs.mmm.funnels import declared_links, with_funnels
 from uncurse.jobs.mmm.headline import headline
 from uncurse.jobs.mmm.multiverse import plan_multiverse, run_multiverse
 from uncurse.jobs.mmm.next_test import next_test
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.over_time import over_time
 from uncurse.jobs.mmm.own_units import own_units, promotion_costs
+from uncurse.jobs.mmm.reach import best_frequencies, for_reading, with_reach
 from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study
@@ -41,8 +43,10 @@ _COMPILING = "Compiling the sampler for this machine. It takes about half a minu
 
 
 def run(source: Any, options: Options) -> Findings:
-    table, study, read = read_data(source, options)
-    shown = display(table, study, options)
+    table, study, read = read_data(source, for_reading(options))
+    with announcing_compilation(lambda: console.notice(_COMPILING)):
+        study, reached = with_reach(table, study, options)
+    shown, links = display(table, study, options), declared_links(table, study, options)
     left_out = list(read.caveats)
     if options.lift_tests is not None:
         study, notes = with_lift_tests(study, options)
@@ -76,7 +80,7 @@ def run(source: Any, options: Options) -> Findings:
         stream = np.random.SeedSequence(options.seed, spawn_key=(0,))
         sampler = Sampler.of(study.market, study.choices, study.assumed, effort, stream, chains.map)
         with console.progress("Headline", 100) as advance:
-            fit = sampler.fit(advance)
+            fit, frequencies = best_frequencies(study, sampler.fit(advance), reached, options)
         fitted = fit.fitted()
         head = _joined(
             [
@@ -103,7 +107,8 @@ def run(source: Any, options: Options) -> Findings:
         if options.check:
             parts.append(self_check(study, fitted, plan, options, run_all))
     clear_workspace(options.workspace)
-    return _joined([*parts, shown], tuple(left_out))
+    found = _joined([*parts, frequencies, shown], tuple(left_out))
+    return with_funnels(found, study, fitted, links, options)
 
 
 def _preview(table: pd.DataFrame, level: float) -> None:

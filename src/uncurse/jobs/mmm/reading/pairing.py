@@ -9,7 +9,10 @@ from uncurse.tables.naming import words
 
 
 def paired(
-    table: Table, spend: list[str], exposure: Sequence[str] | Mapping[str, str]
+    table: Table,
+    spend: list[str],
+    exposure: Sequence[str] | Mapping[str, str],
+    of: str = "exposure",
 ) -> dict[str, str]:
     """By name and never by position, since a silent mismatch would swap two channels' ROIs."""
     if isinstance(exposure, Mapping):
@@ -20,7 +23,7 @@ def paired(
         loose = table.select([item for item in exposure if item not in named])
     drivers = {table.column(channel): table.column(driver) for channel, driver in pairs}
     for channel in drivers.keys() - set(spend):
-        raise InputError(f"`exposure` names '{channel}', which is not a `spend` column.")
+        raise InputError(f"`{of}` names '{channel}', which is not a `spend` column.")
     stems = dict(zip(spend, _own_words(spend), strict=True))
     for driver in loose:
         fitting = [channel for channel in spend if _holds(driver, channel, stems[channel])]
@@ -29,7 +32,7 @@ def paired(
         if len(fitting) != 1 or fitting[0] in drivers:
             raise InputError(
                 f"{table.place(driver)}: its name does not tell which of {listing(spend)} it is "
-                f"the exposure of. Write the pair as SPEND={driver}, or list it under `organic` "
+                f"the {of} of. Write the pair as SPEND={driver}, or list it under `organic` "
                 "if it has no spend."
             )
         drivers[fitting[0]] = driver

@@ -13,6 +13,8 @@ from uncurse.report.pages.mmm import (
     channels,
     diagnostics,
     evidence,
+    frequency,
+    funnels,
     model,
     next_test,
     opening,
@@ -52,13 +54,15 @@ def page(findings: Findings) -> Page:
 
 def _summary(findings: Findings) -> Iterator[Block]:
     yield from channels.summary(findings)
+    yield from funnels.summary(findings)
+    yield from frequency.summary(findings)
     yield from campaigns.leaders(findings)
     yield from regions.extremes(findings)
     yield from sources.joined_files(findings)
 
 
 def _digest(findings: Findings) -> Iterator[Block]:
-    yield from assumptions.digest(findings)
+    yield from assumptions.digest(funnels.direct(findings))
     yield from timing.digest(findings)
     yield from evidence.digest(findings)
 
@@ -73,6 +77,8 @@ def _sections(findings: Findings) -> Iterator[Section]:
 def _for_a_budget_holder(findings: Findings) -> Iterator[Section]:
     yield from model.sections(findings)
     yield from why.sections(findings)
+    yield from funnels.sections(findings)
+    yield from frequency.sections(findings)
     yield from timing.sections(findings)
     yield from campaigns.sections(findings)
     yield from regions.sections(findings)
@@ -81,8 +87,8 @@ def _for_a_budget_holder(findings: Findings) -> Iterator[Section]:
 
 
 def _for_an_analyst(findings: Findings) -> Iterator[Section]:
-    yield from assumptions.sections(findings)
+    yield from assumptions.sections(funnels.direct(findings))
     yield from evidence.sections(findings)
-    yield from search.sections(findings)
+    yield from search.sections(funnels.direct(findings))
     yield from sources.sections(findings)
     yield from diagnostics.sections(findings)

@@ -58,11 +58,12 @@ def _own(findings: Findings, row: "pd.Series[float]") -> str:
         if findings.frames["table"]["spend"].count() == 1:
             return WORKS if row["low"] > 0 else IDLE
         return CHEAP if row["low"] > average else DEAR if row["high"] < average else USUAL
+    fed = row.get("indirect", 0) - needed * row.get("extra_cost", 0) / row["spend"]
     # Rounded as it is shown, so that a chance of "80%" is never called less than likely.
     chance = round(row["p_payback"], 2)
-    if chance >= LIKELY and row.get("if_prior_halved", needed) >= needed:
-        stopped = row.get("p_fell", 0) >= LIKELY and row["latest_low"] < needed
+    if chance >= LIKELY and row.get("if_prior_halved", needed) + fed >= needed:
+        stopped = row.get("p_fell", 0) >= LIKELY and row["latest_low"] + fed < needed
         return FELL if stopped else PAYS
-    if chance <= round(1 - LIKELY, 2) and row.get("if_prior_doubled", needed) <= needed:
+    if chance <= round(1 - LIKELY, 2) and row.get("if_prior_doubled", needed) + fed <= needed:
         return LOSES
     return UNCLEAR

@@ -1,0 +1,1 @@
+"""Channels that feed other channels, as TV feeds paid search."""

@@ -1,0 +1,132 @@
+"""`drives`, against simulated truth and a slow, obvious counterfactual."""
+
+from dataclasses import replace
+from functools import cache
+
+import businesses
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import uncurse
+from uncurse.errors import InputError
+from uncurse.jobs.demo.run import business_table
+from uncurse.jobs.mmm.funnels import saved_funnel
+from uncurse.jobs.mmm.stored import saved_model, saved_study
+from uncurse.media.funnels.funnel import Funnel
+from uncurse.media.synthetic.business import CONTROL_NAMES
+from uncurse.media.synthetic.funnel import simulate_funnel
+from uncurse.report.html import report
+
+TRUTH = simulate_funnel(3, share=0.5)
+TABLE = business_table(TRUTH.business)
+FEEDER, FED = TABLE.columns[[2 + TRUTH.feeder, 2 + TRUTH.fed]]
+
+
+def fit(table=TABLE, **options):
+    roles = {"outcome": "revenue", "spend": "spend_*", "controls": CONTROL_NAMES}
+    return businesses.fit(table, **roles | options)
+
+
+@cache
+def linked():
+    return fit(drives=f"{FEEDER}={FED}")
+
+
+@cache
+def unlinked():
+    return fit()
+
+
+def test_the_total_is_the_roi_and_nothing_else_moves():
+    table, plain, parts = linked().table, unlinked().table, linked().funnels.loc[FEEDER]
+    assert parts["extra_cost"] == pytest.approx(TRUTH.extra_cost, rel=0.3)
+    assert parts["total_low"] < TRUTH.total_roi < parts["total_high"]
+    np.testing.assert_allclose(table["direct"], plain["estimate"])
+    np.testing.assert_allclose(table["contribution"], plain["contribution"])
+    np.testing.assert_allclose(table["estimate"], table["direct"] + table["indirect"])
+    assert table["p_best"].sum() == pytest.approx(1)
+    curve = linked().curves.query("channel == @FEEDER and multiple == 1").iloc[0]
+    assert curve["estimate"] / curve["spend"] == pytest.approx(parts["total"])
+    assert "Channels that feed others" in repr(linked())
+    assert "What one channel does for another" in report(linked().findings)
+
+
+def test_the_indirect_effect_is_what_taking_the_induced_exposure_away_loses(tmp_path):
+    found = uncurse.load(linked().save(tmp_path)).findings
+    market, media = saved_study(found).market, saved_model(found).media.thinned(5)
+    funnel = saved_funnel(found)
+    (link,), lag = funnel.links, market.max_lag
+    through = funnel.indirect(market, media, link.feeder)
+    for draw in range(5):
+        own = market.exposure[0, :, link.feeder] / link.units[0]
+        padded = np.r_[np.full(lag, own[: lag + 1].mean()), own]
+        stock = np.convolve(padded, link.lags[draw], "valid")
+        without = market.exposure.copy()
+        without[0, :, link.fed] -= link.gains[draw, 0, 0] * stock / (1 + stock / link.bends[draw])
+        lost = media.contributions(market) - media.contributions(
+            replace(market, exposure=without.clip(0))
+        )
+        assert through.outcome[draw, 0] @ through.basis(1.0) == pytest.approx(lost[draw].sum())
+
+
+def test_links_hold_their_true_cost_and_find_none_where_there_is_none():
+    found = linked().findings
+    market, media = saved_study(found).market, saved_model(found).media.thinned(100)
+    held = []
+    for seed in range(16):
+        truth = simulate_funnel(seed, share=0.35 * (seed % 2))
+        spend = np.vstack([truth.business.media.earlier_spend, truth.business.spend])[None]
+        own = replace(
+            market,
+            exposure=spend[:, -market.exposure.shape[1] :],
+            spend=truth.business.spend[None],
+            controls=truth.business.controls[None],
+        )
+        effects = replace(media, design=replace(media.design, exposure_units=spend.mean(axis=1)))
+        pair, rng = (truth.feeder, truth.fed), np.random.default_rng(seed)
+        (link,) = Funnel.fit(own, effects, [pair], rng).links
+        exposure = own.exposure[..., truth.feeder]
+        costs = [link.induced(w, exposure)[1, 0, market.max_lag :].sum() for w in range(100)]
+        low, high = np.quantile(costs, [0.025, 0.975])
+        held.append(low <= truth.extra_cost <= high)
+    assert np.mean(held) >= 0.75
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.floats(0, 5), st.integers(0, 99))
+def test_no_fed_channel_falls_below_zero_and_no_other_moves(multiple, world):
+    found = linked().findings
+    market = saved_study(found).market
+    changed = market.exposure * np.where(np.arange(5) == TRUTH.feeder, multiple, 1.0)
+    added, cost = saved_funnel(found).followed(market, changed, world)
+    assert (changed + added).min() > -1e-6
+    assert not np.delete(added, TRUTH.fed, axis=2).any()
+    np.testing.assert_allclose(cost, added, atol=1e-6)
+
+
+def test_a_chain_through_an_unpaid_channel_costs_only_at_its_end():
+    table = businesses.national()
+    rng = np.random.default_rng(0)
+    table["visits"] = 500 + table["tv"] / 10 + rng.normal(0, 150, len(table))
+    table["search"] = 0.3 * table["search"] + 10 * table["visits"]
+    result = businesses.fit(table, organic="visits", drives={"visits": "search", "tv": ["visits"]})
+    assert result.funnels["extra_cost"]["tv"] == pytest.approx(table["tv"].sum(), rel=0.25)
+    assert np.isnan(result.funnels["total"]["visits"])
+    assert "Caused through others" in repr(result)
+
+
+@pytest.mark.parametrize(
+    ("drives", "message"),
+    [
+        (["tv=search", "search=tv"], "in a circle"),
+        ("tv=tv", "in a circle"),
+        ("tv=price", "is no channel"),
+        ("tv", "FEEDER=FED"),
+        ("social=tv", "never changes"),
+    ],
+)
+def test_bad_links(drives, message):
+    with pytest.raises(InputError, match=message):
+        businesses.fit(businesses.national().assign(social=100), drives=drives)
