@@ -36,6 +36,14 @@ def sales():
     return business("date", "revenue", "spend_tv spend_search spend_social spend_radio", others)
 
 
+def reached():
+    table = business("date", "revenue", "spend_tv spend_video")
+    frequency = 1 + np.exp(noise("x", len(table))["x"] / 2) * 2
+    return table.assign(
+        video_reach=90 * table["spend_video"] / frequency, video_frequency=frequency
+    )
+
+
 def ad_export(channel, header, campaigns):
     weeks = sales()
     days = pd.date_range(weeks["date"][0], periods=7 * len(weeks))
@@ -247,6 +255,7 @@ def copy(name):
 
 FILES = {
     "sales.csv": csv(sales),
+    "reach.csv": csv(reached),
     "orders.csv": csv(lambda: sales().filter(regex="^(?!spend_)")),
     "google.csv": csv(lambda: ad_export("search", "Day Campaign Cost", "Brand UK,Generic UK")),
     "meta.csv": csv(lambda: ad_export("social", "Day Campaign Spend", "Prospecting,Retargeting")),

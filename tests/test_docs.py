@@ -194,7 +194,7 @@ def code_words(page):
 def test_every_option_is_on_its_jobs_page(name):
     """Those that all jobs share may be on the pages about input and results instead."""
     own = code_words(page_of(JOBS[name]))
-    own |= code_words("docs/mmm-data.md") if name == "mmm" else set()
+    own = own.union(*(code_words(page) for page in PAGES if page.startswith(f"docs/{name}-")))
     shared = own | code_words("docs/input.md") | code_words("docs/results.md")
     options = options_of(JOBS[name].options).values()
     assert not [each.name for each in options if each.name not in (shared if each.shared else own)]

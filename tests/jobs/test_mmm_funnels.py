@@ -5,6 +5,7 @@ from functools import cache
 
 import businesses
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,9 +63,10 @@ def test_the_indirect_effect_is_what_taking_the_induced_exposure_away_loses(tmp_
     for draw in range(5):
         own = market.exposure[0, :, link.feeder] / link.units[0]
         padded = np.r_[np.full(lag, own[: lag + 1].mean()), own]
-        stock = np.convolve(padded, link.lags[draw], "valid")
+        stock = np.convolve(padded, link.lags[draw], "valid") + 1e-12
         without = market.exposure.copy()
-        without[0, :, link.fed] -= link.gains[draw, 0, 0] * stock / (1 + stock / link.bends[draw])
+        bend, power = link.curves[draw]
+        without[0, :, link.fed] -= link.gains[draw, 0, 0] / (stock**-power + 1 / bend)
         lost = media.contributions(market) - media.contributions(
             replace(market, exposure=without.clip(0))
         )
@@ -109,12 +111,48 @@ def test_no_fed_channel_falls_below_zero_and_no_other_moves(multiple, world):
 def test_a_chain_through_an_unpaid_channel_costs_only_at_its_end():
     table = businesses.national()
     rng = np.random.default_rng(0)
+    table["tv"] *= np.arange(len(table)) // 4 % 2
     table["visits"] = 500 + table["tv"] / 10 + rng.normal(0, 150, len(table))
-    table["search"] = 0.3 * table["search"] + 10 * table["visits"]
+    table["search"] = 10 * table["visits"] + rng.uniform(0, 3000, len(table))
     result = businesses.fit(table, organic="visits", drives={"visits": "search", "tv": ["visits"]})
     assert result.funnels["extra_cost"]["tv"] == pytest.approx(table["tv"].sum(), rel=0.25)
     assert np.isnan(result.funnels["total"]["visits"])
     assert "Caused through others" in repr(result)
+
+
+def test_a_fed_channel_follows_in_a_forecast_unless_its_figure_was_changed():
+    weeks = TABLE["date"].iloc[-1] + pd.to_timedelta(7 * np.arange(1, 14), "D")
+    usual = TABLE.filter(like="spend_").mean()
+    base = pd.DataFrame({"date": weeks, **usual})
+    more = base.assign(**{FEEDER: 2 * usual[FEEDER]})
+    scenarios = {"base": base, "more": more, "capped": more.assign(**{FED: 1.01 * usual[FED]})}
+    ours, plain = (uncurse.forecast(each(), scenarios=scenarios) for each in (linked, unlinked))
+    added = ours.table[["estimate", "spend"]] - plain.table[["estimate", "spend"]]
+    np.testing.assert_allclose(added.loc[["base", "capped"]], 0, atol=1e-3)
+    per_unit = added["spend"]["more"] / (13 * usual[FEEDER])
+    assert 0.3 < per_unit / (TRUTH.extra_cost / TABLE[FEEDER].sum()) < 1.3
+    assert added["estimate"]["more"] > 0
+    assert businesses.caveats(ours, "follows_feeder")[0].rows == ("more",)
+    again = uncurse.forecast(linked(), scenarios=ours.inputs).table
+    np.testing.assert_allclose(again["spend"], ours.table["spend"])
+
+
+def test_advice_values_a_feeder_at_its_total_less_the_extra_cost():
+    whole = {"start": TABLE["date"].iloc[0].date(), "effectiveness": "then"}
+    ours, plain = (uncurse.allocate(each(), **whole).table for each in (linked, unlinked))
+    np.testing.assert_allclose(ours["roi"], linked().table["estimate"], rtol=0.02)
+    np.testing.assert_allclose(ours["estimate"].drop(FEEDER), plain["estimate"].drop(FEEDER))
+    gross = (linked().table["marginal"] - unlinked().table["marginal"])[FEEDER]
+    cost = linked().table["extra_cost"][FEEDER] / TABLE[FEEDER].sum()
+    assert 0.3 * cost < gross - (ours["estimate"] - plain["estimate"])[FEEDER] < 1.1 * cost
+
+
+def test_a_coming_budget_counts_the_extra_cost_of_its_move():
+    bounds = {FEEDER: [2 * TABLE[FEEDER][-52:-39].sum()] * 2}
+    options = {"horizon": 13, "timing": True, "max_change": 1, "bounds": bounds}
+    advice = uncurse.allocate(linked(), **options)
+    assert advice.table["extra_cost"][FEEDER] > 0
+    assert businesses.caveats(advice, "extra_cost")[0].rows == (FEEDER,)
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def money(findings: Findings, style: formats.Format = formats.compact) -> format
 
 def outcome_amount(findings: Findings, style: formats.Format = formats.compact) -> formats.Format:
     """For amounts of the outcome, which may or may not be money."""
-    return money(findings, style) if findings.facts["money"] else style
+    return money(findings, style) if findings.facts.get("money") else style
 
 
 def in_currency(findings: Findings, title: str) -> str:

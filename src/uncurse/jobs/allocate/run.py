@@ -10,6 +10,7 @@ import pandas as pd
 from uncurse.errors import listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.allocate.coming import ComingPeriods
+from uncurse.jobs.allocate.funnels import Feeding, with_feeding
 from uncurse.jobs.allocate.lines import bounds
 from uncurse.jobs.allocate.options import Options
 from uncurse.jobs.allocate.past import PastPeriods
@@ -36,7 +37,8 @@ def run(found: Findings, options: Options) -> Findings:
     today = spend * (options.budget or spend.sum()) / spend.sum()
     low, high = bounds(names, today, periods.booked, goal.total, options)
     span = np.array([low, today, high]), float(today.sum() / spend.sum())
-    responses = periods.responses(fitted.media, *span)
+    feeding = Feeding.of(found, periods, fitted.media, high, margin)
+    responses = with_feeding(periods.responses(fitted.media, *span), feeding)
     search = Search(responses, goal, low, high, today, options.timing)
 
     converged = all(caveat.code != "not_converged" for caveat in found.caveats)
@@ -70,6 +72,9 @@ def run(found: Findings, options: Options) -> Findings:
         },
         index=names,
     )
+    if feeding:
+        table["roi"] += feeding.roi()
+        table["extra_cost"] = feeding.extra_cost(advised.amounts)
     verdict = "move" if advised is best else "smaller move"
     verdict = "none" if not converged else "hold" if advised is search.hold else verdict
     gain = (best.caused - as_mixed).sum(axis=1)
@@ -94,7 +99,7 @@ def run(found: Findings, options: Options) -> Findings:
         retimed = (best.caused - responses.at(best.amounts)).sum(axis=1)
         facts["gain_from_timing"] = scalar_interval(retimed, options.level)
     if converged and (crowned := winner_effects(found, fitted)) is not None:
-        theirs = periods.responses(crowned, *span)
+        theirs = with_feeding(periods.responses(crowned, *span), feeding)
         alike = Goal(0.0, (facts["budget"], facts["budget"]))
         table["winner_plan"] = plan = Search(theirs, alike, low, high, mix, False).split.spend
         facts["winner"] = {
@@ -109,6 +114,7 @@ def run(found: Findings, options: Options) -> Findings:
         *_doubts(table, search.split.gap, float(gain.std())),
         *_losses(study, table, responses.slope(advised.amounts), today, margin),
         *periods.doubts(fitted.media),
+        *(feeding.doubts(advised.amounts, names) if feeding else ()),
         *inherited(found),
     ]
     marked = (replace(c, rows=tuple(n for n in c.rows if n in table.index)) for c in caveats)

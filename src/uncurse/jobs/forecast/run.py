@@ -13,6 +13,7 @@ import pandas as pd
 
 from uncurse.errors import InputError, check_limit
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.forecast.funnels import Following
 from uncurse.jobs.forecast.options import Options
 from uncurse.jobs.forecast.template import write_template
 from uncurse.jobs.mmm.future.columns import SCENARIO, Columns
@@ -37,6 +38,7 @@ def run(found: Findings, options: Options) -> Findings:
     scenarios = _scenarios(columns, options)
     first = scenario_market(study, scenarios[0])
     outlook = Outlook.of(saved_model(found), first, np.random.default_rng(options.seed))
+    following = Following.of(found, study, scenarios[0])
     dates = coming_dates(study, scenarios[0].periods.stop)[scenarios[0].periods]
 
     details: dict[str, list[pd.DataFrame]] = defaultdict(list)
@@ -44,7 +46,7 @@ def run(found: Findings, options: Options) -> Findings:
     totals, spend, guesses = [], [], {}
     for scenario in scenarios:
         future = first if scenario is scenarios[0] else scenario_market(study, scenario)
-        drawn = outlook.forecast(future)
+        future, drawn, followed = following.forecast(outlook, future)
         parts = drawn.outcome, drawn.bought, drawn.carried_in, drawn.after
         totals.append([part.reshape(len(part), -1).sum(axis=1) for part in parts])
         spend.append(future.spend.sum())
@@ -52,7 +54,7 @@ def run(found: Findings, options: Options) -> Findings:
         frames["timeline"].insert(0, "date", dates)
         for name, frame in frames.items():
             details[name].append(pd.DataFrame({SCENARIO: scenario.name, **frame}))
-        for caveat in scenario_doubts(study, scenario, future):
+        for caveat in (*scenario_doubts(study, scenario, future), *followed):
             concerned[caveat].append(scenario.name)
         guesses[scenario.name] = assumed(study, scenario, future)
 

@@ -2,12 +2,12 @@
 
 Over all regions, and as a share of its usual size, the fed channel's exposure is
 
-    y[t] = b f(x)[t] + z[t] . g + e[t],    f(x) = s / (1 + s / bend),    s = lags * x,
+    y[t] = b f(x)[t] + z[t] . g + e[t],    f(x) = s^power / (1 + s^power / bend),    s = lags * x,
 
 where x is the feeder's exposure, z holds a trend, the calendar, the controls and the other
 channels, and e is an AR(1) process. With normal priors on b and g that scale with the noise, and
-Jeffreys' prior on its variance, the evidence for each combination of lags, bend and autocorrelation
-is closed, and b is Student given one. So draws need no chain.
+Jeffreys' prior on its variance, the evidence for each combination of lags, curve and
+autocorrelation is closed, and b is Student given one. So draws need no chain.
 """
 
 from dataclasses import dataclass
@@ -25,10 +25,16 @@ from uncurse.stats.arrays import Floats, Ints
 WORLDS = 100
 """Draws of a link. Each is paired with many draws of the outcome's model."""
 _WEEKLY_RETENTIONS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8)
-_BENDS = (np.inf, 3.0, 1.0)
+_CURVES = np.array(
+    [(np.inf, 1), (3, 1), (1, 1), (0.5, 1), (3, 1.5), (1, 1.5), (1, 2.2), (0.4, 2.2)]
+)
+"""Bends and powers: a line, three that flatten, and four that also start slowly."""
 _AUTOCORRELATIONS = (0.0, 0.25, 0.45, 0.6, 0.75, 0.9)
-_SLOPE_WIDTH, _OTHERS_WIDTH, _LEVEL_WIDTH = 3.0, 0.5, 100.0
+_SLOPE_WIDTH, _OTHERS_WIDTH, _LEVEL_WIDTH = 3.0, 1.0, 100.0
 """Of the priors, in deviations of the noise per deviation of a column."""
+_PLANNED_TOGETHER = 0.4
+"""The same for the feeder's own period: two budgets may rise together without one causing the
+other, and that doubt stays in the slope's interval."""
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,20 @@ class Link:
     """(regions,): the feeder's typical exposure."""
     lags: Floats
     """(worlds, max_lag + 1)"""
-    bends: Floats
-    """(worlds,), in typical exposures."""
+    curves: Floats
+    """(worlds, 2): the bend and the power, for typical exposures."""
     gains: Floats
     """(worlds, 2, regions): the fed channel's exposure, and its spend, per unit of f."""
 
     def induced(self, world: int, exposure: Floats) -> Floats:
         """(2, regions, periods): exposure and spend, from the feeder's (regions, periods)."""
         stock = _carried(exposure / self.units[:, None], self.lags[world, None])[..., 0]
-        return np.asarray(self.gains[world, :, :, None] * stock / (1 + stock / self.bends[world]))
+        return np.asarray(self.gains[world, :, :, None] * _saturated(stock, self.curves[world]))
+
+
+def _saturated(stock: Floats, curve: Floats) -> Floats:
+    raised = stock.clip(0) ** curve[1]
+    return np.asarray(raised / (1 + raised / curve[0]))
 
 
 def _carried(exposure: Floats, lags: Floats) -> Floats:
@@ -81,12 +92,13 @@ def fit_link(
     relative = market.exposure_rates / units[:, None]
     profiles = _profiles(market, media, feeder)
     stock = _carried(relative[..., feeder], profiles)[:, lag:]
-    shapes = np.hstack([national(stock / (1 + stock / bend)) for bend in _BENDS])
+    shapes = np.hstack([national(_saturated(stock, curve)) for curve in _CURVES])
     spread = np.maximum(shapes.std(axis=0), 1e-3)
     series = national((targets / np.maximum(usual, 1e-300)[..., None]).transpose(1, 2, 0))
     drivers = np.concatenate([market.controls, market.candidates], axis=2)
     beside = standardised(np.concatenate([drivers, relative[:, lag:, rivals]], axis=2), market)
-    others = np.hstack([_calendar(market)[kept], _OTHERS_WIDTH * national(beside)])
+    together = _PLANNED_TOGETHER * national(standardised(relative[:, lag:, [feeder]], market))
+    others = np.hstack([_calendar(market)[kept], _OTHERS_WIDTH * national(beside), together])
 
     centred = (shapes - shapes.mean(axis=0)) / spread
     fits = [_regressions(series, centred, others, rho) for rho in _AUTOCORRELATIONS]
@@ -97,9 +109,9 @@ def fit_link(
     shape = picks % shapes.shape[1]
     luck = stdtrit(len(series), rng.permutation(strata))
     drawn = (slopes[:, picks] + errors[:, picks] * luck) / spread[shape]
-    bend, profile = np.divmod(shape, len(profiles))
+    curve, profile = np.divmod(shape, len(profiles))
     gains = drawn.T[..., None] * usual
-    return Link(feeder, fed, units[:, feeder], profiles[profile], np.array(_BENDS)[bend], gains)
+    return Link(feeder, fed, units[:, feeder], profiles[profile], _CURVES[curve], gains)
 
 
 def _profiles(market: Market, media: MediaEffects, feeder: int) -> Floats:

@@ -45,6 +45,7 @@ def simulate_reach(seed: int, *, foreign: bool = False, roi: float | None = None
     caused = media.contribution(effective[LEAD_IN:]) - plain.contribution()
     business = replace(plain, outcome=plain.outcome + caused.sum(axis=1), media=media, roi=rois)
     reach, frequency = reach[LEAD_IN:], frequency[LEAD_IN:]
-    tried = np.geomspace(*np.quantile(frequency[reach > 0], [0.01, 0.99]), 500)
+    lowest, highest = np.quantile(frequency[reach > 0], [0.01, 0.99])
+    tried = np.geomspace(lowest, highest, 500)
     best = float(tried[(response(tried) / tried).argmax()])
     return ReachBusiness(business, channel, reach, frequency, best)

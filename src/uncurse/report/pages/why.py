@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.formats import compact, signed
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
 from uncurse.tables.naming import mentions
@@ -45,15 +45,16 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     before, after = (findings.facts["change"][name] for name in ("before", "after"))
+    amount, step = display.outcome_amount(findings), display.outcome_amount(findings, signed)
     part = f" ({formats.percent(abs(after / before - 1))})" if before > 0 else ""
     yield (
-        f"The total {'rose' if after >= before else 'fell'} by {compact(abs(after - before))}"
-        f"{part}, from {compact(before)} to {compact(after)}."
+        f"The total {'rose' if after >= before else 'fell'} by {amount(abs(after - before))}"
+        f"{part}, from {amount(before)} to {amount(after)}."
     )
     explained = table[table["kind"] != "unexplained"]
     clear = explained[(explained["low"] > 0) | (explained["high"] < 0)]
     largest = clear.sort_values("estimate", key=abs, ascending=False).head(3)
-    named = [f"{name} {signed(size)}" for name, size in largest["estimate"].items()]
+    named = [f"{name} {step(size)}" for name, size in largest["estimate"].items()]
     yield (
         f"The largest clear causes: {'; '.join(named)}."
         if named
@@ -74,8 +75,8 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     columns = [
         Column("before", "Before", compact),
         Column("after", "After", compact),
-        Column("estimate", "Its part", signed, "honest"),
-        Column(("low", "high"), f"{level} interval", signed),
+        Column("estimate", "Its part", display.outcome_amount(findings, signed), "honest"),
+        Column(("low", "high"), f"{level} interval", display.outcome_amount(findings, signed)),
         *[Column("share", "Of the earlier total", "+z.1%")] * bool(table["share"].notna().any()),
     ]
     note = (
@@ -113,8 +114,8 @@ def _controls(findings: Findings) -> Iterator[Block]:
         yield Table(known, columns, title="Controls", index="Control", rows=300, note=note)
     if "cost" in frame:
         columns = [
-            Column("cost", "Cost", compact),
-            Column("effect", "Caused", compact),
+            Column("cost", "Cost", display.money(findings)),
+            Column("effect", "Caused", display.outcome_amount(findings)),
             Column("roi", "ROI", ".2f", "honest"),
             Column(("roi_low", "roi_high"), level, ".2f"),
         ]
