@@ -14,7 +14,7 @@ from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES
 from uncurse.media.synthetic.reach import simulate_reach
 
 WORLDS = {"hill": {}, "strong_weibull": {"foreign": True, "roi": 4.0}}
-EDGE = 1.01
+EDGE = 1.000001
 """A truth at the edge of the frequencies tried differs from the fit's edge by rounding."""
 
 

@@ -62,7 +62,10 @@ def test_a_frequency_that_hardly_moves_is_not_measured():
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.floats(0.5, 15), st.floats(0.4, 6))
 def test_the_best_frequency_is_what_a_search_finds(half, slope):
-    reached, curve = Reached(0, np.ones((1, 99)), np.linspace(1, 12, 99)[None]), (half, slope)
+    reached, curve = (
+        Reached(0, np.ones((1, 99)), np.linspace(1, 12, 99)[None], (1, 12)),
+        (half, slope),
+    )
     tried = np.linspace(*reached.tried, 3000)
     found = tried[(hill(tried, np.array(curve)) / tried).argmax()]
     assert reached.best(np.array([curve]))[0] == pytest.approx(found, abs=0.01)

@@ -39,17 +39,13 @@ class Reached:
     channel: int
     reach: Floats
     frequency: Floats
+    tried: tuple[float, float]
+    """The lowest and the highest frequency, without the rarest."""
 
     @property
     def usual(self) -> float:
         """The mean frequency over the people reached."""
         return float(np.average(self.frequency, weights=self.reach))
-
-    @property
-    def tried(self) -> tuple[float, float]:
-        """The range of frequencies, without the rarest hundredth at each end."""
-        low, high = np.quantile(self.frequency[self.reach > 0], [0.01, 0.99])
-        return float(low), float(high)
 
     def curves(self, cells: Floats, within: Floats | float = 0.5) -> Floats:
         """(cells, 2): half and slope, at a place from 0 to 1 `within` each numbered cell."""

@@ -22,6 +22,7 @@ from uncurse.tables import Table
 _PILOT = Effort(2, ess=60, rhat=1.1, warm_up=25, first_sweeps=150, most_sweeps=600)
 _STREAM, _CURVES, _POINTS = 16, 100, 25
 _HIGHEST_FREQUENCY, _LOWEST_FREQUENCY = 1000.0, 0.99
+_RAREST = 0.01
 _SCALED = ("amplitude", "reported", "regional_reported")
 _UNMEASURED = 0.8
 """The part of the prior's interval that is left when the data says little."""
@@ -69,7 +70,8 @@ def _split_off(table: Table, study: Study, options: Options) -> tuple[Study, lis
         # Whatever was not recorded is filled with a mean over periods, dark ones among them.
         recorded = np.pad(market.observed, [(0, 0), (lag, 0)]) & (frequency >= _LOWEST_FREQUENCY)
         frequency = np.where(recorded, frequency, usual)
-        found.append(Reached(kept.index(name), reach, frequency))
+        lowest, highest = np.quantile(frequency[recorded & (reach > 0)], [_RAREST, 1 - _RAREST])
+        found.append(Reached(kept.index(name), reach, frequency, (lowest, highest)))
     places = [names.index(name) for name in kept]
     market = market.only(np.arange(len(study.regions)), np.array(places))
     drivers = [study.drivers[c] for c in places]
