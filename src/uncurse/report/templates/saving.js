@@ -54,7 +54,7 @@ async function picture(figure) {
   }
   for (const { box, words, style } of [...figure.querySelectorAll("figcaption, .legend, .note")].flatMap(laidOut)) {
     Object.assign(pen, { fillStyle: style.color, font: `${style.fontWeight} ${style.fontSize} ${style.fontFamily}` });
-    pen.fillText(words, box.left, box.top + box.height / 2, box.width);
+    pen.fillText(words, box.left, box.top + box.height / 2);
   }
   return canvas.toDataURL("image/png");
 }
