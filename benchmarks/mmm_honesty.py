@@ -15,11 +15,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.random import SeedSequence
 
 import uncurse
 from uncurse.jobs.demo.run import business_table
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading import read_study
+from uncurse.media.fit import Effort, Sampler
+from uncurse.media.studies.least_squares import best_of_least_squares
 from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
 from uncurse.media.synthetic.regimes import REGIMES
+from uncurse.tables import read_table
 
 COLUMNS = {
     "outcome": "revenue",
@@ -31,6 +37,7 @@ QUICK = {"grid": False, "ess": 150, "workers": 1}
 ORDINARY = list(REGIMES)[:9]
 """The regimes in which spend follows no hidden demand, and effects are constant and quick."""
 LAST_YEAR = 104
+SHORT = Effort(2, ess=80, rhat=1.1, warm_up=30, first_sweeps=200, most_sweeps=800, detailed=False)
 
 
 def analyse(business, **options):
@@ -53,15 +60,20 @@ def score(regime, method, truth, estimate, low, high):
     }
 
 
-def scores(regime, seed, methods, **options):
-    """Where effectiveness decays, the question is the last year's ROI."""
+def posterior(regime, seed, **options):
+    """The headline model alone, on two short chains. Where effectiveness decays, the question is
+    the last year's ROI."""
     business, first = simulate_business(seed, regime), LAST_YEAR * REGIMES[regime].decay
-    table = analyse(business, start=business.dates[first].item(), **options).table
-    for method, name in methods.items():
-        names = (
-            ["estimate", "low", "high"] if name is None else [name, f"{name}_low", f"{name}_high"]
-        )
-        yield score(regime, method, business.roi_from(first), *table[names].to_numpy().T)
+    columns = COLUMNS | {"spend": ["spend_*"], "start": business.dates[first].item()}
+    study, _ = read_study(read_table(business_table(business)), Options(**columns, **options))
+    sampler = Sampler.of(study.market, study.choices, study.assumed, SHORT, SeedSequence(seed))
+    roi, truth = study.roi(sampler.fit()["reported"]), business.roi_from(first)
+    yield score(
+        regime, "headline", truth, roi.mean(axis=0), *np.quantile(roi, [0.05, 0.95], axis=0)
+    )
+    naive = best_of_least_squares(study.market, 0.9, np.random.default_rng(seed))
+    claims = np.array([naive.contribution, naive.low, naive.high]) / study.spend
+    yield score(regime, "least squares", truth, *claims)
 
 
 def publish(rows):
@@ -83,24 +95,28 @@ def publish(rows):
     print(pd.DataFrame(summary).to_string(float_format="{:.3f}".format))
 
 
-def regimes(count=60, names=None):
-    methods = {"headline": None, "least squares": "least_squares"}
-    cases = [
-        (r, seed) for r in (names.split(",") if names else REGIMES) for seed in range(int(count))
-    ]
-    publish(row for case in cases for row in scores(*case, methods))
+def regimes(count=50, names=None):
+    chosen = names.split(",") if names else REGIMES
+    publish(row for name in chosen for seed in range(int(count)) for row in posterior(name, seed))
 
 
-def planned(count=60):
+def planned(count=50):
     cases = [(regime, seed) for regime in ORDINARY for seed in range(int(count))]
-    publish(row for case in cases for row in scores(*case, {"planned": None}, planned="spend_*"))
+    publish(row for case in cases for row in posterior(*case, planned=["spend_*"]))
 
 
-def grid(count=4):
-    methods = {"headline": None, "LOO winner": "raw", "stacking": "stacked"}
-    cases = [(regime, seed) for regime in REGIMES for seed in range(int(count))]
-    sample = {"max_specs": 24, "ess": 100}
-    publish(row for case in cases for row in scores(*case, methods, grid=sample))
+def grid(count=2):
+    rows, methods = [], {"headline": "", "LOO winner": "raw", "stacking": "stacked"}
+    for regime in REGIMES:
+        for seed in range(int(count)):
+            business = simulate_business(seed, regime)
+            table = analyse(business, grid={"max_specs": 16, "ess": 100}).table
+            for method, name in methods.items():
+                names = (
+                    [name, f"{name}_low", f"{name}_high"] if name else ["estimate", "low", "high"]
+                )
+                rows.append(score("mixed", method, business.roi, *table[names].to_numpy().T))
+    publish(rows)
 
 
 def known(data):
@@ -169,7 +185,7 @@ def real(data):
         pd.DataFrame(idle)[["estimate", "p_payback", "prior_weight"]].astype(float).mean(),
     )
     options = {"outcome": "sales", "spend": "spend_*", "candidates": ["holiday", "discount_rate"]}
-    options |= {"country": "US", "check": True, "refits": 100, "grid": {"max_specs": 1, "ess": 50}}
+    options |= {"country": "US", "check": True, "refits": 60, "grid": {"max_specs": 1, "ess": 50}}
     result = uncurse.mmm(Path(data) / "mmm_conjura_apparel_weekly.csv", **options, workers=1)
     coverage = result.check_summary["headline"]["coverage"]
     negative = (result.timeline["baseline"] < 0).sum()
