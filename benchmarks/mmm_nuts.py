@@ -3,8 +3,8 @@
 Usage: python benchmarks/mmm_nuts.py PEER_PYTHON [DRAWS_PER_NUTS_CHAIN]
 
 NUTS cannot move between discrete states, so both sides pin them: geometric carryover, Hill curves,
-no dead channels, one pace of drift, and hidden demand in every channel, which mimics the response
-in some and follows log spend in the others. The first channel has a slow tail. Gaps are in
+no dead or boosted channels, one pace of drift, and hidden demand in every channel, which mimics the
+response in some and follows log spend in the others. The first channel has a slow tail. Gaps are in
 Monte Carlo errors of the difference: samplers that agree keep nearly all of them within 3.
 """
 
@@ -44,6 +44,9 @@ def continuous_model(study, design):
     model = build_model(study.market, design, CHOICES, study.assumed)
     model.shares.dead_chance[:], model.signed.chance[:] = 0.0, 1.0
     model.curves.chances[0, TAIL, :2] = 0.0, 1.0
+    model = model._replace(
+        shares=model.shares._replace(boosts=np.ones(1), boost_chances=np.ones(1))
+    )
     options = model.signed.option_chances
     options[:] = np.eye(options.shape[1])[np.arange(len(options)) % 2]
     one_pace = {"paces": np.array([0.15]), "pace_chances": np.ones(1)}

@@ -53,6 +53,29 @@ def test_demand_that_spend_follows_is_not_credited_to_it():
     assert flagged.count(("search",)) >= 4
 
 
+def test_a_small_channel_may_truly_return_many_times_what_the_others_do():
+    held = 0
+    for seed in range(4):
+        social = 900 * np.random.default_rng([seed, 2]).lognormal(0, 0.35, 156)
+        table, _ = business(seed, lambda spend: {"social": 40 * spend["social"]}, social=social)
+        held += holds(fit(table, ess=300).table.loc["social"], 40)
+    assert held >= 3
+
+
+def test_spend_in_thousands_is_not_held_to_usual_rois():
+    table = business(0)[0]
+    table[CHANNELS] /= 1000
+    result = fit(table)
+    assert result.table.loc["tv", "estimate"] == pytest.approx(2000, rel=0.25)
+    assert "in thousands" in caveats(result, "implausible")[0].message
+
+
+def test_nothing_is_caused_before_a_launch():
+    social = 5e3 * np.random.default_rng(5).lognormal(0, 0.3, 156) * (WEEKS >= 10)
+    timeline = fit(business(0, social=social)[0]).timeline
+    assert timeline["media_social"][:10].max() < 1e-6 * timeline["media_social"].mean()
+
+
 def test_a_planned_channel_is_narrower_and_as_if_independent():
     table = business(0)[0]
     doubted, planned = (fit(table, ess=600, planned=p).table.loc["search"] for p in ([], CHANNELS))
@@ -113,10 +136,10 @@ def test_media_may_cause_all_of_the_outcome():
 
 def test_an_idle_channel_gets_a_usual_roi_and_says_that_it_is_assumed():
     table = national().assign(idle=np.random.default_rng(0).lognormal(0, 0.3, 104))
-    table[CHANNELS] /= 50
+    table[CHANNELS] /= 10
     table["sales"] = np.random.default_rng(1).normal(1e6, 1e5, 104)
     row = fit(table, spend=[*CHANNELS, "idle"], ess=600).table.loc["idle"]
-    assert 1 < row["estimate"] < 4, "15% of sales would make it over 100"
+    assert 1 < row["estimate"] < 4, "15% of sales would make it over 20"
     assert row["prior_weight"] > 0.6
     assert row["if_prior_halved"] < row["estimate"] < row["if_prior_doubled"]
 
@@ -190,6 +213,11 @@ def test_the_common_practice_recovers_a_plain_business():
     assert table.loc["tv", "least_squares"] == pytest.approx(2, rel=0.25)
     assert (table["least_squares_low"] < table["least_squares"]).all()
     assert plain_fit().least_squares_tries == 2000
+
+
+def test_least_squares_claims_nothing_for_constant_spend():
+    table = fit(business(0, social=np.full(156, 5e3))[0]).table
+    assert table["least_squares"].isna().tolist() == [False, False, True]
 
 
 def test_the_headline_is_shown_before_the_grid_to_someone_watching(monkeypatch, capsys):

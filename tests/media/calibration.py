@@ -20,6 +20,8 @@ def ranks(seed, regions, tested, sweeps=600):
     model = build_model(market, design, *choices)
     # Noise of a realistic size: the default prior on it is too vague to simulate from.
     model = model._replace(noise=model.noise._replace(shape=6.0, scale=6 * 0.03**2))
+    # Boosts often enough that a fault in their moves would show.
+    model = model._replace(shares=model.shares._replace(boost_chances=np.array([0.7, 0.2, 0.1])))
     truth, model.series.outcome[:], model.media.lift[:] = oracle.draw_from_prior(model, rng)
     effort = Effort(chains=1, ess=0, rhat=np.inf, first_sweeps=sweeps)
     fit = Sampler(market, design, model, effort, np.random.SeedSequence(seed)).fit()

@@ -46,7 +46,7 @@ def with_tail(curve, quick, before):
 
 def response(curve, exposure, lags):
     quick = quick_response(curve, exposure, lags)
-    return with_tail(curve, quick, quick[:lags].mean())
+    return with_tail(curve, quick, quick[:lags].mean() * (quick[0] > 1e-6))
 
 
 def small_market(seed, regions=1, periods=48, channels=3, tested=False):
@@ -89,7 +89,10 @@ def coefficients(prior, rows, rng):
 def shares(prior, rng):
     while True:
         spread = prior.spread_centre * rng.lognormal(0, prior.spread_width)
-        relative = prior.centre * prior.pooled * rng.gamma(spread**-2, size=len(prior.centre))
+        boosts = rng.choice(prior.boosts, len(prior.centre), p=prior.boost_chances)
+        relative = (
+            boosts * prior.centre * prior.pooled * rng.gamma(spread**-2, size=len(prior.centre))
+        )
         density = np.exp(prior.total_density - prior.total_density.max())
         log_total = rng.choice(np.linspace(-20, 8, len(density)), p=density / density.sum())
         total = prior.pooled_spend * np.exp(log_total + rng.uniform(-0.01, 0.01))
@@ -156,7 +159,7 @@ def draw_from_prior(model, rng):
         quick = quick_response(own, media.exposure[c], model.lags)
         for g in range(regions):
             part = quick[g * stride :][:periods]
-            before = part[: model.lags].mean()
+            before = part[: model.tail_start].mean() * (part[0] > 1e-6)
             effect = with_tail(own, part, before) * heights[c]
             unit = regional[c, g] * media.total[c, g] / (effect @ series.observed[g])
             height = share[c] * unit

@@ -174,10 +174,10 @@ def test_media_takes_little_more_than_the_whole_outcome(market):
 def test_prior_weight_is_high_without_data_and_low_with_much():
     prior = share_prior(oracle.small_market(0), "pooled", Assumptions(media_share=0.15))
     rng = np.random.default_rng(1)
-    alive = prior._replace(dead_chance=np.zeros(3))
+    alive = prior._replace(dead_chance=np.zeros(3), boosts=np.ones(3))
     shares, spread = map(
         np.array, zip(*(oracle.shares(alive, rng) for _ in range(4000)), strict=True)
     )
-    assert prior_weight(prior, shares, shares > 0, spread[:, None]).min() > 0.85
+    assert prior_weight(prior, shares, shares > 0, spread[:, None], 1.0).min() > 0.85
     pinned = rng.normal(0.05, 0.002, shares.shape)
-    assert prior_weight(prior, pinned, pinned > 0, spread[:, None]).max() < 0.02
+    assert prior_weight(prior, pinned, pinned > 0, spread[:, None], 1.0).max() < 0.02

@@ -64,6 +64,7 @@ def build_model(
         *_shrinkage(collapsed, design.deviation),
         noise,
         market.max_lag + 1,
+        min(market.max_lag + 1, design.periods),
     )
 
 

@@ -16,6 +16,7 @@ SATURATIONS = ("hill", "logistic", "michaelis_menten")
 _GEOMETRIC, _DELAYED, _WEIBULL_CDF = range(3)
 _HILL, _LOGISTIC = range(2)
 
+_DARK = 1e-6
 _TINY = 1e-100
 _NEGLIGIBLE = 1e-13
 
@@ -141,14 +142,15 @@ def respond(
 def add_tail(curve: Curve, response: Floats, earlier: int, out: Floats) -> None:
     """out = (1 - s) r + s b, where b[t] = k b[t - 1] + (1 - k) r[t] is the slow stock.
 
-    Before the first period, b is the mean of the first `earlier` responses, or 0 if that is 0.
+    Before the first period, b is the mean of the first `earlier` responses, or 0 if the channel
+    starts from nothing.
     """
     share, kept = curve.tail_share, curve.tail_retention
     if share == 0.0:
         assign(out, 1.0, response)
         return
     slow, count = 0.0, min(earlier, out.size)
-    for t in range(count):
+    for t in range(count if response[0] > _DARK else 0):
         slow += response[t] / count
     for t in range(out.size):
         value = response[t]

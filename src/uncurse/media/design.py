@@ -109,6 +109,9 @@ def fit_design(market: Market, choices: Specification, assumed: Assumptions) -> 
 
 def exposure_units(market: Market) -> Floats:
     size = market.levels if market.population is None else market.population
+    if market.signed and market.population is None and market.fitted_spend.any(axis=1).all():
+        # A region that breaks even is not a small one.
+        size = market.fitted_spend.sum(axis=1) / market.observed.sum(axis=1)
     per_head = market.observed_exposure / market.spans[:, None] / size[:, None, None]
     # Weighted by exposure, the typical level is not dragged down by a trickle between flights.
     weight = np.sqrt(per_head / per_head.max(axis=(0, 1)))

@@ -112,7 +112,7 @@ class MediaEffects:
         linear = self.with_parameters(saturation=SATURATIONS.index("michaelis_menten"), half=1.0)
         steady = np.zeros((draws, channels, 0)), np.zeros((0, periods))
         heights = np.full((draws, channels, 1), 1 / dose), np.ones(1), np.ones((1, periods))
-        paths = responses(impulse, linear.curves, *steady, *heights, 1)[1]
+        paths = responses(impulse, linear.curves, *steady, *heights, 1, history)[1]
         return np.asarray(paths[:, :, 0, history:].mean(axis=0))
 
     def _evaluate(
@@ -120,9 +120,18 @@ class MediaEffects:
     ) -> tuple[Floats, Floats]:
         design = self.design
         exposure, basis = design.relative_exposure(market), design.drift_columns(market).T
+        start = min(market.max_lag + 1, design.periods)
         weights = counted * market.spans * design.total
         return responses(
-            exposure, self.curves, self.drift, basis, self.amplitude, multiples, weights, rows
+            exposure,
+            self.curves,
+            self.drift,
+            basis,
+            self.amplitude,
+            multiples,
+            weights,
+            rows,
+            start,
         )
 
 

@@ -244,11 +244,13 @@ def with_history(exposure: Floats, earlier: Floats, max_lag: int) -> Floats:
     """Put `max_lag` periods before `exposure`, and fill in what nobody recorded.
 
     Spend does not start with the file: zeros before it would show a ramp that never happened. An
-    unknown period takes the mean of the known ones that follow it.
+    unknown period takes the mean of the known ones that follow it. But a channel that is dark at
+    the start for longer than it ever is again had not been launched.
     """
     regions, _, channels = exposure.shape
     unknown = np.full((regions, max_lag, channels), np.nan)
     whole = np.concatenate([unknown, earlier, exposure], axis=1)[:, earlier.shape[1] :]
+    unlaunched = _launched_late(np.nan_to_num(whole[:, max_lag:]).any(axis=0))
     for series in whole:
         known = ~np.isnan(series[:, 0])
         places = np.flatnonzero(known)
@@ -256,4 +258,13 @@ def with_history(exposure: Floats, earlier: Floats, max_lag: int) -> Floats:
         first = np.searchsorted(places, np.flatnonzero(~known)).clip(max=len(places) - 1)
         last = np.minimum(first + max_lag + 1, len(places))
         series[~known] = np.maximum(sums[last] - sums[first], 0.0) / (last - first)[:, None]
+        series[:max_lag][~known[:max_lag]] *= ~unlaunched
     return whole
+
+
+def _launched_late(running: Bools) -> Bools:
+    """(channels,), from (periods, channels)."""
+    periods = np.arange(len(running))[:, None]
+    since = periods - np.maximum.accumulate(np.where(running, periods, -1))
+    between = np.logical_or.accumulate(running) & np.logical_or.accumulate(running[::-1])[::-1]
+    return np.asarray(running.argmax(axis=0) > 1.5 * (since * between).max(axis=0) + 1)

@@ -117,7 +117,8 @@ class SharePrior(NamedTuple):
     """The prior on the channels' shares of the outcome.
 
     A pooled channel's share is its centre times the learnt level times a gamma variable with mean
-    one, whose coefficient of variation is the learnt spread. Other channels are log-normal.
+    one, whose coefficient of variation is the learnt spread. A rare one stands out from the pool,
+    and its centre is multiplied by a boost. Other channels are log-normal.
     """
 
     pooled: Bools
@@ -137,6 +138,8 @@ class SharePrior(NamedTuple):
     """The spread is log-normal with this median and log deviation."""
     regional_spread: float
     """The scale of the half-normal prior on each channel's spread among regions."""
+    boosts: Floats
+    boost_chances: Floats
 
 
 class Shrinkage(NamedTuple):
@@ -180,3 +183,5 @@ class Model(NamedTuple):
     noise: NoisePrior
     lags: int
     """Periods that one exposure acts on before its tail, its own included."""
+    tail_start: int
+    """How many of the first responses give the slow tail its start."""

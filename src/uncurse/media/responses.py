@@ -17,6 +17,7 @@ def responses(
     multiples: Floats,
     weights: Floats,
     rows: int,
+    tail_start: int,
 ) -> tuple[Floats, Floats]:
     """Weighted totals at each multiple, and at the last, paths in time: none, 1 or per region."""
     draws, channels, regions = amplitude.shape
@@ -27,12 +28,13 @@ def responses(
     arrays = [np.array(each, np.float64, order="C") for each in inputs]
     arrays += map(np.zeros, (length - periods + 1, length, periods, periods, periods))
     arrays += [totals, paths]
-    _respond(*arrays)
+    _respond(tail_start, *arrays)
     return totals, paths
 
 
 @entry
 def _respond(
+    tail_start: int,
     exposure: Floats,
     curves: Floats,
     drift: Floats,
@@ -60,7 +62,7 @@ def _respond(
                     respond(
                         curve, multiples[m], exposure[c, g], m > 0, lag_weights, stock, response
                     )
-                    add_tail(curve, response, lag_weights.size, effect)
+                    add_tail(curve, response, tail_start, effect)
                     for t in range(effect.size):
                         effect[t] *= heights[t] * amplitude[d, c, g]
                     totals[d, c, g, m] = dot(effect, weights[g])

@@ -17,6 +17,9 @@ _LOG_SHARES = np.arange(LEAST_LOG_SHARE, MOST_LOG_SHARE + 1e-9, 1 / KNOTS_PER_LO
 _SHARE_CONCENTRATION = 3.0
 _UNPAID_SHARE, _UNPAID_WIDTH = 0.02, 1.3
 _DEAD_CHANCE = 0.06
+_BOOSTS, _BOOST_CHANCES = np.array([1.0, 4.0, 20.0]), np.array([0.97, 0.022, 0.008])
+"""Some channels, such as email, do return many times what the others do. A gamma has no room for
+them, and whatever they caused would go to hidden demand however strong the data."""
 _USUAL_SHARE = 0.15
 USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.65, 0.68, 2.5
 """Of all spend together. Meridian's default has median 1.2, and a vendor's 225 geo tests 2.3."""
@@ -63,6 +66,8 @@ def share_prior(market: Market, name: str, assumed: Assumptions) -> SharePrior:
         math.inf if assumed.net or market.signed else _CEILING,
         *_SPREADS[name],
         regional_spread=0.4,
+        boosts=_BOOSTS,
+        boost_chances=_BOOST_CHANCES,
     )
 
 
@@ -102,7 +107,8 @@ def level_weights(
 
 
 def bridge_weights(bridge: SharePrior, shares: Floats, names: Sequence[str]) -> Floats:
-    """(names, ...): how much likelier each named prior makes `shares` (..., channels)."""
+    """(names, ...): how much likelier each named prior makes `shares` (..., channels), which are
+    divided by their boosts."""
     relative = shares[..., bridge.pooled] / bridge.centre[bridge.pooled]
     count = relative.shape[-1]
     if count < 2:
@@ -126,7 +132,9 @@ def _bridge_table(count: int, name: str) -> Floats:
     return np.asarray(np.log(marginal[:, 1] / marginal[:, 0] + 1e-300))
 
 
-def prior_weight(prior: SharePrior, shares: Floats, alive: Floats, spread: Floats) -> Floats:
+def prior_weight(
+    prior: SharePrior, shares: Floats, alive: Floats, spread: Floats, boosts: Floats
+) -> Floats:
     """(channels,): how far each answer follows the prior, from 0 to 1. Arguments are draws.
 
     Were the prior of a log share moved up by d, each draw's weight would change by d times the
@@ -135,7 +143,7 @@ def prior_weight(prior: SharePrior, shares: Floats, alive: Floats, spread: Float
     with plenty. The greater of two moves counts: of the channel alone, and of all of them together.
     An answer far below the pool's is measured against the pool's, since data has put it there.
     """
-    pooled, relative = prior.pooled, shares / prior.centre
+    pooled, relative = prior.pooled, shares / (prior.centre * boosts)
     score = np.log(relative) / prior.width**2
     typical = np.zeros(len(pooled))
     if pooled.any():

@@ -36,9 +36,10 @@ def sensitivities(study: Study, fit: Sample, options: Options, mapper: Mapper) -
     # is unexplained in spend and in the outcome. Demand must supply the part above break-even.
     surplus = np.maximum(1 - 1 / np.maximum(roi.mean(axis=0) * options.margin, 1e-300), 0)
     z = np.sqrt(independent["signal"]).mean(axis=0) * surplus
+    boosts = prior.boosts[fit["boost"].astype(np.int64)]
     table = pd.DataFrame(
         {
-            "prior_weight": prior_weight(prior, fit["share"], fit["alive"], fit["spread"]),
+            "prior_weight": prior_weight(prior, fit["share"], fit["alive"], fit["spread"], boosts),
             "if_prior_halved": study.roi(halved),
             "if_prior_doubled": study.roi(doubled),
             "p_confounded": (fit["signed"][:, : len(study.channels)] > 0).mean(axis=0),

@@ -17,18 +17,16 @@ from uncurse.media.market import Knowledge
 from uncurse.tables import Table
 from uncurse.tables.naming import mentions
 
-_SAME_CURRENCY = 8.0
-"""Spend of up to this many times the sales is a loss. Beyond it, the units must differ."""
+_SAME_UNITS = (5e-4, 8.0)
+"""Spend over the outcome. Outside this range, one of the two is in thousands or the like."""
 _SIGNS = {"+": 1, "positive": 1, "-": -1, "negative": -1}
 
 
 def with_beliefs(table: Table, options: Options, study: Study) -> Study:
     market = study.market
-    money = study.money or (
-        options.money is None
-        and looks_like_money(table, study.outcome)
-        and market.spend.sum() < _SAME_CURRENCY * market.total_outcome
-    )
+    named = study.money or looks_like_money(table, study.outcome)
+    alike = _SAME_UNITS[0] < market.spend.sum() / market.total_outcome < _SAME_UNITS[1]
+    money = named and alike if options.money is None else options.money
     assumed = Assumptions(
         options.harmonics,
         options.shrinkage,

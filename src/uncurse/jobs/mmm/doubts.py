@@ -91,6 +91,8 @@ def _plausibility(study: Study, found: Findings) -> Iterator[Caveat]:
         yield Caveat("implausible", f"{message} {_advice(study)}", everyone)
     elif study.money and roi > _HIGH_ROI:
         message = f"Media is credited with {roi:.0f} times its cost, far more than is usual."
+        if not study.assumed.money:
+            message += " Is spend in thousands? Then give both in one unit."
         yield Caveat("implausible", f"{message} {_advice(study)}", everyone)
     timeline = found.frames["timeline"]
     # Where media causes everything, the baseline is zero give or take the fit's own error.

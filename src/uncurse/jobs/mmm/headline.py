@@ -152,7 +152,8 @@ def _timeline(
             **{f"media_{name}": path for name, path in zip(study.channels, paths, strict=True)},
         }
     )
-    misses = actual - fitted["fitted"]
+    seen = study.market.observed.any(axis=0)
+    actual, misses = actual[seen], (actual - fitted["fitted"])[seen]
     quality = {
         "r_squared": float(1 - (misses**2).mean() / actual.var()),
         "mean_error": float(np.abs(misses).mean() / np.abs(actual).mean()),

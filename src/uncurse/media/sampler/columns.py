@@ -57,6 +57,7 @@ def scale_column(
     media: Media,
     observed: Floats,
     lags: int,
+    tail_start: int,
     scales: Floats,
     column: Floats,
 ) -> None:
@@ -66,7 +67,7 @@ def scale_column(
     stride, arms = periods + lags - 1, media.arms
     for g in range(regions):
         own = column[g * periods : (g + 1) * periods]
-        add_tail(curve, response[g * stride :], lags, own)
+        add_tail(curve, response[g * stride :], tail_start, own)
         for t in range(periods):
             own[t] *= heights[t]
         scales[g] = media.total[c, g] / (dot(own, observed[g]) + 1e-100)

@@ -101,6 +101,7 @@ def move_curves(
     c: int,
     media: Media,
     observed: Floats,
+    tail_start: int,
     curve_prior: CurvePrior,
     drift_prior: DriftPrior,
     share_prior: SharePrior,
@@ -165,7 +166,9 @@ def move_curves(
             stock, response = columns.stock[c] if stocked else offered.stock[0], offered.response[0]
             respond(new, 1.0, media.exposure[c], stocked, offered.lag_weights, stock, response)
         column = offered.column[0]
-        scale_column(c, new, response, heights, media, observed, lags, offered.scale[0], column)
+        scale_column(
+            c, new, response, heights, media, observed, lags, tail_start, offered.scale[0], column
+        )
         project(column, effects.regional[c], media.arms, collapse, shared, candidate)
 
         new_sums = _products(candidate, demand, fixed, mimics, residual, lifts, split)

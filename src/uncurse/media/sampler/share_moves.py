@@ -23,6 +23,7 @@ from uncurse.media.sampler.state import Effects, Gram, Regression
 from uncurse.media.vectors import add, assign, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
 
+_REBOOST = 0.4
 _BRACKET = 5.0
 """The width of a slice sampler's first interval, in logs."""
 
@@ -100,28 +101,40 @@ def _slice_channel(
 def _divide_apparent_effect(
     c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
 ) -> None:
-    """Divide a live channel's apparent effect b afresh between itself and mimicking demand.
+    """Offer a channel another boost and, if it is alive and demand would mimic it, another division
+    of their apparent effect b.
 
-    Offer all of b to the channel or, as often as the prior has demand, a uniform part of it. Only
-    lift tests notice. Slices seldom cross between those two cases, since the first is narrow.
+    The channel is offered all of b or, as often as the prior has demand, a uniform part of it. Only
+    lift tests notice. Slices seldom cross between those cases, since the first is narrow. Changes
+    `prior.centre[c]` with the boost.
     """
     demand, chance = effects.share.size + c, signed.chance[c]
-    if not (chance and effects.alive[c] and column_of(c, signed, effects) == MIMIC):
+    divides = chance > 0.0 and effects.alive[c] > 0.0 and column_of(c, signed, effects) == MIMIC
+    old = new = apparent = effects.share[c]
+    if divides:
+        apparent += effects.signed[c]
+        new = apparent * (1.0 - uniform(rng)) if uniform(rng) < chance else apparent
+    boost = new_boost = int(effects.boost[c])
+    if prior.pooled[c] and uniform(rng) < _REBOOST:
+        new_boost = int(uniform(rng) * prior.boosts.size)
+    if new == old and new_boost == boost:
         return
-    old, rate = effects.share[c], rate_of(c, signed, effects)
-    apparent, others = old + effects.signed[c], other_shares(prior, effects.share, c)
-    new = apparent * (1.0 - uniform(rng)) if uniform(rng) < chance else apparent
-    if new == old:
-        return
-    change, products = new - old, gram.products
+    rate, others = rate_of(c, signed, effects), other_shares(prior, effects.share, c)
+    change, products, centre = new - old, gram.products, prior.centre[c]
     norm = products[c, c] - 2.0 * products[c, demand] + products[demand, demand]
     ratio = change * (gram.score[c] - gram.score[demand] - 0.5 * norm * change)
-    for share, sign in ((new, 1.0), (old, -1.0)):
-        density = share_density(prior, c, share, effects.spread[0], others) - log(share)
+    for share, level, sign in ((old, boost, -1.0), (new, new_boost, 1.0)):
+        prior.centre[c] = centre * prior.boosts[level] / prior.boosts[boost]
+        density = share_density(prior, c, share, effects.spread[0], others)
+        density += log(prior.boost_chances[level] / share)
         if share < apparent:
             density += log(rate * apparent) - rate * (apparent - share)
         ratio += sign * density
-    if accept(ratio, rng):
+    if not accept(ratio, rng):
+        prior.centre[c] = centre
+        return
+    effects.boost[c] = new_boost
+    if divides:
         effects.share[c], effects.signed[c] = new, apparent - new
         _set_slope(c, new, gram)
         _set_slope(demand, apparent - new, gram)

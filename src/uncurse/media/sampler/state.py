@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uncurse.media.curves import Curve
-from uncurse.media.model import ERROR_VARIANCES, Model
+from uncurse.media.model import ERROR_VARIANCES, Model, SharePrior
 from uncurse.media.vectors import LANES, aligned, padded
 from uncurse.stats.arrays import Floats
 
@@ -29,6 +29,8 @@ class Effects(NamedTuple):
     """(channels,): the share of the outcome that each has if it is alive."""
     alive: Floats
     """(channels,), 0 or 1."""
+    boost: Floats
+    """(channels,): a place in `SharePrior.boosts`."""
     spread: Floats
     """(1,): the pooled channels' coefficient of variation."""
     regional: Floats
@@ -199,6 +201,8 @@ class Chain(NamedTuple):
     summary: Summary
     scales: Scales
     regional_scales: Scales
+    share_prior: SharePrior
+    """The model's, with each centre multiplied by the channel's present boost."""
     outcome: Floats
     """With a left-out period imputed."""
     collapse: Collapse
@@ -227,6 +231,7 @@ class Layout:
             "pace": (channels,),
             "share": (channels,),
             "alive": (channels,),
+            "boost": (channels,),
             "spread": (1,),
             "signed": (signed,),
             "signed_option": (signed,),
@@ -300,6 +305,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         Summary(*(named[name] for name in Summary._fields)),
         scales(model.shrinkage.slab),
         scales(model.regional_shrinkage.slab),
+        model.shares._replace(centre=model.shares.centre.copy()),
         model.series.outcome.copy(),
         Collapse(
             diagonal,

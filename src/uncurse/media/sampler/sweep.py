@@ -70,9 +70,12 @@ def advance(
     shapes, effects, noise, summary = chain.shapes, chain.effects, chain.noise, chain.summary
     collapse, columns, regression = chain.collapse, chain.columns, chain.regression
     regions, channels = len(series.outcome), effects.share.size
+    shares = chain.share_prior
     own_scales = chain.regional_scales if regions > 1 else chain.scales
 
-    _build_columns(media, series.observed, model.curves, model.drift, shapes, columns)
+    _build_columns(
+        media, series.observed, model.tail_start, model.curves, model.drift, shapes, columns
+    )
     scored = 0
     for sweep in range(len(run.draws) * run.thinning):
         draw, recorded = sweep // run.thinning, (sweep + 1) % run.thinning == 0
@@ -97,12 +100,12 @@ def advance(
         )
         for c in range(channels):
             move_curves(
-                c, media, series.observed, model.curves, model.drift, model.shares, signed,
-                proposals, shapes, effects, columns, chain.proposed_shapes, chain.proposed_columns,
-                collapse, shared, regression, rng,
+                c, media, series.observed, model.tail_start, model.curves, model.drift, shares,
+                signed, proposals, shapes, effects, columns, chain.proposed_shapes,
+                chain.proposed_columns, collapse, shared, regression, rng,
             )  # fmt: skip
         rounds, split = proposals.share_rounds, collapse.split
-        move_shares(rounds, model.shares, signed, effects, regression, split, chain.gram, rng)
+        move_shares(rounds, shares, signed, effects, regression, split, chain.gram, rng)
 
         # 3. In a panel, draw what the regions share, and then their ROIs.
         if shared is not None:
@@ -113,7 +116,7 @@ def advance(
             )
             for c in range(channels):
                 move_regions(
-                    c, media.arms, model.shares, signed, effects, columns.column[c], collapse,
+                    c, media.arms, shares, signed, effects, columns.column[c], collapse,
                     regression, chain.regional_work, rng,
                 )  # fmt: skip
             if recorded and run.equations.size:
@@ -150,6 +153,7 @@ def advance(
 def _build_columns(
     media: Media,
     observed: Floats,
+    tail_start: int,
     curves: CurvePrior,
     drift: DriftPrior,
     shapes: Shapes,
@@ -166,7 +170,9 @@ def _build_columns(
         respond(curve, 1.0, media.exposure[c], c < 0, weights, columns.stock[c], response)
         effectiveness_at(drift, c, shapes.drift[c], columns.drift, heights)
         scales, column = columns.scale[c], columns.column[c]
-        scale_column(c, curve, response, heights, media, observed, weights.size, scales, column)
+        scale_column(
+            c, curve, response, heights, media, observed, weights.size, tail_start, scales, column
+        )
 
 
 @step

@@ -110,8 +110,9 @@ class _SharedChains:
     def weights(self, draws: Floats) -> Floats:
         if len(self.priors) == 1:
             return np.ones((1, *draws.shape[:-1]))
-        shares = self.sampler.layout.view(draws, "share")
-        return bridge_weights(self.sampler.model.shares, shares, self.priors)
+        prior, view = self.sampler.model.shares, self.sampler.layout.view
+        shares = view(draws, "share") / prior.boosts[view(draws, "boost").astype(np.int64)]
+        return bridge_weights(prior, shares, self.priors)
 
     def views(self, draws: Floats) -> Ints:
         """Chains resampled in order, so that their diagnostics count what the weights cost."""

@@ -31,8 +31,10 @@ class Crowned:
 
 
 def best_of_least_squares(market: Market, level: float, rng: np.random.Generator) -> Crowned | None:
-    """None if there are too few periods for so many terms."""
-    seen = market.observed.any(axis=0)
+    """None if too few periods have every region for so many terms."""
+    seen = market.observed.all(axis=0)
+    if seen.sum() < _FEWEST_SPARE_PERIODS:
+        return None
     channels, optional = market.spend.shape[2], market.candidates.shape[2] + 2
     clock = np.linspace(-1, 1, len(market.years))
     waves = [Waves.harmonics(min(3, int(market.per_year / 2)))]
@@ -50,8 +52,10 @@ def best_of_least_squares(market: Market, level: float, rng: np.random.Generator
     responses = _random_responses(market, rng)
     outcome = np.nansum(market.outcome, axis=0) / market.spans
     pool = np.column_stack([responses, candidates, clock**2, clock**3, outcome])[seen]
+    whole = np.linalg.norm(pool, axis=0)
     pool -= basis @ (basis.T @ pool)
-    norms = np.linalg.norm(pool, axis=0) + 1e-300
+    norms = np.linalg.norm(pool, axis=0)
+    norms[norms <= 1e-8 * whole] = np.inf
     pool /= norms
 
     width, curves = channels + optional, responses.shape[1] // channels
@@ -74,8 +78,10 @@ def best_of_least_squares(market: Market, level: float, rng: np.random.Generator
     variance = np.maximum(1 - (slopes * moments).sum(axis=1), 0) / freedom
     best = np.lexsort([variance, (slopes[:, :channels] < 0).sum(axis=1)])[0]
 
-    unit = (seen * market.window * market.spans) @ responses[:, chosen[best]]
-    unit *= norms[-1] / norms[chosen[best]]
+    present = market.levels @ market.observed / market.levels.sum()
+    unit = (present * market.window * market.spans) @ responses[:, chosen[best]]
+    # Of a channel that never changes, least squares can claim nothing.
+    unit *= np.where(np.isinf(norms[chosen[best]]), np.nan, norms[-1] / norms[chosen[best]])
     error = np.sqrt(variance[best] * np.diag(np.linalg.inv(normal[best]))[:channels]) * unit
     claim, reach = slopes[best, :channels] * unit, critical_value(1 - level, freedom[best]) * error
     return Crowned(claim, claim - reach, claim + reach, tries)

@@ -22,11 +22,12 @@ from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Normal, Setting, Signed, Term
 from uncurse.stats.arrays import Floats
 
-_SLOPES = (1.0, 1.0, 4.0)
-"""Equally likely means of the slope, in deviations of the errors per one of unexplained spend."""
+_UNBOUND_SLOPE = 1.4
+"""Slopes are in deviations of the errors per one of unexplained spend. A mimic's has this mean a
+third of the time, whatever the bursts: a budget cap makes even a follower of demand look bursty."""
 _DEMAND_SWING = 0.4
 """The deviation of log spend up to which demand could be behind all of it."""
-_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.6, 0.6, 0.75
+_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 2 / 3, 0.6, 0.8
 _CHASING_Z, _CHASING_WIDTH, _CHASERS = 2.5, 2.0, 0.6
 _MIMICS = 0.4
 _FLOOR = 0.15
@@ -58,8 +59,10 @@ def hidden_demand(setting: Setting) -> list[Term]:
         # A test can show that spend ran against demand too.
         signs = np.array([1.0, -1.0] if c in tested else [1.0] * setting.assumed.same_period)
         columns = Tabulated.past(unexplained[..., c, None] / log_spread[c] * signs)
-        means = tuple(slope * room * noise / spread[c] for slope in _SLOPES)
-        prior = Signed(noise / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means)
+        means = tuple(slope * noise / spread[c] for slope in (room, room, _UNBOUND_SLOPE))
+        prior = Signed(
+            room * noise / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means
+        )
         found.append(Term("hidden demand", columns, prior))
     return found
 
