@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from uncurse.stats.paired import no_worse, paired_difference
+from uncurse.stats.search.metrics import f1_values
 from uncurse.stats.student import critical_value
 
 
@@ -41,3 +42,20 @@ def test_the_p_value_agrees_with_the_interval_and_swapping_mirrors_it(pairs):
     assert ends(paired_difference(old, new)) == pytest.approx((-high, -low))
     if difference.known.se > 1e-9:
         assert difference.p_below(low) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("scores", [([1, 1, 1], [1, 1, 1]), ([0.2, 0.3, 0.7], [0.1, 0.2, 0.6])])
+def test_an_even_difference_is_not_certain_on_any_scale(scores):
+    new, old = np.array(scores, dtype=float)
+    low, high = ends(paired_difference(new, old))
+    assert low < 0 < high
+    assert ends(paired_difference(100 * new, 100 * old)) == pytest.approx((100 * low, 100 * high))
+
+
+def test_equal_predictions_bound_an_f1_by_a_few_positives():
+    truth = (np.arange(10_000) < 100).astype(int)
+    predicted = np.roll(truth, 20)
+    values = f1_values(predicted, truth, 1)
+    three_lost = f1_values(predicted * (np.arange(10_000) >= 23), truth, 1).mean() - values.mean()
+    low, _ = ends(paired_difference(values, values, rarer=100))
+    assert low == pytest.approx(three_lost, rel=0.3)

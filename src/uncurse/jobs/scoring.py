@@ -80,6 +80,11 @@ class Scorer:
             return lambda classes: metrics.f1_values(classes.astype(np.int64), truth, target)
         return lambda values: values
 
+    def rarer_side(self, truth: Ints) -> int:
+        """The number of positives or of negatives, whichever is less."""
+        positives = int(np.sum(truth == self._positive()))
+        return min(positives, len(truth) - positives)
+
     def _classes_of(self, column: str) -> Floats:
         """Each row's class as its place in `classes`; NaN if it has none."""
         keys: list[str] | list[float]

@@ -9,6 +9,7 @@ lopsided samples that a regression test usually has. Each only widens it.
 - Skew stretches the interval towards the long tail, by Hall's (1992) transformation.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,9 @@ import numpy as np
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.holdout import Precision, precision, skewed_interval
 from uncurse.stats.student import one_sided
+
+_MISPLACED = 0.25
+"""As a share of the ranking. It held false passes near 5% or below for AUCs of 0.7 to 0.99."""
 
 
 @dataclass(frozen=True)
@@ -42,24 +46,40 @@ class Difference:
 
 
 def paired_difference(
-    candidate: Floats, baseline: Floats, clusters: Ints | None = None, rarer: int | None = None
+    candidate: Floats,
+    baseline: Floats,
+    clusters: Ints | None = None,
+    rarer: int | None = None,
+    *,
+    is_auc: bool = False,
 ) -> Difference:
     """From each example's scores, higher being better. Clusters are numbered from 0.
 
     With m independent units, of which a share s show no difference, (2 s^3 range / m)^2 is added
     to the variance. If all agree, a one-sided 95% bound then lies 3.3 range / m from zero; the
-    cube makes the addition negligible once a fair share of the units differ.
+    cube makes the addition negligible once a fair share of the units differ. Units that show just
+    the mean difference hide as much: all do after an even step, and in an F1 the true negatives.
+
+    An AUC's error comes from the few badly ranked examples of its `rarer` class, and a lucky
+    sample has none. One that is `_MISPLACED` is allowed for, which adds (that / rarer)^2.
     """
-    gains = candidate - baseline
+    gains, both = candidate - baseline, np.concatenate([candidate, baseline])
     known = precision(gains, clusters, rarer)
-    differs = gains != 0 if clusters is None else np.bincount(clusters, gains != 0) > 0
-    both = np.concatenate([candidate, baseline])
-    reach = 1.0 if np.abs(both).max() in (0, 1) and not np.ptp(both) else float(np.ptp(both))
-    missed = 2 * (1 - differs.mean()) ** 3 * reach / (known.df + 1)
-    # If every unit moved by the same step, the sample likewise hides those that would not.
-    if differs.all() and known.se <= 1e-12 * reach and len(np.unique(both)) <= 2:
-        missed = 2 * reach / (known.df + 1)
-    return Difference(float(gains.mean()), replace(known, se=float(np.hypot(known.se, missed))))
+    reach = float(np.ptp(both) or abs(both[0]) or 1)
+    rounding = 1e-12 * reach
+    if np.ptp(gains) <= rounding:
+        known = replace(known, skew=0.0)
+
+    def share_showing(gain: float) -> float:
+        differs = np.abs(gains - gain) > rounding
+        return 1 - float(
+            np.mean(differs if clusters is None else np.bincount(clusters, differs) > 0)
+        )
+
+    units = (precision(gains, clusters) if rarer else known).df + 1
+    missed = 2 * max(share_showing(0), share_showing(gains.mean())) ** 3 * reach / units
+    se = math.hypot(known.se, missed, _MISPLACED / rarer if is_auc and rarer else 0)
+    return Difference(float(gains.mean()), replace(known, se=se))
 
 
 def no_worse(low: float, high: float, margin: float) -> bool | None:

@@ -150,7 +150,10 @@ def _against(opened: _Opened, earlier: Entry, found: Scored, se: float) -> dict[
     if is_paired := (path := opened.look_file(earlier["n"])).exists():
         before = sealed.read_sealed(path, opened.key, opened.seal)["values"]
         clusters = opened.secret.get("clusters")
-        gain = paired_difference(sign * found.values, sign * before, clusters, found.rarer)
+        is_auc = earlier["params"]["metric"] == "auc"
+        gain = paired_difference(
+            sign * found.values, sign * before, clusters, found.rarer, is_auc=is_auc
+        )
     else:
         # Whatever their correlation, the error of a difference is at most the sum of the two.
         known = holdout.Precision(se + earlier["values"]["se"], 0.0, earlier["df"])

@@ -40,7 +40,10 @@ def from_examples(log: Log) -> Evidence:
     read = _reader(log, layout, scorer, minimize)
     kept = _shared_examples(layout, read) if options.missing == "drop" else slice(None)
     count = len(np.arange(layout.count)[kept])
-    finish = scorer.finisher(layout.per_unit(scorer.truth, scorer.codes)[kept]) if scorer else None
+    finish, rarer, is_auc = None, None, options.metric == "auc"
+    if scorer:
+        truth = layout.per_unit(scorer.truth, scorer.codes)[kept]
+        finish, rarer = scorer.finisher(truth), scorer.rarer_side(truth) if is_auc else None
     groups, block = _dependence(log, layout, kept)
     bundles = Bundles.of(count, rng, groups=groups, block=block)
 
@@ -68,7 +71,8 @@ def from_examples(log: Log) -> Evidence:
                 done += 1
                 binary = binary and bool(((values == 0) | (values == 1)).all())
                 if baseline is not None:
-                    differences.append(paired_difference(sign * values, sign * baseline, groups))
+                    pair = sign * values, sign * baseline
+                    differences.append(paired_difference(*pair, groups, rarer, is_auc=is_auc))
             advance(1)
 
     states = np.where(np.isnan(raw), "failed", "finished").tolist()

@@ -1,5 +1,6 @@
 """Whether higher or lower scores are better. It is never guessed in silence."""
 
+import re
 from collections.abc import Sequence
 
 from uncurse.errors import InputError
@@ -29,6 +30,17 @@ def is_rate(name: str) -> bool:
     """Whether a name says that the score is a share of the examples."""
     words = r"acc(uracy)?|err(or)?s?|rate|correct|top|pass|exact|em|solved|resolved|success"
     return is_percentage(name) or _named(words, [name])
+
+
+def rare_class_share(name: str) -> float:
+    """What share of its examples a score is worth as a rate, if a tenth of them are positive.
+
+    Precision and recall at a rank are means over queries, and so are worth all of them.
+    """
+    if _named("(roc|au)?(auc|roc)|balanced", [name]) and not _named("pr", [name]):
+        return 0.4
+    of_positives = "f1|fbeta|precision|recall|sensitivity|auprc|aucpr|auc|mcc"
+    return 0.1 if _named(of_positives, [name]) and not re.search(r"(@|at\W?_?)\d", name) else 1.0
 
 
 def direction(log: Log, names: Sequence[str]) -> tuple[bool, list[Caveat]]:

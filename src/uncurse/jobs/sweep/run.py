@@ -15,6 +15,7 @@ from uncurse.jobs.sweep.options import Options
 from uncurse.jobs.sweep.runs import read_rows, read_units
 from uncurse.jobs.sweep.shopping import shopping
 from uncurse.jobs.sweep.summary import findings
+from uncurse.jobs.sweep.validation import allowing_for_a_rare_class
 from uncurse.stats.arrays import Floats
 from uncurse.tables import read_table
 
@@ -73,7 +74,7 @@ def _evidence(log: Log) -> Evidence:
     if options.fold or (options.repeat and not options.id):
         return from_replicates(log, read_units(log))
     if options.score:
-        return from_single_scores(log, read_rows(log))
+        return allowing_for_a_rare_class(from_single_scores(log, read_rows(log)), options)
     return from_examples(log)
 
 

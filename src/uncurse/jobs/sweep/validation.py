@@ -7,9 +7,10 @@ import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.sweep.direction import is_no_rate, is_percentage, is_rate
-from uncurse.jobs.sweep.evidence import Trials
+from uncurse.jobs.sweep.direction import is_no_rate, is_percentage, is_rate, rare_class_share
+from uncurse.jobs.sweep.evidence import Evidence, Trials
 from uncurse.jobs.sweep.importers import Log
+from uncurse.jobs.sweep.options import Options
 from uncurse.jobs.sweep.runs import Runs
 from uncurse.stats.arrays import Floats
 from uncurse.stats.search.noise import ASSUMED_LOSS, ASSUMED_RATE, VALIDATION, SharePrior
@@ -92,6 +93,32 @@ def validation_errors(log: Log, runs: Runs) -> tuple[Floats | None, float | None
         return loss_errors(raw, sizes), None, [Caveat("loss_error_assumed", message)]
     rates = 1 - raw / whole if trials.minimize else raw / whole
     return whole * rate_errors(rates, sizes), whole, []
+
+
+def allowing_for_a_rare_class(evidence: Evidence, options: Options) -> Evidence:
+    """An AUC or F1 rests on the examples of its rarer class, which `n` does not count. That doubt
+    widens intervals and tests, and leaves the estimates alone."""
+    score = evidence.trials.score
+    if options.n is None or is_no_rate([score]) or (share := rare_class_share(score)) == 1:
+        return evidence
+    wider = share**-0.5
+    message = (
+        f"The error of '{score}' depends on the rarer class, so the intervals allow for one that "
+        "is a tenth of `n`. Give `se` or the predictions to settle it: with a rarer class still, "
+        "they are too narrow."
+    )
+    differences = [
+        replace(each, known=replace(each.known, se=wider * each.known.se))
+        for each in evidence.differences or ()
+    ]
+    return replace(
+        evidence,
+        honest=evidence.honest.widened(evidence.se * (wider**2 - 1) ** 0.5, options.level),
+        se=wider * evidence.se,
+        cautious=replace(evidence.cautious, errors=wider * evidence.cautious.errors),
+        differences=differences or None,
+        caveats=[*evidence.caveats, Caveat("rare_class_assumed", message)],
+    )
 
 
 def _may_be_ratings(raw: Floats, score: str) -> bool:

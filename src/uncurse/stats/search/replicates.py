@@ -52,6 +52,12 @@ def replicate_noise(
 
     pattern = _whitened(draws, len(values), rng) @ own
     pattern += np.sqrt(borrowed * usual) * rng.standard_normal(pattern.shape)
+    # Replicates that show no own noise say nothing of how a validation set's would be patterned.
+    is_flat = np.sqrt(variance) * scale <= 1e-12 * np.nanmax(np.abs(values), axis=0)
+    pattern[:, is_flat] = rng.standard_normal((draws, int(is_flat.sum())))
+    if len(means) > 1 and is_flat.all():
+        # Coarse scores move exactly in step by chance, so none of their noise counts as shared.
+        variance, shared = shared, np.zeros(len(means))
     pattern /= np.maximum(pattern.std(axis=0), 1e-150)
 
     best = order[0]
@@ -81,12 +87,17 @@ def hidden_share(seeds: int) -> float:
 
 
 def paired_tests(values: Floats, test_share: float, baseline: int) -> StepDown:
-    """Whether each trial beats the baseline: corrected paired t-tests, stepped down by Holm."""
+    """Whether each trial beats the baseline: corrected paired t-tests, stepped down by Holm.
+
+    Coarse scores can differ by the same step in every replicate by chance. They count as unpaired.
+    """
     differences = values - values[:, [baseline]]
     advantage, count = differences.mean(axis=0), len(values)
-    se = differences.std(axis=0, ddof=1) * np.sqrt(1 / count + overlap(test_share))
+    factor = np.sqrt(1 / count + overlap(test_share))
+    se, spread = differences.std(axis=0, ddof=1) * factor, values.std(axis=0, ddof=1) * factor
     rounding = 1e-12 * (np.abs(values).max(axis=0) + np.abs(values[:, baseline]).max()) + 1e-150
     same = (se <= rounding) & (np.abs(advantage) <= rounding)
+    se = np.where((se <= rounding) & ~same, np.hypot(spread, spread[baseline]), se)
     p = np.where(same, np.nan, one_sided(advantage / np.maximum(se, rounding), count - 1))
     return StepDown(advantage, se, np.where(same, 1, p), np.where(same, 1, adjusted(p, "holm")))
 
