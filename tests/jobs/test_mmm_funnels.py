@@ -168,3 +168,17 @@ def test_a_coming_budget_counts_the_extra_cost_of_its_move():
 def test_bad_links(drives, message):
     with pytest.raises(InputError, match=message):
         businesses.fit(businesses.national().assign(social=100), drives=drives)
+
+
+def test_regions_share_a_link_and_a_frequency_curve():
+    table, rng = businesses.regional(), np.random.default_rng(0)
+    table["search"] += 0.5 * table["tv"]
+    table["times"] = rng.uniform(2, 6, len(table))
+    table["reached"] = 50 * table["tv"] / table["times"]
+    options = {"geo": "region", "population": "people", "ess": 50, "drives": "search=social"}
+    both = businesses.fit(table, reach="tv=reached", frequency="tv=times", **options)
+    assert both.frequencies["frequency"]["tv"] == pytest.approx(3.6, abs=0.3)
+    result = businesses.fit(table, **options | {"drives": "tv=search"})
+    assert result.funnels["extra_cost"]["tv"] == pytest.approx(0.5 * table["tv"].sum(), rel=0.35)
+    advice = uncurse.allocate(result, by="both").table
+    assert not advice["extra_cost"][~advice.index.str.startswith("tv")].any()

@@ -131,7 +131,11 @@ def test_display_names_and_the_currency_reach_every_page_but_no_table(tmp_path):
     assert not re.search(r"\btv\b(?! two)", text)
     assert "&lt;Television&gt;" in saved
     assert "Shelf price" in saved
-    assert "<Television>" in repr(uncurse.allocate(result))
+    ahead = uncurse.allocate(result, horizon=4, timing=True)
+    plans = {"less tv": ahead.schedule.assign(tv=0), "tv": ahead.schedule}
+    for later in ahead, uncurse.forecast(result, scenarios=plans), uncurse.why(result):
+        assert "<Television>" in repr(later)
+        assert not re.search(r">tv<|\"tv\"", report(later.findings))
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def _findings(request: Request) -> Findings:
     if findings.job != request.job.name:  # As `demo` gives a result of `mmm`.
         findings = replace(findings, facts={**findings.facts, "made_by": request.job.name})
     earlier = [each.facts for each in arguments if isinstance(each, Findings)]
-    if earlier and "display" in earlier[0]:
+    if earlier and any(earlier[0].get("display", {}).values()):
         findings = replace(findings, facts={"display": earlier[0]["display"], **findings.facts})
     return replace(findings, options=recorded_options(request.options) | dict(findings.options))
 

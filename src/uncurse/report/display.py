@@ -11,7 +11,7 @@ from uncurse.findings import Findings
 from uncurse.report import formats
 
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
-_NAMING = ("outcome", "channel", "test_next", "feeds")
+_NAMING = ("outcome", "channel", "test_next", "feeds", "line", "scenario", "against")
 """The facts and columns whose values are names."""
 _NAMED_COLUMNS = {"beats": "", "timeline": "media_"}
 """Frames with a column for each channel, and what stands before its name."""
