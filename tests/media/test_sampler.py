@@ -32,7 +32,7 @@ def market():
     return market_of(simulate_business(1, periods=80, channels=3))
 
 
-@pytest.mark.parametrize(("regions", "count"), [(1, 150), (3, 80)])
+@pytest.mark.parametrize(("regions", "count"), [(1, 300), (3, 80)])
 def test_truths_drawn_from_the_prior_have_uniform_ranks(regions, count):
     results = [calibration.ranks(seed, regions, True, sweeps=300) for seed in range(count)]
     verdicts = calibration.uniformity(results)
