@@ -1,6 +1,6 @@
 """PyMC-Marketing with its default priors and its fastest sampler. Run it in the peer's Python.
 
-Usage: python mmm_pymc_marketing.py robyn CSV        one fit of Robyn's sample
+Usage: python mmm_pymc_marketing.py file CSV DATE OUTCOME CHANNEL,... CONTROL,...  one fit
        python mmm_pymc_marketing.py simulated CSV...  a line of JSON for each simulated business
 """
 
@@ -28,15 +28,13 @@ def roi_draws(table, date, channels, controls, **sampling):
     return pd.DataFrame(caused.to_numpy().reshape(-1, len(channels)) * scale, columns=channels)
 
 
-def robyn(path):
-    channels = ["tv_S", "ooh_S", "print_S", "facebook_S", "search_S"]
-    controls = ["competitor_sales_B", "newsletter"]
-    table = pd.read_csv(path, parse_dates=["DATE"])[["DATE", "revenue", *channels, *controls]]
-    print(
-        roi_draws(
-            table, "DATE", channels, controls, chains=4, tune=1000, draws=1000, cores=2
-        ).mean()
-    )
+def file(path, date, outcome, channels, controls):
+    channels, controls = channels.split(","), controls.split(",")
+    table = pd.read_csv(path, parse_dates=[date])[[date, outcome, *channels, *controls]]
+    table[controls] = (table[controls] - table[controls].mean()) / table[controls].std()
+    table = table.rename(columns={outcome: "revenue"})
+    sampling = {"chains": 4, "tune": 1000, "draws": 1000, "cores": 2}
+    print(roi_draws(table, date, channels, controls, **sampling).mean())
 
 
 def simulated(*paths):
@@ -53,4 +51,4 @@ def simulated(*paths):
 
 
 if __name__ == "__main__":
-    {"robyn": robyn, "simulated": simulated}[sys.argv[1]](*sys.argv[2:])
+    {"file": file, "simulated": simulated}[sys.argv[1]](*sys.argv[2:])

@@ -1,6 +1,6 @@
 """`uncurse mmm` beside one PyMC-Marketing fit, and as the data grows.
 
-Usage: python benchmarks/mmm_speed.py peer DATA_FOLDER PEER_PYTHON
+Usage: python benchmarks/mmm_speed.py peer DATA_FOLDER PEER_PYTHON [robyn conjura retailer]
        python benchmarks/mmm_speed.py {headline,compile,check,regions} DATA_FOLDER
        python benchmarks/mmm_speed.py scale
 """
@@ -24,6 +24,22 @@ ROBYN = {
     "spend": "*_S",
     "candidates": "competitor_sales_B,newsletter,events",
 }
+RETAILER = {"date": "wk_strt_dt", "outcome": "sales", "spend": "mdsp_*", "country": "US"}
+CONJURA = {"date": "date", "outcome": "sales", "spend": "spend_*", "country": "US"}
+REAL_FILES = {
+    "robyn": ("mmm_robyn_weekly.csv", ROBYN, "competitor_sales_B,newsletter"),
+    "conjura": (
+        "mmm_conjura_apparel_weekly.csv",
+        CONJURA | {"candidates": "holiday,discount_rate"},
+        "holiday,discount_rate",
+    ),
+    "retailer": (
+        "mmm_retailer_weekly.csv",
+        RETAILER | {"controls": "me_*,st_ct", "candidates": "mrkdn_*,va_*"},
+        "me_ics_all,me_gas_dpg,st_ct,mrkdn_valadd_edw,mrkdn_pdm",
+    ),
+}
+"""The file, our options, and the peer's controls."""
 MERIDIAN = {
     "date": "time",
     "geo": "geo",
@@ -45,13 +61,18 @@ def timed(path, options, *flags, repeats=1):
         return timing, uncurse.load(out)
 
 
-def peer(data, python):
-    path = Path(data) / "mmm_robyn_weekly.csv"
-    ours, result = timed(path, ROBYN, repeats=3)
+def peer(data, python, *names):
+    """The whole default command beside one peer fit of the same file, each run once. Run both
+    once before, so that neither compiles."""
     script = Path(__file__).with_name("mmm_pymc_marketing.py")
-    theirs = time_command([python, script, "robyn", path], repeats=3)
-    side_by_side("Robyn", {"uncurse, 240 specifications": ours, "PyMC-Marketing, 1 fit": theirs})
-    print(f"  {len(result.specs)} specifications, least ESS {result.specs['ess'].min():.0f}")
+    for name in names or REAL_FILES:
+        file, options, controls = REAL_FILES[name]
+        path = Path(data) / file
+        ours, result = timed(path, options)
+        columns = [options["date"], options["outcome"], ",".join(result.table.index), controls]
+        theirs = time_command([python, script, "file", path, *columns], repeats=1)
+        title = f"uncurse, {len(result.specs)} specifications, least ESS {result.specs['ess'].min():.0f}"
+        side_by_side(name, {title: ours, "PyMC-Marketing, 1 fit": theirs})
 
 
 def headline(data):
