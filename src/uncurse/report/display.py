@@ -11,7 +11,7 @@ from uncurse.findings import Findings
 from uncurse.report import formats
 
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
-_NAMING = ("outcome", "channel", "test_next", "feeds", "line", "scenario", "against")
+_NAMING = ("outcome", "channel", "test_next", "feeds", "line", "scenario", "against", "cause")
 """The facts and columns whose values are names."""
 _NAMED_COLUMNS = {"beats": "", "timeline": "media_"}
 """Frames with a column for each channel, and what stands before its name."""
@@ -76,6 +76,10 @@ def money(findings: Findings, style: formats.Format = formats.compact) -> format
 def outcome_amount(findings: Findings, style: formats.Format = formats.compact) -> formats.Format:
     """For amounts of the outcome, which may or may not be money."""
     return money(findings, style) if findings.facts.get("money") else style
+
+
+def outcome_change(findings: Findings) -> formats.Format:
+    return outcome_amount(findings, formats.signed)
 
 
 def in_currency(findings: Findings, title: str) -> str:

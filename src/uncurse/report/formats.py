@@ -59,9 +59,9 @@ def signed(value: float) -> str:
     return "+" * bool(value > 0) + compact(value)
 
 
-def signed_interval(change: Mapping[str, float]) -> str:
+def signed_interval(change: Mapping[str, float], style: Format = signed) -> str:
     """Such as "+1.20M (-300k to +2.50M)", from `estimate`, `low` and `high`."""
-    return f"{signed(change['estimate'])} ({interval(change['low'], change['high'], signed)})"
+    return f"{style(change['estimate'])} ({interval(change['low'], change['high'], style)})"
 
 
 @_total

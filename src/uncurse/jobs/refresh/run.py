@@ -59,6 +59,8 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
         caveats.append(Caveat("moved", message, moved))
     facts = {
         "outcome": new.outcome,
+        "money": new.money,
+        "display": results[1].facts.get("display"),
         "dates_before": results[0].facts["reported_dates"],
         "dates_after": results[1].facts["reported_dates"],
     }

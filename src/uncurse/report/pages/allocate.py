@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
-from uncurse.report.formats import compact, signed_interval
+from uncurse.report import charts, display, formats
 from uncurse.report.page import Chart, Column, KeyFigure, Page, Section, Table
 from uncurse.report.pages.mmm.verdicts import assumed
 
@@ -60,15 +59,15 @@ class _Advice:
 
 
 def page(findings: Findings) -> Page:
+    money = display.money(findings)
     advice, facts = _Advice(findings), findings.facts
     table, resized = advice.lines, advice.resized
     marginal, moves = formats.fitted(table["estimate"]), advice.verdict not in ("hold", "none")
     spent = "Scenario" if facts.get("looks_ahead") else "Spent"
     columns = [
-        Column("spend", spent, compact),
-        *[Column("mix", "Today's mix", compact)] * resized,
-        *[Column("advised", "Advised", compact, "honest"), Column("step", "Change", "+z.0%")]
-        * moves,
+        Column("spend", spent, money),
+        *[Column("mix", "Today's mix", money)] * resized,
+        *[Column("advised", "Advised", money, "honest"), Column("step", "Change", "+z.0%")] * moves,
         Column("estimate", "Marginal ROI", marginal),
         Column(("low", "high"), f"{formats.level(findings.options['level'])} interval", marginal),
     ]
@@ -101,14 +100,16 @@ def _heading(findings: Findings) -> str:
 
 
 def _subtitle(advice: _Advice) -> str:
+    money = display.money(advice.findings)
     budget, (first, last) = advice.numbers["budget"], advice.numbers["reported_dates"]
     years = (pd.Timestamp(last) - pd.Timestamp(first)).days / 365.25
-    yearly = f", or about {compact(float(f'{budget / years:.2g}'))} a year" if years > 1.2 else ""
+    yearly = f", or about {money(float(f'{budget / years:.2g}'))} a year" if years > 1.2 else ""
     like = "" if advice.numbers.get("looks_ahead") else "periods like "
-    return f"A budget of {compact(budget)} for {like}{first} to {last}{yearly}"
+    return f"A budget of {money(budget)} for {like}{first} to {last}{yearly}"
 
 
 def _figures(advice: _Advice) -> Iterator[KeyFigure]:
+    amount = display.outcome_amount(advice.findings)
     facts = advice.findings.facts
     if advice.verdict == "none":
         return
@@ -119,18 +120,18 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
         gain, label = numbers["profit"], "Expected gain in profit"
     elif advice.sets_budget:
         gain, label = numbers["gain_over_spent"], f"Change in {facts['outcome']}"
-    ends = formats.interval(gain["low"], gain["high"], compact)
+    ends = formats.interval(gain["low"], gain["high"], amount)
     if held:
         yield KeyFigure("Advice", "Hold", "keep today's mix", "honest")
-        yield KeyFigure("The best guess would gain", compact(gain["estimate"]), ends)
+        yield KeyFigure("The best guess would gain", amount(gain["estimate"]), ends)
     else:
-        yield KeyFigure(label, compact(gain["estimate"]), ends, "honest")
+        yield KeyFigure(label, amount(gain["estimate"]), ends, "honest")
     risk = formats.chance(numbers["p_loss"])
     yield KeyFigure(
         "Its chance of a loss" if held else "Chance of a loss", risk, "against today's mix"
     )
     if winner := facts.get("winner"):
-        promised, worth = (compact(winner[name]) for name in ("promised", "estimate"))
+        promised, worth = (amount(winner[name]) for name in ("promised", "estimate"))
         yield KeyFigure(
             "Best-scoring model's promise", promised, f"its plan is worth {worth}", "raw"
         )
@@ -173,32 +174,31 @@ def _holding(facts: Mapping[str, Any]) -> str:
 
 
 def _moving(advice: _Advice, moved: "pd.Series[float]", retimed: bool) -> Iterator[str]:
+    money, amount = display.money(advice.findings), display.outcome_amount(advice.findings)
     facts, numbers = advice.findings.facts, advice.numbers
     cut, raised = moved[moved < 0], moved[moved > 0]
     if target := advice.findings.options.get("target_marginal"):
         yield (
-            f"Spend {compact(numbers['budget'])} in all. Each line stops where its next unit would "
+            f"Spend {money(numbers['budget'])} in all. Each line stops where its next unit would "
             f"return less than {target:g}, or at its bound."
         )
     if advice.sets_budget and advice.more:
-        steps = [f"take {compact(-cut.sum())} out of {formats.names(cut.index)}"] * bool(len(cut))
-        steps += [f"add {compact(raised.sum())} to {formats.names(raised.index)}"] * bool(
-            len(raised)
-        )
+        steps = [f"take {money(-cut.sum())} out of {formats.names(cut.index)}"] * bool(len(cut))
+        steps += [f"add {money(raised.sum())} to {formats.names(raised.index)}"] * bool(len(raised))
         why = ", and keep the rest: it would not pay for itself" * (not target)
         text = ", ".join(steps) + why
         yield f"{text[:1].upper()}{text[1:]}."
     elif len(moved):
         move = "From today's mix at this budget, move" if advice.resized else "Move"
         yield (
-            f"{move} {compact(raised.sum())} out of {formats.names(cut.index)} and into "
+            f"{move} {money(raised.sum())} out of {formats.names(cut.index)} and into "
             f"{formats.names(raised.index)}."
         )
     if retimed:
-        yield f"Shift {compact(_retimed(advice.findings))} between periods, as `schedule` sets out."
+        yield f"Shift {money(_retimed(advice.findings))} between periods, as `schedule` sets out."
     loss = formats.chance(numbers["p_loss"])
     toss_up = ", close to a coin toss: try the move on a small scale first"
-    text = f"That should add {compact(numbers['gain']['estimate'])} to {facts['outcome']}. "
+    text = f"That should add {amount(numbers['gain']['estimate'])} to {facts['outcome']}. "
     text *= not (advice.sets_budget and advice.more)
     text += (
         f"The chance of ending up worse off is {loss}{toss_up * (numbers['p_loss'] > _TOSS_UP)}."
@@ -221,21 +221,23 @@ def _retimed(findings: Findings) -> float:
 
 
 def _resizing(advice: _Advice) -> Iterator[str]:
+    money, delta = display.money(advice.findings), display.outcome_change(advice.findings)
     facts, step, change = advice.findings.facts, advice.numbers["gain_over_spent"], advice.more
     than = "the scenario spends" if facts.get("looks_ahead") else "was spent"
     yield (
-        f"With {compact(abs(change))} {'more' if change > 0 else 'less'} than {than}, expect "
-        f"{facts['outcome']} to change by {signed_interval(step)}."
+        f"With {money(abs(change))} {'more' if change > 0 else 'less'} than {than}, expect "
+        f"{facts['outcome']} to change by {formats.signed_interval(step, delta)}."
     )
     if facts["money"] and (facts.get("profit") or facts.get("margin", 1) < 1):
         profit = {end: facts["margin"] * gain - change for end, gain in step.items()}
         yield (
             f"At a margin of {facts['margin']:.0%}, profit after media changes by "
-            f"{signed_interval(profit)}."
+            f"{formats.signed_interval(profit, delta)}."
         )
 
 
 def _sections(advice: _Advice) -> Iterator[Section]:
+    money, amount = display.money(advice.findings), display.outcome_amount(advice.findings)
     findings, table = advice.findings, advice.lines
     if "flights" in findings.frames:
         yield _schedule(findings, table)
@@ -255,12 +257,12 @@ def _sections(advice: _Advice) -> Iterator[Section]:
             "`max_change` and `bounds` set them."
         )
     bounds = [
-        Column(("minimum", "maximum"), "Allowed", compact),
-        Column("plan", "Best guess", compact, "honest"),
-        *[Column("winner_plan", "Top model's plan", compact, "raw")] * ("winner_plan" in table),
+        Column(("minimum", "maximum"), "Allowed", money),
+        Column("plan", "Best guess", money, "honest"),
+        *[Column("winner_plan", "Top model's plan", money, "raw")] * ("winner_plan" in table),
         Column("roi", "ROI", formats.fitted(table["roi"])),
-        Column("gain", "Gain", compact),
-        Column(("gain_low", "gain_high"), "Interval", compact),
+        Column("gain", "Gain", amount),
+        Column(("gain_low", "gain_high"), "Interval", amount),
     ]
     note = "Best guess: the plan that is expected to gain most, whatever its risk. " + (
         "Top model's plan: what the best-scoring model alone would advise. It moves money toward "
@@ -285,5 +287,6 @@ def _schedule(findings: Findings, table: pd.DataFrame) -> Section:
     drawing = charts.lines(flights, "date", series, axis="Spend", by="line", zero=True)
     text = "The table `schedule` holds this spend as a scenario, which `forecast` takes as it is."
     if timing := findings.facts.get("gain_from_timing"):
-        text += f" Of the best guess's gain, timing alone brings {signed_interval(timing)}."
+        part = formats.signed_interval(timing, display.outcome_change(findings))
+        text += f" Of the best guess's gain, timing alone brings {part}."
     return Section("When", [text, Chart("flights", "Spend by period", drawing)])

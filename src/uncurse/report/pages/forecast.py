@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
-from uncurse.report.formats import compact, signed
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
 
 _CLEAR = 0.25
@@ -41,20 +40,21 @@ def _level(findings: Findings) -> str:
 
 
 def _opening(findings: Findings) -> Iterator[str]:
+    money, amount = display.money(findings), display.outcome_amount(findings)
     facts, table = findings.facts, findings.frames["table"]
     first, name = table.iloc[0], table.index[0]
     if any(caveat.code == "not_converged" for caveat in findings.caveats):
         yield "Do not rely on this forecast: its model did not converge."
     plan = "If everything continues as last year" if "template" in facts else f"Under {name}"
     text = (
-        f"{plan}, expect {compact(first['estimate'])} of {facts['outcome']} "
-        f"({formats.interval(first['low'], first['high'], compact)}) for a spend of "
-        f"{compact(first['spend'])}."
+        f"{plan}, expect {amount(first['estimate'])} of {facts['outcome']} "
+        f"({formats.interval(first['low'], first['high'], amount)}) for a spend of "
+        f"{money(first['spend'])}."
     )
     if before := facts["last_year"]:
         text += (
-            f" The same {facts['step']}s last year brought {compact(before['outcome'])} for "
-            f"{compact(before['spend'])}."
+            f" The same {facts['step']}s last year brought {amount(before['outcome'])} for "
+            f"{money(before['spend'])}."
         )
     yield text
     if "template" in facts:
@@ -67,11 +67,12 @@ def _opening(findings: Findings) -> Iterator[str]:
         if not facts["money"] and table["spend"].max() > 1.01 * table["spend"].min():
             yield (
                 f"The scenarios differ in cost, which is not set against {facts['outcome']}: "
-                f"{best['scenario']} spends {compact(table['spend'][best['scenario']])}."
+                f"{best['scenario']} spends {money(table['spend'][best['scenario']])}."
             )
 
 
 def _verdict(findings: Findings) -> str:
+    delta = display.outcome_change(findings)
     best, first = findings.facts["best"], findings.frames["table"].index[0]
     if best["scenario"] == first:
         return (
@@ -81,58 +82,64 @@ def _verdict(findings: Findings) -> str:
     lead = "No clear winner. " * (best["p_loss"] > _CLEAR)
     return (
         f"{lead}The best of {best['tried']} scenarios is {best['scenario']}: against {first} it "
-        f"should change {_worth(findings)} by {formats.signed_interval(best)}, later effects "
-        f"included. The chance that it does worse is {formats.chance(best['p_loss'])}."
+        f"should change {_worth(findings)} by {formats.signed_interval(best, delta)}, later "
+        f"effects included. The chance that it does worse is {formats.chance(best['p_loss'])}."
     )
 
 
 def _figures(findings: Findings) -> Iterator[KeyFigure]:
+    amount, delta = display.outcome_amount(findings), display.outcome_change(findings)
     facts, table = findings.facts, findings.frames["table"]
     first = table.iloc[0]
-    ends = formats.interval(first["low"], first["high"], compact)
-    yield KeyFigure(f"Expected {facts['outcome']}", compact(first["estimate"]), ends, "honest")
+    ends = formats.interval(first["low"], first["high"], amount)
+    yield KeyFigure(f"Expected {facts['outcome']}", amount(first["estimate"]), ends, "honest")
     if best := facts.get("best"):
-        ends = formats.interval(best["low"], best["high"], signed)
-        yield KeyFigure("The best scenario's gain", signed(best["estimate"]), ends, "honest")
+        ends = formats.interval(best["low"], best["high"], delta)
+        yield KeyFigure("The best scenario's gain", delta(best["estimate"]), ends, "honest")
         note = "for its own favourite, on average"
-        yield KeyFigure("What one model would promise", signed(best["raw"]), note, "raw")
+        yield KeyFigure("What one model would promise", delta(best["raw"]), note, "raw")
         return
     if facts["money"]:
-        ends = formats.interval(first["profit_low"], first["profit_high"], compact)
+        ends = formats.interval(first["profit_low"], first["profit_high"], amount)
         yield KeyFigure("After media" + ", as profit" * bool(facts["margin"]),
-                        compact(first["profit"]), ends)  # fmt: skip
-    ends = formats.interval(first["after_low"], first["after_high"], compact)
-    yield KeyFigure("Still to come afterwards", compact(first["after"]), ends)
+                        amount(first["profit"]), ends)  # fmt: skip
+    ends = formats.interval(first["after_low"], first["after_high"], amount)
+    yield KeyFigure("Still to come afterwards", amount(first["after"]), ends)
 
 
 def _summary(findings: Findings) -> Iterator[Block]:
+    money, amount, delta = (
+        display.money(findings),
+        display.outcome_amount(findings),
+        display.outcome_change(findings),
+    )
     facts, table = findings.facts, findings.frames["table"]
     yield _paths(findings)
     columns = [
-        Column("spend", "Spend", compact),
-        Column("estimate", "Expect", compact, "honest"),
-        Column(("low", "high"), _level(findings), compact),
+        Column("spend", "Spend", money),
+        Column("estimate", "Expect", amount, "honest"),
+        Column(("low", "high"), _level(findings), amount),
     ]
     note = f"Expect: all {facts['outcome']} in these {facts['step']}s."
     if facts["money"]:
         columns += [
-            Column("profit", "Profit" if facts["margin"] else "Less spend", compact),
-            Column(("profit_low", "profit_high"), "Interval", compact),
+            Column("profit", "Profit" if facts["margin"] else "Less spend", amount),
+            Column(("profit_low", "profit_high"), "Interval", amount),
         ]
         note += (
             f" Profit: {facts['margin']:.0%} of that, less the spend."
             if facts["margin"]
             else " Set `margin` to count only the part that is profit."
         )
-    columns.append(Column("after", "Afterwards", compact))
+    columns.append(Column("after", "Afterwards", amount))
     note += " Afterwards: what the spend still causes later, which is not in the other columns."
     yield Table(table, columns, index="Scenario", caveats=True, note=note)
     if len(table) > 1:
         columns = [
-            Column("difference", "Difference", signed),
-            Column(("difference_low", "difference_high"), "Interval", signed),
-            Column("gain", "Gain", signed, "honest"),
-            Column(("gain_low", "gain_high"), "Interval", signed),
+            Column("difference", "Difference", delta),
+            Column(("difference_low", "difference_high"), "Interval", delta),
+            Column("gain", "Gain", delta, "honest"),
+            Column(("gain_low", "gain_high"), "Interval", delta),
             Column("p_best", "Best", formats.chance),
         ]
         note = (
@@ -167,6 +174,7 @@ def _paths(findings: Findings) -> Chart:
 
 
 def _sections(findings: Findings) -> Iterator[Section]:
+    money, amount = display.money(findings), display.outcome_amount(findings)
     facts, table, level = findings.facts, findings.frames["table"], _level(findings)
     if len(table) > 1:
         drawing = charts.forest(
@@ -181,15 +189,15 @@ def _sections(findings: Findings) -> Iterator[Section]:
         chart = Chart("gains", f"Each scenario against {table.index[0]}", drawing)
         yield Section("Which scenario is best", [text, chart])
     expected = [
-        Column("estimate", "Expect", compact, "honest"),
-        Column(("low", "high"), level, compact),
+        Column("estimate", "Expect", amount, "honest"),
+        Column(("low", "high"), level, amount),
     ]
-    spend = Column("spend", "Spend", compact)
+    spend = Column("spend", "Spend", money)
     note = (
         f"Expect: the {facts['outcome']} that the spend causes within these {facts['step']}s. "
         "Carried in: what earlier spend causes in them, or a channel that has no spend."
     )
-    later = [Column("carried_in", "Carried in", compact), Column("after", "Afterwards", compact)]
+    later = [Column("carried_in", "Carried in", amount), Column("after", "Afterwards", amount)]
     yield Section(
         "By channel", [_tabs(findings, "channels", "channel", [spend, *expected, *later], note)]
     )

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
-from uncurse.report.formats import compact
+from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Table
 
 _SUSPECT, _STOPPED = 0.15, 0.25
@@ -29,9 +28,10 @@ def page(findings: Findings) -> Page:
 
 
 def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
+    amount = display.outcome_amount(findings)
     periods = f"the {formats.plural(new['periods'], 'new ' + new['step'])}"
     outcome, miss = findings.facts["outcome"], new["miss"]
-    size = compact(abs(miss))
+    size = amount(abs(miss))
     size += f" ({formats.percent(abs(miss) / new['estimate'])})" if new["low"] > 0 else ""
     within = new["low"] <= new["outcome"] <= new["high"]
     if not findings.facts["alarm"]:
@@ -87,14 +87,16 @@ def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _figures(findings: Findings, new: Mapping[str, Any]) -> Iterator[KeyFigure]:
-    ends = formats.interval(new["low"], new["high"], compact)
-    yield KeyFigure("Forecast", compact(new["estimate"]), ends, "honest")
-    yield KeyFigure("Recorded", compact(new["outcome"]), "{} to {}".format(*new["dates"]))
+    amount = display.outcome_amount(findings)
+    ends = formats.interval(new["low"], new["high"], amount)
+    yield KeyFigure("Forecast", amount(new["estimate"]), ends, "honest")
+    yield KeyFigure("Recorded", amount(new["outcome"]), "{} to {}".format(*new["dates"]))
     note = "of so clear a break, had nothing changed"
     yield KeyFigure("Chance", formats.chance(new["p"]), note)
 
 
 def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
+    amount = display.outcome_amount(findings)
     series = [
         charts.Line("outcome", "Recorded", "muted", dots=True),
         charts.Line(
@@ -108,7 +110,7 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
     yield Chart("forecast", "The new periods against the earlier model", drawing, note)
     if findings.facts["alarm"]:
         columns = [
-            Column("expected", "Expected of it", compact),
+            Column("expected", "Expected of it", amount),
             Column("p_cause", "Is the cause", formats.chance, "honest"),
             Column("effect_left", "Its effect then", ".0%"),
         ]

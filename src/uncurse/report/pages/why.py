@@ -6,7 +6,6 @@ import pandas as pd
 
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
-from uncurse.report.formats import compact, signed
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
 from uncurse.tables.naming import mentions
 
@@ -14,6 +13,7 @@ _MOST_STEPS = 14
 
 
 def page(findings: Findings) -> Page:
+    amount, delta = display.outcome_amount(findings), display.outcome_change(findings)
     change, table = findings.facts["change"], findings.frames["table"]
     return Page(
         f"Why {findings.facts['outcome']} changed",
@@ -22,9 +22,9 @@ def page(findings: Findings) -> Page:
         ),
         opening=list(_story(findings, table)),
         figures=[
-            KeyFigure("Before", compact(change["before"])),
-            KeyFigure("After", compact(change["after"])),
-            KeyFigure("Change", signed(change["after"] - change["before"]), tone="honest"),
+            KeyFigure("Before", amount(change["before"])),
+            KeyFigure("After", amount(change["after"])),
+            KeyFigure("Change", delta(change["after"] - change["before"]), tone="honest"),
         ],
         summary=[*_steps(findings, table), *_controls(findings)],
     )
@@ -44,8 +44,8 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 
 def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
+    amount, delta = display.outcome_amount(findings), display.outcome_change(findings)
     before, after = (findings.facts["change"][name] for name in ("before", "after"))
-    amount, step = display.outcome_amount(findings), display.outcome_amount(findings, signed)
     part = f" ({formats.percent(abs(after / before - 1))})" if before > 0 else ""
     yield (
         f"The total {'rose' if after >= before else 'fell'} by {amount(abs(after - before))}"
@@ -54,7 +54,7 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     explained = table[table["kind"] != "unexplained"]
     clear = explained[(explained["low"] > 0) | (explained["high"] < 0)]
     largest = clear.sort_values("estimate", key=abs, ascending=False).head(3)
-    named = [f"{name} {step(size)}" for name, size in largest["estimate"].items()]
+    named = [f"{name} {delta(size)}" for name, size in largest["estimate"].items()]
     yield (
         f"The largest clear causes: {'; '.join(named)}."
         if named
@@ -63,6 +63,7 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
+    delta = display.outcome_change(findings)
     outcome, level = findings.facts["outcome"], formats.level(findings.options["level"])
     rest, shown = table[table["kind"] == "unexplained"], table[table["kind"] != "unexplained"]
     shown = shown.sort_values("estimate", key=abs, ascending=False)
@@ -73,10 +74,10 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     note = f"Each bar starts where the last one ended. Its line is its {level} interval."
     yield Chart("due_to", "From the earlier period to the later", drawing, note)
     columns = [
-        Column("before", "Before", compact),
-        Column("after", "After", compact),
-        Column("estimate", "Its part", display.outcome_amount(findings, signed), "honest"),
-        Column(("low", "high"), f"{level} interval", display.outcome_amount(findings, signed)),
+        Column("before", "Before", formats.compact),
+        Column("after", "After", formats.compact),
+        Column("estimate", "Its part", delta, "honest"),
+        Column(("low", "high"), f"{level} interval", delta),
         *[Column("share", "Of the earlier total", "+z.1%")] * bool(table["share"].notna().any()),
     ]
     note = (
@@ -90,6 +91,11 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
 
 
 def _controls(findings: Findings) -> Iterator[Block]:
+    money, amount, delta = (
+        display.money(findings),
+        display.outcome_amount(findings),
+        display.outcome_change(findings),
+    )
     facts, frame = findings.facts, findings.frames["controls"]
     outcome, level = facts["outcome"], f"{formats.level(findings.options['level'])} interval"
     elastic = frame.dropna(subset="elasticity")
@@ -100,9 +106,9 @@ def _controls(findings: Findings) -> Iterator[Block]:
         )
     if len(known := frame.dropna(subset="estimate")):
         columns = [
-            Column("mean", "Mean", compact),
-            Column("estimate", "One more", signed, "honest"),
-            Column(("low", "high"), level, signed),
+            Column("mean", "Mean", formats.compact),
+            Column("estimate", "One more", delta, "honest"),
+            Column(("low", "high"), level, delta),
         ]
         note = f"One more: {outcome} per {facts['step']} from one more of the column's own units."
         if len(elastic):
@@ -114,8 +120,8 @@ def _controls(findings: Findings) -> Iterator[Block]:
         yield Table(known, columns, title="Controls", index="Control", rows=300, note=note)
     if "cost" in frame:
         columns = [
-            Column("cost", "Cost", display.money(findings)),
-            Column("effect", "Caused", display.outcome_amount(findings)),
+            Column("cost", "Cost", money),
+            Column("effect", "Caused", amount),
             Column("roi", "ROI", ".2f", "honest"),
             Column(("roi_low", "roi_high"), level, ".2f"),
         ]
