@@ -1,6 +1,7 @@
 """Forecasts, budget advice, the due-to and the alarm, against simulated truth and real data.
 
 Usage: python benchmarks/planning.py simulated [BUSINESSES]
+       python benchmarks/planning.py further [BUSINESSES]
        python benchmarks/planning.py alarm [BUSINESSES]
        python benchmarks/planning.py winner [BUSINESSES]
        python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
@@ -15,9 +16,20 @@ import time
 import numpy as np
 import pandas as pd
 from mmm_honesty import COLUMNS
-from planning_worlds import QUARTER, QUICK, REAL, World, peer_answers, real_table
+from planning_worlds import (
+    QUARTER,
+    QUICK,
+    REAL,
+    World,
+    headline,
+    new_periods,
+    peer_answers,
+    real_table,
+)
 
 import uncurse
+from uncurse.jobs.mmm.due_to import due_to, latest_periods
+from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.synthetic.business import simulate_business
 from uncurse.media.synthetic.regimes import REGIMES
 from uncurse.stats.allocation import best_split
@@ -45,30 +57,26 @@ def holds(row, truth, name=""):
 
 
 def forecasts(world, result, rng):
-    """The other scenarios multiply each channel's spend by a random factor."""
+    """The other scenario multiplies each channel's spend by a random factor."""
     spend, actual = world.business.spend[world.quarter], world.business.outcome[world.quarter]
-    others = [spend * rng.lognormal(0, 0.4, spend.shape[1]) for _ in range(2)]
-    found = uncurse.forecast(result, scenarios=[world.scenario(each) for each in (spend, *others)])
-    bare = uncurse.forecast(result, scenarios=[world.scenario()[["date", *world.channels]]])
-    first, weeks = found.table.iloc[0], found.timeline[:QUARTER]
-    differences = [(world.caused(each) - world.caused(spend))[:QUARTER].sum() for each in others]
+    other = spend * rng.lognormal(0, 0.4, spend.shape[1])
+    found = uncurse.forecast(result, scenarios=[world.scenario(), world.scenario(other)])
+    (_, first), (_, second) = found.table.iterrows()
+    weeks, difference = found.timeline[:QUARTER], world.caused(other) - world.caused(spend)
     scale = np.abs(actual).sum() if world.regime != "profit" else np.nan
     return {
         "total": holds(first, actual.sum()),
-        "total, controls guessed": holds(bare.table.iloc[0], actual.sum()),
         "week": ((weeks["low"] <= actual) & (actual <= weeks["high"])).mean(),
-        "difference": np.mean(
-            [holds(found.table.iloc[n + 1], d, "difference") for n, d in enumerate(differences)]
-        ),
+        "difference": holds(second, difference[:QUARTER].sum(), "difference"),
         "error": abs(first["estimate"] - actual.sum()) / scale,
         "half width": (first["high"] - first["low"]) / 2 / scale,
     }
 
 
-def best_of_twenty(world, result, rng):
+def best_of_ten(world, result, rng):
     """Random mixes of one budget."""
     spend = world.business.spend[world.quarter]
-    mixes = [spend * rng.uniform(0.5, 1.5, spend.shape[1]) for _ in range(19)]
+    mixes = [spend * rng.uniform(0.5, 1.5, spend.shape[1]) for _ in range(9)]
     mixes = [spend, *(mix * spend.sum() / mix.sum() for mix in mixes)]
     found = uncurse.forecast(
         result, scenarios={str(n): world.scenario(m) for n, m in enumerate(mixes)}
@@ -91,65 +99,86 @@ def multiples(world, table, column):
     return (table[column] / table["spend"]).reindex(world.channels).fillna(1.0).to_numpy()
 
 
-def budgets(world, result):
-    """The coming year as the latest one was, and the business's own plan for the quarter."""
-    spend, business, origin = world.business.spend[world.quarter], world.business, world.origin
+def next_year(world, result, max_change):
+    """The coming year's spend is the latest year's, with each channel scaled as advised."""
+    business, origin = world.business, world.origin
 
-    def year(factors):
+    def caused(factors):
         whole = business.spend.copy()
         whole[origin : origin + 52] = business.spend[origin - 52 : origin] * factors
         return business.contribution(whole).sum()
 
-    def quarter(factors):
-        return world.caused(spend * factors).sum()
+    found = uncurse.allocate(result, max_change=max_change)
+    for column, facts in ("plan", found.findings.facts), ("advised", found.advice):
+        true = caused(multiples(world, found.table, column)) - caused(1.0)
+        row = judged(facts["gain"], facts["p_loss"], true, found.budget)
+        yield f"year, {max_change}, {column}", row | {"held": found.verdict == "hold"}
 
-    plans = {"year": (year, {}), "quarter": (quarter, {"scenario": world.scenario()})}
-    for name, (truth, options) in plans.items():
-        for change in MAX_CHANGES:
-            found = uncurse.allocate(result, max_change=change, **options)
-            for column, facts in ("plan", found.to_dict()), ("advised", found.advice):
-                true = truth(multiples(world, found.table, column)) - truth(1.0)
-                row = judged(facts["gain"], facts["p_loss"], true, found.budget)
-                yield f"{name}, {change}, {column}", row | {"held": found.verdict == "hold"}
+
+def retimed(world, result):
     found = uncurse.allocate(result, scenario=world.scenario(), timing=True, max_risk=1)
-    true = world.caused(found.schedule[world.channels].to_numpy()).sum() - quarter(1.0)
-    yield "quarter, 0.3, with timing", judged(found.gain, found.p_loss, true, found.budget)
+    plans = found.schedule[world.channels].to_numpy(), world.business.spend[world.quarter]
+    true = (world.caused(plans[0]) - world.caused(plans[1])).sum()
+    return judged(found.gain, found.p_loss, true, found.budget)
 
 
-def due_to(world, result):
-    """Each channel's whole part is its spend's and its effectiveness's."""
-    caused, origin = world.business.contribution(), world.origin
+def due_to_of(world, result):
+    """Where effectiveness is steady, all of a channel's true change is its spend's."""
+    found, caused, origin = result.findings, world.business.contribution(), world.origin
+    study, fitted = saved_study(found), saved_model(found).thinned(400)
+    table = due_to(study, fitted, 0.9, *latest_periods(study)).frames["due_to"]
     true = caused[origin - 52 : origin].sum(axis=0) - caused[origin - 104 : origin - 52].sum(axis=0)
-    table = result.due_to
     whole = table.groupby("driver")["estimate"].sum()[world.channels]
     rows = table.loc[[f"{name}: spend" for name in world.channels]]
-    steady = world.regime not in DRIFTING
+    covered = ((rows["low"] <= true) & (true <= rows["high"])).mean()
     return {
-        "spend covered": ((rows["low"] <= true) & (true <= rows["high"])).mean()
-        if steady
-        else np.nan,
-        "error": np.abs(whole - true).sum() / np.abs(true).sum(),
+        "spend's part": np.nan if world.regime in DRIFTING else covered,
+        "channels' error": np.abs(whole - true).sum() / np.abs(true).sum(),
     }
 
 
-def simulated(count=132, first_seed=3000):
-    ahead, advice, past = [], [], []
-    for number in range(int(count)):
-        world, rng = World.numbered(number, int(first_seed)), np.random.default_rng(number)
-        result = world.fit()
-        ahead.append({"kind": kind(world.regime), **forecasts(world, result, rng)})
-        past.append(due_to(world, result))
-        if not result.fit["converged"]:
-            continue
-        plans = [*budgets(world, result), ("best of 20", best_of_twenty(world, result, rng))]
-        advice += [{"plan": name, "kind": kind(world.regime), **row} for name, row in plans]
-    frame = pd.DataFrame(ahead)
-    frame = pd.concat([frame.assign(kind="all"), frame]).groupby("kind")
-    show("Forecasts", frame.mean().assign(businesses=frame.size()))
-    show("Gains, as parts of the budget", summary(pd.DataFrame(advice), ["plan"]))
-    plain = pd.DataFrame(advice).query("plan == 'year, 0.3, plan'")
-    show("The default, by kind", summary(plain, ["kind"]))
-    show("Due-to", pd.DataFrame(past).agg(["mean", "median"]))
+def main_rows(number):
+    world = World.numbered(number)
+    result = world.fit()
+    plans = list(next_year(world, result, 0.3)) if result.converged else []
+    return kind(world.regime), forecasts(world, result, np.random.default_rng(number)), plans
+
+
+def further_rows(number):
+    world, plans = World.numbered(number), []
+    result, actual = world.fit(), world.business.outcome[world.quarter].sum()
+    bare = uncurse.forecast(result, scenarios=[world.scenario()[["date", *world.channels]]])
+    checks = {
+        "total, controls guessed": holds(bare.table.iloc[0], actual),
+        "false alarm": new_periods(result, world.table)["alarm"],
+        **due_to_of(world, result),
+    }
+    if result.converged:
+        best = best_of_ten(world, result, np.random.default_rng(number))
+        plans = [*next_year(world, result, 1.0), ("timing", retimed(world, result))]
+        plans.append(("best of 10", best))
+    return kind(world.regime), checks, plans
+
+
+def report(rows):
+    checks = pd.DataFrame({"kind": own, **row} for own, row, _ in rows)
+    groups = pd.concat([checks.assign(kind="all"), checks]).groupby("kind")
+    show("Coverage and errors", groups.mean().assign(businesses=groups.size()))
+    plans = pd.DataFrame(
+        {"plan": name, "kind": own, **row} for own, _, plans in rows for name, row in plans
+    )
+    show("Gains, as parts of the budget", summary(plans, ["plan"]))
+    show("The first, by kind", summary(plans[plans["plan"] == plans["plan"][0]], ["kind"]))
+
+
+def simulated(count=110):
+    """Forecasts, and the default advice."""
+    report([main_rows(number) for number in range(int(count))])
+
+
+def further(count=44):
+    """Guessed controls, false alarms, the due-to, wide bounds, timing and the best of ten."""
+    report([further_rows(number) for number in range(int(count))])
 
 
 def summary(frame, by):
@@ -221,14 +250,14 @@ def alarm(count=105, first_seed=5000):
         caused, table = business.contribution()[:, c], world.table
         rest, new = business.outcome - caused, table.index >= world.origin
         caused *= 0.12 / 0.88 * rest[new].sum() / caused[new].sum()
-        earlier = world.fit(table.assign(revenue=rest + caused)[~new])
+        earlier = headline(table.assign(revenue=rest + caused)[~new], **COLUMNS)
         lost = {"nothing": 0, "dies": caused, "halves": caused / 2, "baseline": caused[new].mean()}
         for event, loss in lost.items():
             later = table.assign(revenue=rest + caused - loss * new)
-            found = uncurse.refresh(earlier, uncurse.mmm(later, **COLUMNS, **QUICK | {"ess": 50}))
-            cause = found.new_periods["cause"]
+            found = new_periods(earlier, later)
+            cause = found["new_periods"]["cause"]
             named = {"names it": cause == world.channels[c], "names a channel": cause is not None}
-            rows.append({"event": event, "alarm": found.alarm, **named})
+            rows.append({"event": event, "alarm": found["alarm"], **named})
     show("In the last quarter", pd.DataFrame(rows).groupby("event", sort=False).mean())
 
 
@@ -242,9 +271,7 @@ def rolling(data, peer=None, folder=None, origins=4):
             past, coming = table[:-QUARTER], table[-QUARTER:]
             channels = [c for c in past.filter(like="spend_") if past[c].any()]
             controls = [c for c in past.columns[2:] if "spend_" not in c and past[c].nunique() > 1]
-            result = uncurse.mmm(
-                past, outcome="revenue", spend=channels, controls=controls, **QUICK
-            )
+            result = headline(past, outcome="revenue", spend=channels, controls=controls)
             found = uncurse.forecast(result, scenarios=[coming[["date", *channels, *controls]]])
             actual, revenue = coming["revenue"].to_numpy(), table["revenue"].to_numpy()
             naive = revenue[-52 - QUARTER : -52]
@@ -288,5 +315,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    studies = simulated, alarm, winner, regret, rolling, speed
+    studies = simulated, further, alarm, winner, regret, rolling, speed
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

@@ -10,8 +10,21 @@ import pandas as pd
 from mmm_honesty import COLUMNS
 
 import uncurse
+from uncurse.findings import Caveat, Findings
 from uncurse.jobs.demo.run import business_table
-from uncurse.media.synthetic.business import Business, simulate_business
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading import read_data
+from uncurse.jobs.mmm.stored import keep, saved_model, saved_study
+from uncurse.jobs.refresh.options import Options as RefreshOptions
+from uncurse.jobs.refresh.score import scored
+from uncurse.jobs.runner import recorded_options
+from uncurse.media.fit import Sampler, headline_effort
+from uncurse.media.synthetic.business import (
+    CANDIDATE_NAMES,
+    CONTROL_NAMES,
+    Business,
+    simulate_business,
+)
 from uncurse.media.synthetic.curves import LEAD_IN
 from uncurse.media.synthetic.regimes import REGIMES
 
@@ -51,10 +64,8 @@ class World:
     def channels(self):
         return list(self.table.filter(like="spend_"))
 
-    def fit(self, table=None):
-        return uncurse.mmm(
-            self.table[: self.origin] if table is None else table, **COLUMNS, **QUICK
-        )
+    def fit(self):
+        return headline(self.table[: self.origin], **COLUMNS)
 
     def scenario(self, spend=None):
         """The quarter as the business planned it, or with other spend."""
@@ -68,6 +79,47 @@ class World:
         whole = self.business.spend.copy()
         whole[self.quarter] = spend
         return self.business.contribution(whole)[self.origin :]
+
+
+def headline(table, **columns):
+    """`mmm`'s own fit, without the tables and refits that planning has no use for."""
+    options = Options(
+        **{
+            n: c if n == "outcome" else tuple(np.atleast_1d(c).tolist()) for n, c in columns.items()
+        },
+        **QUICK,
+    )
+    _, study, read = read_data(table, options)
+    effort, seed = (
+        headline_effort(study.market, options.ess),
+        np.random.SeedSequence(0, spawn_key=(0,)),
+    )
+    fit = Sampler.of(study.market, study.choices, study.assumed, effort, seed, map).fit()
+    kept, doubts = keep(study, fit.fitted()), (Caveat("not_converged", ""),) * (not fit.converged)
+    frames, facts = (
+        {"table": pd.DataFrame(), **read.frames},
+        {**kept.facts, "converged": fit.converged},
+    )
+    return uncurse.Result(
+        Findings("mmm", frames, facts, doubts, kept.arrays, recorded_options(options))
+    )
+
+
+def new_periods(earlier, table):
+    """What `refresh` makes of them. It needs the later result's data, and not its fit."""
+    found, later = (
+        earlier.findings,
+        read_data(
+            table,
+            Options(
+                outcome="revenue",
+                spend=("spend_*",),
+                controls=CONTROL_NAMES,
+                candidates=CANDIDATE_NAMES,
+            ),
+        )[1],
+    )
+    return scored(saved_study(found), saved_model(found), later, RefreshOptions()).facts
 
 
 def real_table(folder, name):
