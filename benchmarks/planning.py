@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/planning.py simulated [BUSINESSES]
        python benchmarks/planning.py further [BUSINESSES]
-       python benchmarks/planning.py alarm [BUSINESSES]
+       python benchmarks/planning.py alarm [BUSINESSES WITH SWINGS] [OTHERS]
        python benchmarks/planning.py winner [BUSINESSES]
        python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
        python benchmarks/planning.py rolling DATA [PEER FOLDER]
@@ -32,6 +32,7 @@ from uncurse.jobs.mmm.due_to import due_to, latest_periods
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.synthetic.business import simulate_business
 from uncurse.media.synthetic.regimes import REGIMES
+from uncurse.media.synthetic.series import persistent
 from uncurse.stats.allocation import best_split
 
 MAX_CHANGES = (0.3, 1.0)
@@ -239,26 +240,38 @@ def regret(peer, folder, count=22):
     show("Regret, as a part of the budget", frame.groupby("max_change").agg(["mean", "sem"]).T)
 
 
-def alarm(count=105, first_seed=5000):
-    """Three channels, of which an always-on one causes 12% of revenue. Every regime but profit."""
-    rows, regimes = [], [name for name in REGIMES if name != "profit"]
-    for number in range(int(count)):
-        regime = regimes[number % len(regimes)]
-        business = simulate_business(int(first_seed) + number, regime, periods=156, channels=3)
-        world = World(regime, business, 156 - QUARTER)
-        c = int(np.flatnonzero(~business.flighted & (business.roi > 0))[-1])
-        caused, table = business.contribution()[:, c], world.table
-        rest, new = business.outcome - caused, table.index >= world.origin
-        caused *= 0.12 / 0.88 * rest[new].sum() / caused[new].sum()
-        earlier = headline(table.assign(revenue=rest + caused)[~new], **COLUMNS)
-        lost = {"nothing": 0, "dies": caused, "halves": caused / 2, "baseline": caused[new].mean()}
-        for event, loss in lost.items():
-            later = table.assign(revenue=rest + caused - loss * new)
-            found = new_periods(earlier, later)
-            cause = found["new_periods"]["cause"]
-            named = {"names it": cause == world.channels[c], "names a channel": cause is not None}
-            rows.append({"event": event, "alarm": found["alarm"], **named})
-    show("In the last quarter", pd.DataFrame(rows).groupby("event", sort=False).mean())
+def events(number, swings):
+    """Three channels, of which an always-on one causes 12% of revenue.
+
+    With `swings`, the business is typical and that channel's log spend varies by 0.5 on its own.
+    Otherwise the regimes but profit take turns, and spend moves less, and with other channels'.
+    """
+    regimes = ["typical"] if swings else [name for name in REGIMES if name != "profit"]
+    regime = regimes[number % len(regimes)]
+    business = simulate_business(5000 + number, regime, periods=156, channels=3)
+    world = World(regime, business, 156 - QUARTER)
+    c = int(np.flatnonzero(~business.flighted & (business.roi > 0))[-1])
+    table, spend = world.table, business.spend.copy()
+    if swings:
+        own = np.exp(0.5 * persistent(np.random.default_rng(number), 156, 0.4))
+        table[world.channels[c]] = spend[:, c] = own * spend[:, c].mean() / own.mean()
+    rest, new = business.outcome - business.contribution()[:, c], table.index >= world.origin
+    caused = business.contribution(spend)[:, c]
+    scale = 0.12 / 0.88 * rest[new].sum() / caused[new].sum()
+    caused, table[world.channels[c]] = scale * caused, scale * spend[:, c]  # Its ROI stays.
+    earlier, rows = headline(table.assign(revenue=rest + caused)[~new], **COLUMNS), []
+    for event, loss in {"nothing": 0, "dies": caused, "baseline": caused[new].mean()}.items():
+        found = new_periods(earlier, table.assign(revenue=rest + caused - loss * new))
+        cause = found["new_periods"]["cause"]
+        named = {"names it": cause == world.channels[c], "names a channel": cause is not None}
+        rows.append({"event": event, "alarm": found["alarm"], **named})
+    return rows
+
+
+def alarm(swinging=40, others=42):
+    for title, count, swings in ("Spend swings", swinging, True), ("Every regime", others, False):
+        if rows := [row for number in range(int(count)) for row in events(number, swings)]:
+            show(title, pd.DataFrame(rows).groupby("event", sort=False).mean())
 
 
 def rolling(data, peer=None, folder=None, origins=4):

@@ -84,8 +84,8 @@ def test_a_quarters_level_is_covered(world):
         steps = rng.normal(size=117)
         slow = {"noise": 0, "walk": 0.5 * steps.cumsum(), "bends": 0.02 * steps.cumsum().cumsum()}
         series = slow[world] + rng.normal(size=117)
-        past, shocks = np.tile(series[:104], (300, 1)), rng.normal(size=(300, 13))
-        totals = continued(past, np.ones(104), 52, shocks, rng).sum(axis=1)
+        past, shocks = np.tile(series[:104], (1, 300, 1)), rng.normal(size=(1, 300, 13))
+        totals = continued(past, np.ones(104), 52, shocks, rng).sum(axis=2)
         held.append(np.quantile(totals, 0.05) < series[104:].sum() < np.quantile(totals, 0.95))
     assert np.mean(held) > 0.78
     assert totals.std() < {"noise": 10, "walk": 30, "bends": 25}[world]
@@ -94,7 +94,8 @@ def test_a_quarters_level_is_covered(world):
 def test_a_freak_last_period_is_no_new_level():
     rng = np.random.default_rng(3)
     series = np.r_[rng.normal(size=103), 40.0]
-    onward = continued(np.tile(series, (200, 1)), np.ones(104), 52, rng.normal(size=(200, 13)), rng)
+    past, shocks = np.tile(series, (1, 200, 1)), rng.normal(size=(1, 200, 13))
+    onward = continued(past, np.ones(104), 52, shocks, rng)
     assert abs(onward.mean()) < 2
 
 

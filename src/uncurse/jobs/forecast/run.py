@@ -66,7 +66,7 @@ def run(found: Findings, options: Options) -> Findings:
     on_top = _near(worth, worth.max(axis=1, keepdims=True))
     table = pd.DataFrame(
         {
-            **interval(outcome, options.level),
+            **_outcome_interval(study, outcome, options.level),
             "spend": cost,
             **(interval(profit, options.level, "profit") if study.money else {}),
             **interval(bought, options.level, "media"),
@@ -142,7 +142,7 @@ def _details(
     study: Study, future: Future, drawn: Forecast, level: float
 ) -> dict[str, pd.DataFrame]:
     timeline = {
-        **interval(drawn.outcome.sum(axis=1), level),
+        **_outcome_interval(study, drawn.outcome.sum(axis=1), level),
         "spend": future.spend.sum(axis=(0, 2)),
     }
     channels = {
@@ -155,9 +155,15 @@ def _details(
     frames = {"timeline": pd.DataFrame(timeline), "channels": pd.DataFrame(channels)}
     if len(study.regions) > 1:
         regions = {"region": study.regions, "spend": future.spend.sum(axis=(1, 2))}
-        regions |= interval(drawn.outcome.sum(axis=2), level)
+        regions |= _outcome_interval(study, drawn.outcome.sum(axis=2), level)
         frames["regions"] = pd.DataFrame(regions)[future.trading]
     return frames
+
+
+def _outcome_interval(study: Study, draws: Floats, level: float) -> dict[str, Floats]:
+    """The model is linear, and does not know that sales stop at zero."""
+    found = interval(draws, level)
+    return found if study.market.signed else {end: each.clip(0) for end, each in found.items()}
 
 
 def _history(study: Study) -> pd.DataFrame:

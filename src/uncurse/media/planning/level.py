@@ -10,6 +10,9 @@ damped local linear trend with autoregressive noise (Harvey 1989):
 
 All three shocks grow with the business. Their relative sizes, phi and rho lie on a grid, weighted
 by the Kalman filter's likelihood; the common scale is integrated out under a flat prior on its log.
+
+Only the posterior mean of that series is filtered. A draw's own bends are mostly the prior's, and
+would pass for a restless level; each draw keeps just its present distance from the mean.
 """
 
 from itertools import product
@@ -27,8 +30,8 @@ _SLOPE_SIZES = (0.3, 1.0, 2.5, 6.0, 15.0)
 """The slope's deviation, in deviations of the noise a year."""
 _SLOPE_YEARS = (0.5, 3.0)
 """How long a slope lasts."""
-_JUDGES = 12
-"""How many of the series weigh the grid."""
+_RECENT_YEARS = 0.1
+"""The half-life of the weights that find a draw's present distance from the mean."""
 _SPIKE = 4.0
 _DIFFUSE = 1e6
 
@@ -36,32 +39,36 @@ _DIFFUSE = 1e6
 def continued(
     series: Floats, sizes: Floats, per_year: float, shocks: Floats, rng: np.random.Generator
 ) -> Floats:
-    """(series, ahead): a draw of how each of `series` (series, periods) goes on. NaN is a gap.
+    """(series, draws, ahead): how each of `series` (series, draws, periods) goes on. NaN is a gap.
 
-    `sizes` (periods,) is what shocks are proportional to, and `shocks` (series, ahead) are the
-    noise's innovations, of unit variance.
+    `sizes` (periods,) is what shocks are proportional to, and `shocks` (series, draws, ahead) are
+    the noise's innovations, of unit variance.
     """
-    grid = _grid(per_year)
-    series = _without_spikes(series, sizes)
-    judges = np.unique(np.arange(_JUDGES) * len(series) // _JUDGES)
-    settings, rows = np.indices((len(grid), len(judges))).reshape(2, -1)
-    squares, log_variances, _, _ = _filtered(series, sizes, grid, judges[rows], settings)
-    freedom = max(int(np.isfinite(series[0]).sum()) - 1, 3)
-    fit = -0.5 * (freedom * np.log(squares + 1e-300) + log_variances).reshape(len(grid), -1)
-    weights = np.exp(fit - fit.max(axis=0))
-    weights = (weights / weights.sum(axis=0)).mean(axis=1)
+    grid, usual = _grid(per_year), series.mean(axis=1)
+    seen = np.isfinite(usual[0])
+    recent = 0.5 ** (np.arange(seen.sum())[::-1] / (_RECENT_YEARS * per_year))
+    offsets = (series - usual[:, None])[..., seen] @ (recent / recent.sum())
+    usual = np.array([_without_spikes(each, sizes) for each in usual])
 
-    count, ahead = shocks.shape
-    chosen = rng.choice(len(grid), count, p=weights)
-    squares, _, mean, covariance = _filtered(series, sizes, grid, np.arange(count), chosen)
+    rows, settings = np.indices((len(usual), len(grid))).reshape(2, -1)
+    squares, log_variances, mean, covariance = _filtered(usual, sizes, grid, rows, settings)
+    freedom = max(int(seen.sum()) - 1, 3)
+    fit = -0.5 * (freedom * np.log(squares + 1e-300) + log_variances).reshape(len(usual), -1)
+    weights = np.exp(fit - fit.max(axis=1, keepdims=True))
+    picks = [rng.choice(len(grid), series.shape[1], p=each / each.sum()) for each in weights]
+    picked = (np.array(picks) + len(grid) * np.arange(len(usual))[:, None]).ravel()
+    squares, mean, covariance, chosen = (v[picked] for v in (squares, mean, covariance, settings))
+
+    count, ahead = len(picked), shocks.shape[2]
     rho, phi, *variances = grid[chosen].T
     root = np.linalg.cholesky(covariance + 1e-9 * np.eye(3))
     errors = (root @ rng.standard_normal((count, 3, 1)))[..., 0].T
-    steps = np.stack([*rng.standard_normal((2, ahead, count)), shocks.T], axis=1)
+    steps = np.stack([*rng.standard_normal((2, ahead, count)), shocks.reshape(count, -1).T], axis=1)
     steps *= np.sqrt(variances) * sizes[-1]
     expected = _walked(mean.T, np.zeros_like(steps), phi, rho)
     luck = _walked(errors, steps, phi, rho) * np.sqrt(squares / rng.chisquare(freedom, count))
-    return np.asarray((expected + luck - luck.mean(axis=1, keepdims=True)).T)
+    expected, luck = (each.T.reshape(shocks.shape) for each in (expected, luck))
+    return np.asarray(expected + offsets[..., None] + luck - luck.mean(axis=1, keepdims=True))
 
 
 def _grid(per_year: float) -> Floats:
@@ -84,12 +91,12 @@ def _walked(state: Floats, steps: Floats, phi: Floats, rho: Floats) -> Floats:
 
 def _without_spikes(series: Floats, sizes: Floats) -> Floats:
     """A lone freak period must not pass for a new level. One that lasts two periods may."""
-    seen = np.flatnonzero(np.isfinite(series[0]))
-    usual = series[:, seen].mean(axis=0)
+    seen = np.flatnonzero(np.isfinite(series))
+    usual = series[seen]
     around = np.median(sliding_window_view(np.pad(usual, 1, mode="reflect"), 3), axis=1)
     bound = _SPIKE * 1.05 * np.median(np.abs(np.diff(usual)) / sizes[seen[1:]]) * sizes[seen]
     calmed = series.copy()
-    calmed[:, seen] -= usual - np.clip(usual, around - bound, around + bound)
+    calmed[seen] = np.clip(usual, around - bound, around + bound)
     return calmed
 
 

@@ -149,7 +149,7 @@ def _level(
     weights = design.levels[trading] / design.levels[trading].sum()
 
     def onward(series: Floats) -> Floats:
-        shocks = _shocks(fitted, (len(series), ahead), rng)
+        shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
         return continued(series, sizes, market.per_year, shocks, rng)
 
     present = np.where(seen.any(axis=0), weights @ seen, np.nan)
@@ -160,15 +160,15 @@ def _level(
         apart = np.take_along_axis(relative - shared[:, None], recorded, axis=2)
         # Where a region is absent, the others' mean is off by their own distances.
         shared += (weights * ~seen.T * apart.mT).sum(axis=2)
-        own = onward(apart.transpose(1, 0, 2).reshape(-1, origin)).reshape(count, -1, ahead)
+        own = onward(apart.transpose(1, 0, 2))
         expected = own.mean(axis=1, keepdims=True)
         own = expected + (own - expected) * np.sqrt(count / (count - 1))
         paths[:, trading] = (own - np.tensordot(weights, own, 1)).transpose(1, 0, 2)
-    paths += onward(shared)[:, None]
+    paths += onward(shared[None])[0, :, None]
     return np.asarray(paths * design.levels[:, None] * market.spans[origin:])
 
 
-def _shocks(fitted: FittedModel, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
+def _shocks(fitted: FittedModel, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """With the tails that the model found in its errors, and unit variance."""
     chances, variances = fitted.errors.chances.mean(axis=0), np.array(ERROR_VARIANCES)
     drawn = rng.choice(variances, shape, p=chances / chances.sum())
