@@ -71,7 +71,7 @@ def peer(data, python, *names):
         ours, result = timed(path, options)
         columns = [options["date"], options["outcome"], ",".join(result.table.index), controls]
         theirs = time_command([python, script, "file", path, *columns], repeats=1)
-        title = f"uncurse, {len(result.specs)} specifications, least ESS {result.specs['ess'].min():.0f}"
+        title = f"uncurse, {len(result.specs)} models, least ESS {result.specs.ess.min():.0f}"
         side_by_side(name, {title: ours, "PyMC-Marketing, 1 fit": theirs})
 
 
