@@ -65,3 +65,24 @@ def test_the_name_tells_how_many_examples_a_score_is_worth(name, share):
     )
     named, rate = (each.table["se"].iloc[0] for each in found)
     assert named == pytest.approx(rate / share**0.5)
+
+
+@pytest.mark.parametrize(("wrong", "right"), [(0, 100), (1, 5), (-1, 1), (100, 0)])
+def test_a_perfect_score_is_corrected_alike_on_any_scale(wrong, right):
+    hits = pd.DataFrame(np.random.default_rng(1).random((60, 12)) < 0.97).astype(float)
+    shares = uncurse.sweep(hits).table
+    assert shares["raw"].max() == 1
+    scaled = uncurse.sweep(wrong + (right - wrong) * hits, minimize=right < wrong).table
+    worst_end = "low" if wrong < right else "high"
+    found = (scaled[["estimate", worst_end]].to_numpy() - wrong) / (right - wrong)
+    assert found == pytest.approx(shares[["estimate", "low"]].to_numpy(), abs=0.004)
+
+
+def test_ratings_near_their_ceiling_are_covered():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(40):
+        chances = rng.uniform(0.96, 0.99, 12)
+        result = uncurse.sweep(pd.DataFrame(1 + rng.binomial(4, chances, (30, 12))), resamples=100)
+        low, high = result.table.loc[result.winner, ["low", "high"]]
+        covered += low <= 1 + 4 * chances[int(result.winner)] <= high <= 5
+    assert covered >= 32

@@ -18,7 +18,7 @@ from uncurse.jobs.sweep.rows import time_codes
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.paired import paired_difference
 from uncurse.stats.resampling import Resampled, time_block
-from uncurse.stats.search.examples import Bundles, rate_size
+from uncurse.stats.search.examples import Bundles, rate_size, scale_ends
 from uncurse.stats.search.selection import Honest, affordable_draws, honest_scores
 from uncurse.stats.search.unseen import own_error, stand_in_errors, stand_ins
 
@@ -61,12 +61,13 @@ def from_examples(log: Log) -> Evidence:
     baseline = scores_of(layout.names.index(options.baseline or "")) if paired else None
     # A candidate at a time, so that no second copy of a huge table is made.
     gathered = np.empty((bundles.count, len(layout.names)), order="F")
-    raw, least, most = np.full((3, len(layout.names)), np.nan)
+    raw, least, most, at_ends = np.full((4, len(layout.names)), np.nan)
     done, binary = 0, True
     with console.progress("Reading trials", len(raw)) as advance:
         for at in range(len(raw)):
             if (values := scores_of(at)) is not None:
                 raw[at], least[at], most[at] = values.mean(), values.min(), values.max()
+                at_ends[at] = np.count_nonzero((values == least[at]) | (values == most[at]))
                 gathered[:, done] = bundles.gather(values, raw[at])
                 done += 1
                 binary = binary and bool(((values == 0) | (values == 1)).all())
@@ -89,10 +90,12 @@ def from_examples(log: Log) -> Evidence:
     if log.widening != 1:
         found, differences = replace(found, errors=log.widening * found.errors), []
     is_rate = binary or options.metric in ("auc", "f1") or bool(options.pass_at)
-    size = rate_size(found, count) if is_rate else None
+    winner = int(np.nanargmax(sign * raw))
+    ends = (0.0, 1.0) if is_rate else scale_ends(least, most, int(at_ends[winner]), count)
     signed = replace(found, estimates=sign * found.estimates, errors=sign * found.errors)
     unseen = suspects.unseen_trials(log, trials)
-    honest = _honest(signed, float(is_rate and minimize), size, unseen, options.level, rng)
+    scale = ends and (min(sign * end for end in ends), ends[1] - ends[0])
+    honest = _honest(signed, scale, count, unseen, options.level, rng)
 
     caveats += [*layout.caveats, *(scorer.caveats if scorer else [])]
     caveats += _doubts(log, layout, count, bundles.units)
@@ -108,7 +111,9 @@ def from_examples(log: Log) -> Evidence:
         signed.errors.std(axis=0) / np.sqrt(1 - 1 / signed.units),
         signed,
         signed,
-        natural_bounds(lowest, highest, 1.0 if is_rate else None),
+        natural_bounds(
+            lowest, highest, 1.0 if is_rate else highest if ends and lowest >= 0 else None
+        ),
         caveats,
         differences=differences or None,
         unseen=unseen,
@@ -224,21 +229,24 @@ def _dependence(log: Log, layout: Layout, kept: Bools | slice) -> tuple[Ints | N
 
 def _honest(
     signed: Resampled,
-    shift: float,
-    size: float | None,
+    scale: tuple[float, float] | None,
+    examples: int,
     unseen: int,
     level: float,
     rng: np.random.Generator,
 ) -> Honest:
-    """A negated error rate is shifted by 1, to be a rate again."""
-    scores, errors = signed.estimates + shift, signed.errors
+    """Scores on a bounded `scale`, its worst score and its span, are corrected as rates."""
+    worst, span = scale or (0.0, 1.0)
+    scores = (signed.estimates - worst) / span
+    errors = signed.errors if span == 1 else signed.errors / span
+    size = rate_size(replace(signed, estimates=scores, errors=errors), examples) if scale else None
     if len(below := stand_ins(scores, unseen, own_error(errors) if unseen else 0)):
         scores = np.append(scores, below if size is None else below.clip(0, 1))
         errors = errors[: affordable_draws(len(scores), len(errors))]
         errors = np.hstack([errors, stand_in_errors(errors, len(below), rng)])
     found = honest_scores(scores, errors, rng, level=level, units=signed.units, rate_size=size)
     found = found.first(len(signed.estimates))
-    return Honest(found.estimate - shift, found.low - shift, found.high - shift)
+    return Honest(*(worst + span * each for each in (found.estimate, found.low, found.high)))
 
 
 def _doubts(log: Log, layout: Layout, count: int, units: float) -> list[Caveat]:

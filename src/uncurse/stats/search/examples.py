@@ -67,3 +67,18 @@ def rate_size(scores: Resampled, examples: int) -> float:
     variance, spread = scores.errors.var(axis=0), scores.estimates * (1 - scores.estimates)
     usable = (variance > 1e-24) & (spread > 0)
     return float(np.median(spread[usable] / variance[usable])) if usable.any() else examples
+
+
+def scale_ends(
+    least: Floats, most: Floats, at_ends: int, examples: int
+) -> tuple[float, float] | None:
+    """The ends of a scale that scores pile up on, such as 0 and 100, or ratings of 1 and 5.
+
+    There, as with a rate, a lucky score hides its own noise. `least` and `most` are each trial's
+    extremes, and `at_ends` counts the winner's scores that equal one of its own. A diverged trial's
+    extreme is no end of a scale.
+    """
+    low, high, ranges = float(np.nanmin(least)), float(np.nanmax(most)), most - least
+    if at_ends <= max(2, examples / 2) or not (ranges > 0).any():
+        return None
+    return (low, high) if high - low <= 100 * np.median(ranges[ranges > 0]) else None
