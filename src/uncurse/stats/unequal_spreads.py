@@ -72,7 +72,8 @@ def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
 def _medians(values: Floats) -> Floats:
     """NumPy's own is slow where there may be gaps."""
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
-    return np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1)
+    middle = np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1)
+    return np.asarray(middle.mean(axis=1))
 
 
 def _differ(sizes: Floats, treated: Bools, alpha: float) -> Bools:

@@ -172,7 +172,9 @@ class TwoWay:
         contrast = own + own[base] - 2 * np.vecdot(gap, link) + np.vecdot(gap @ of_effects, gap)
         contrast = np.maximum(contrast, 0)
         shared = min(own[base], _MOST_SHARED * contrast[others].min())
-        return np.where(self.arms == reference, shared, np.maximum(contrast - shared, 0))
+        return np.asarray(
+            np.where(self.arms == reference, shared, np.maximum(contrast - shared, 0))
+        )
 
 
 def imbalance(bins: Bins, terms: Floats, group: Ints, within: Bools) -> float:

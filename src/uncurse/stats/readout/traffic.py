@@ -64,7 +64,7 @@ def likeliest_plan(size: Floats) -> Floats:
     twentieths = np.round(20 * size / size.sum())
     if twentieths.min() > 0 and twentieths.sum() == 20 and np.ptp(twentieths) > 2:
         plans.append(twentieths / 20)
-    return max(plans, key=lambda shares: float(size @ np.log(shares)))
+    return np.asarray(plans[int(np.argmax(np.log(plans) @ size))])
 
 
 class Interaction(NamedTuple):
@@ -103,10 +103,11 @@ def interaction(
         variance = np.maximum(noise[used], 1e-300)
     rows = np.bincount(owner, minlength=groups)
     df = rows - _distinct(arm, owner, groups) - _distinct(column, owner, groups) + 1
+    log_scale = 0.5 * (1 - size / across) * np.log(size * variance)
     return Interaction(
         np.bincount(owner, size * residual**2 / variance, groups).astype(np.float64),
         np.maximum(df, 0) * (rows > 0),
-        np.bincount(owner, 0.5 * (1 - size / across) * np.log(size * variance), groups) * 1.0,
+        np.bincount(owner, log_scale, groups).astype(np.float64),
     )
 
 
@@ -134,11 +135,12 @@ def evidence_for_steps(
 def size_interaction(size: Floats, arm: Ints, part: Ints, group: Ints) -> Interaction:
     """How far the arms' shares of the sizes vary between parts."""
     column = combined(group[arm], part)
-    across = np.bincount(column, size)[column]
+    across = np.bincount(column, size).astype(np.float64)[column]
     share = np.bincount(arm, size)[arm] / np.bincount(arm, across)[arm]
     return interaction(across, size, share, arm, part, group)
 
 
 def _distinct(codes: Ints, owner: Ints, groups: int) -> Floats:
     """How many codes each group has. No code is in two groups."""
-    return np.bincount(owner[np.unique(codes, return_index=True)[1]], minlength=groups) * 1.0
+    owners = owner[np.unique(codes, return_index=True)[1]]
+    return np.bincount(owners, minlength=groups).astype(np.float64)
