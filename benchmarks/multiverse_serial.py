@@ -20,6 +20,10 @@ WORLDS = {
     "one_year": {"rows": 52},
     "drift_and_noise": {},
     "seasons": {"ar": 0.5},
+    "faint_seasons": {"ar": 0.5},
+    "december": {"ar": 0.5},
+    "weekdays": {"ar": 0.5},
+    "seasonal_panel": {"ar": 0.5, "rows": 104},
     "before_and_after": {"ar": 0.7},
     "counts": {},
     "panel": {"rows": 20},
@@ -32,19 +36,25 @@ def drifting(rng, count, rows, ar):
 
 
 def world(name, rng, effect, rows=156, ar=0.9):
-    units = 30 if name == "panel" else 1
+    units = 30 if name.endswith("panel") else 1
     y, x, a, b = drifting(rng, 4 * units, rows, ar).reshape(4, -1)
     week = np.tile(np.arange(rows), units)
     if name == "drift_and_noise":
         y, x = (each + rng.normal(0, 2, rows) for each in (y, x))
-    if name == "seasons":
-        y, x = (each + 1.5 * np.sin(2 * np.pi * (week / 52 + rng.random())) for each in (y, x))
+    if height := {"seasons": 1.5, "faint_seasons": 0.6, "seasonal_panel": 0.6}.get(name):
+        y, x = (each + height * np.sin(2 * np.pi * (week / 52 + rng.random())) for each in (y, x))
+    if name == "december":
+        y, x = (each + 4.0 * (week % 52 >= 48) for each in (y, x))
+    if name == "weekdays":
+        y, x = (each + 1.5 * (week % 7 >= 5) for each in (y, x))
     if name == "before_and_after":
         x = 1.0 * (week >= 100)
     y = y + effect * x
     if name == "counts":
         y = rng.poisson(np.exp(2 + 0.15 * y))
-    dates = pd.Timestamp("2022-01-03") + pd.to_timedelta(7 * week, unit="D")
+    dates = pd.Timestamp("2022-01-03") + pd.to_timedelta(
+        week * (1 if name == "weekdays" else 7), unit="D"
+    )
     frame = pd.DataFrame({"week": dates, "y": y, "x": x, "a": a, "b": b})
     return frame.assign(store=np.arange(units).repeat(rows)) if units > 1 else frame
 

@@ -57,7 +57,7 @@ def test_any_order_and_any_calendar_give_one_answer():
 
 def test_a_control_that_explains_the_drift_leaves_plain_least_squares():
     frame = series(rows=400)
-    frame["y"] = frame["a"] + np.tile([1, 1, -1, -1], 100) * np.random.default_rng(0).random(400)
+    frame["y"] = frame["a"] + np.diff(np.random.default_rng(1).normal(size=401)) / 2
     table, plain = (run(frame, time=time).table for time in (None, "none"))
     assert table["autocorrelation"].iloc[0] > 0.6
     assert table["estimate"].iloc[1] == plain["estimate"].iloc[1]
@@ -103,3 +103,37 @@ def test_the_label_of_no_treatment_counts_as_zero(untreated, treated):
     arm = np.arange(40) % 2
     frame = pd.DataFrame({"x": np.where(arm, treated, untreated), "y": 5 * arm + np.arange(40) % 3})
     assert run(frame, candidates=()).median == pytest.approx(5, abs=0.1)
+
+
+def seasonal(seed, rows=156):
+    frame, rng = series(seed, rows, ar=0.3), np.random.default_rng(seed)
+    for name in "yx":
+        frame[name] += 3 * np.sin(2 * np.pi * np.arange(rows) / 52 + rng.random())
+    return frame
+
+
+def test_a_season_in_both_series_is_no_effect():
+    results = [run(seasonal(seed)) for seed in range(15)]
+    assert all("season_controlled" in codes(each) for each in results)
+    # At 5%, more than 4 of 15 happens once in 1,600 tries.
+    assert sum(each.joint_p <= 0.05 for each in results) <= 4
+    assert abs(np.mean([each.table["estimate"].mean() for each in results])) < 0.1
+
+
+def test_an_effect_is_found_through_a_season():
+    row = run(seasonal(0, 520).eval("y = y + 0.5 * x")).table.iloc[0]
+    assert row["se"] < 0.06
+    assert row["estimate"] == pytest.approx(0.5, abs=3.5 * row["se"])
+
+
+def test_a_season_that_a_panel_shares_is_no_effect():
+    frame = pd.concat([seasonal(seed, 104).assign(store=f"s{seed}") for seed in range(12)])
+    assert run(frame).table["estimate"].abs().max() < 0.3
+    assert run(frame, time="none").table["estimate"].min() > 0.6
+
+
+def test_a_treatment_that_is_the_season_keeps_its_effect():
+    frame = series(rows=140, ar=0).assign(x=np.arange(140) % 7 // 5).eval("y = y + 2 * x")
+    result = run(frame.assign(week=pd.date_range("2024-01-01", periods=140)))
+    assert "season_controlled" not in codes(result)
+    assert result.table["estimate"].to_numpy() == pytest.approx(2, abs=0.7)

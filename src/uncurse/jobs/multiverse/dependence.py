@@ -27,6 +27,8 @@ class Dependence:
     clusters: Ints | None = None
     series: Series | None = None
     why: str = ""
+    time: Ints | None = None
+    """By row, in steps, where a season may confound."""
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -44,7 +46,7 @@ def find_dependence(
     time = None if timeline is None else _times(table, timeline)
     nothing = np.zeros(len(table), dtype=np.int64)
     if timeline and time is not None and len(np.unique(time)) == len(table):
-        return Dependence(timeline.column, series=Series(nothing, time))
+        return Dependence(timeline.column, series=Series(nothing, time), time=time)
 
     treatments = [np.nan_to_num(each) for each in treatments]
     if timeline and time is not None and np.ptp(time) and _constant_within(time, treatments):
@@ -56,13 +58,13 @@ def find_dependence(
                 f"{_TIME_BLOCKS} blocks of time."
             )
             blocks = period * _TIME_BLOCKS // (period.max() + 1)
-            return Dependence(timeline.column, clusters=blocks, why=why)
+            return Dependence(timeline.column, clusters=blocks, why=why, time=time)
     if timeline and time is not None and (panel := _panel_units(table, timeline, time, taken)):
         name, unit = panel
         if unit.max() + 1 < _FEWEST_CLUSTERS:
-            return Dependence(timeline.column, series=Series(unit, time))
+            return Dependence(timeline.column, series=Series(unit, time), time=time)
         why = f"Each {name!r} has a row for several dates, so errors are clustered by it."
-        return Dependence(name, clusters=unit, why=why)
+        return Dependence(name, clusters=unit, why=why, time=time)
     # Where a treatment has a few levels they are arms, and an id that keeps to one was randomised.
     levels, arm = np.unique(treatments[0] if treatments else nothing, return_inverse=True)
     randomised = 1 < len(levels) <= _FEWEST_CLUSTERS

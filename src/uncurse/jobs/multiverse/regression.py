@@ -28,7 +28,7 @@ from uncurse.stats.multiverse.scores import Signs
 MOST_SIGNS = 8_000_000_000
 """Rows or clusters times resamples: a gigabyte of bits."""
 _SCORES_AT_ONCE = 2**24
-_WORK_FORMAT = 3
+_WORK_FORMAT = 4
 """Of the arrays that a task returns, and an interrupted run keeps."""
 
 _REASONS = {
@@ -57,6 +57,8 @@ class Regressions:
     """How many each cluster column has."""
     autocorrelation: Floats
     """Of the noise in neighbouring periods, where that was allowed for."""
+    seasonal: Bools
+    """Whether a season was added to the controls."""
 
 
 def fit_grid(
@@ -90,6 +92,7 @@ def fit_grid(
         same_scale=same_scale,
         in_curve=curve_sample(len(grid), options.resamples, options.seed),
         series=dependence.series if dependence else None,
+        time=dependence.time if dependence else None,
     )
     tasks = list(_tasks(blocks.blocks, setting, options.resamples))
     with workforce(options.threads, options.executor, options.scheduler) as executor:
@@ -103,7 +106,7 @@ def fit_grid(
     clear_workspace(options.workspace)
 
     estimates, dispersion = Estimates.blank(blocks.reasons), np.full(len(grid), np.nan)
-    uneven, switched = np.zeros((2, len(grid)), dtype=bool)
+    uneven, switched, seasonal = np.zeros((3, len(grid)), dtype=bool)
     memory = np.zeros(len(grid))
     for result in results:
         assert not isinstance(result, Failure)
@@ -112,11 +115,12 @@ def fit_grid(
             getattr(estimates, name)[specs] = result[name]
         dispersion[specs], memory[specs] = result["dispersion"], result["autocorrelation"]
         uneven[specs], switched[specs] = result["uneven"], result["switched"]
+        seasonal[specs] = result["seasonal"]
         for status in np.unique(result["status"][result["status"] != Status.FITTED]):
             estimates.reasons[specs[result["status"] == status]] = _REASONS[status]
         if "sums" in result:
             estimates.tallies.append(Tally(result["sums"], result["largest"], result["curves"]))
-    return Regressions(estimates, dispersion, uneven, switched, counts, memory)
+    return Regressions(estimates, dispersion, uneven, switched, counts, memory, seasonal)
 
 
 def _row_order(terms: Terms) -> Ints:

@@ -23,6 +23,7 @@ from uncurse.stats.multiverse.regressions import (
     fit_regressions,
 )
 from uncurse.stats.multiverse.scores import Signs
+from uncurse.stats.multiverse.seasons import with_seasons
 from uncurse.stats.multiverse.serial import Series, fit_serial
 from uncurse.stats.student import critical_value, two_sided
 
@@ -58,6 +59,7 @@ class Setting:
     same_scale: bool
     in_curve: Bools
     series: Series | None
+    time: Ints | None
 
 
 def fit_blocks(setting: Setting, blocks: list[Block]) -> Arrays:
@@ -83,6 +85,9 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
         scoring = Scoring(Groups(setting.units[rows]) if setting.clustered else None)
     columns = [_columns(term, rows) for term in block.terms]
     problem = _problem(block, rows, columns, block.controls, block.focal)
+    given = problem[1].shape[1]
+    if setting.time is not None:
+        problem = with_seasons(*problem, setting.time[rows])
     if setting.series is None:
         fits, memory = fit_regressions(*problem, errors, scoring), np.zeros(len(block.focal))
     else:
@@ -97,6 +102,7 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     found = {"specs": block.specs[fit, kind], "status": status, "dispersion": fits.dispersion[fit]}
     switched = np.array([each == "checked" for each in errors])[kind] & fits.uneven[fit]
     found |= {"uneven": fits.uneven[fit], "switched": switched, "autocorrelation": memory[fit]}
+    found |= {"seasonal": problem[1][fit, given:].any(axis=1)}
     found |= {"estimate": estimate, "se": se, "df": df, "p": p, "z": z, "p_resampled": p_resampled}
     if setting.null is None or not good.any():
         return found, None
