@@ -73,7 +73,7 @@ def permute(runs=4000, rows=30, outcomes=40):
     treated = np.arange(rows) % 10 < 2 + 2 * strata
     for correlation in (0, 0.5, 0.9):
         false = []
-        for seed in range(runs):
+        for seed in range(int(runs)):
             noise, settings = (
                 correlated(rng, (rows, outcomes), correlation),
                 Settings(199, seed=seed),

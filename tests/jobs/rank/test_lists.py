@@ -72,3 +72,24 @@ def test_p_values_are_judged_among_those_that_pass():
     found = uncurse.adjust(p, method="bonferroni", filter_p=0.05).table["adjusted"]
     assert found.tolist() == pytest.approx([0.006, 0.24, 1])
     assert uncurse.adjust(p, method="bonferroni").rejected == 2
+
+
+def read_out(column, conversions):
+    rows = {column: np.repeat([*"abcdef"][: len(conversions)], 2), "visitors": 20_000}
+    hits = [hit for each in conversions for hit in (1000, each)]
+    frame = pd.DataFrame(rows | {"arm": ["A", "B"] * len(conversions), "conversions": hits})
+    return uncurse.rank(frame, group=column, label="arm", control="A")
+
+
+@pytest.mark.parametrize("conversions", [(1090, 1096, 1110), (1090, 1094, 1098, 1105, 1125)])
+def test_winners_that_only_just_passed_may_add_up_to_nothing(conversions):
+    total = read_out("experiment", conversions).total
+    assert total["low"] < 0 < total["high"] < total["raw"]
+
+
+def test_segments_or_endpoints_that_share_an_effect_are_no_list_of_winners():
+    result = read_out("country", (1105, 1120, 1098, 1130))
+    assert result.filter is None
+    assert (result.table["lift_low"][1::2] > 0).all()
+    endpoints = pd.DataFrame({"estimate": [2.6, 2.9, 2.3, 2.7], "se": 1.0})
+    assert uncurse.adjust(endpoints, estimate="estimate", se="se").rejected == 4

@@ -10,6 +10,8 @@ from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling.filtered import Listed, fit_listed
 from uncurse.stats.pooling.likelihoods import Estimates
 
+_MOST_ENDPOINTS = 5
+
 
 def fit_if_filtered(tests: Tests, size: int, options: Options) -> Listed | None:
     """For the rows that are `known`. Without estimates, p-values stand for them if need be."""
@@ -21,7 +23,10 @@ def fit_if_filtered(tests: Tests, size: int, options: Options) -> Listed | None:
     if not np.isfinite(effects.se[known]).any():
         return None
     estimates = Estimates.of(effects.raw[known], effects.wide_se[known])
-    found = fit_listed(estimates, filtered=options.filtered, p=options.filter_p, tried=size)
+    listing = "endpoints" if len(estimates) <= _MOST_ENDPOINTS else "results"
+    found = fit_listed(
+        estimates, filtered=options.filtered, p=options.filter_p, tried=size, listing=listing
+    )
     if found is None and (options.filtered or options.filter_p):
         raise InputError("A filter was named, but no listed test has a usable estimate or p-value.")
     return found

@@ -15,8 +15,14 @@ from uncurse.stats.pooling.filtered import Listed, fit_listed
 from uncurse.stats.pooling.likelihoods import Estimates
 from uncurse.stats.pooling.over_controls import OverControls
 from uncurse.stats.student import critical_value
+from uncurse.tables.naming import mentions
 
 _FEWEST_FOR_TOTAL = 4
+_TESTS = "tests?|exp|experiments?"
+_SEGMENTS = (
+    "segment|subgroup|cohort|country|region|state|city|market|locale|language|device|platform|os"
+    "|browser|channel|source|age|gender|sex|tier|plan"
+)
 
 
 def fit_if_filtered(cells: Cells, options: Options) -> Listed | OverControls | None:
@@ -39,10 +45,18 @@ def fit_if_filtered(cells: Cells, options: Options) -> Listed | OverControls | N
             "every test that was run, listed or not."
         )
     given: dict[str, Any] = {"p": options.filter_p, "tried": options.family_size}
-    found = _fit(cells, options, filtered=told or None, **given)
+    found = _fit(cells, options, filtered=told or None, listing=_listing(options), **given)
     if found is None or cells.control is None:
         return found
     return OverControls(Estimates.of(cells.raw, cells.se), found, cells.control)
+
+
+def _listing(options: Options) -> str:
+    """What the list is of, by the names of the columns that tell its entries apart."""
+    names = options.group_columns or [options.label or ""]
+    if any(mentions(_TESTS, name) for name in names):
+        return "tests"
+    return "segments" if all(mentions(_SEGMENTS, name) for name in names) else "results"
 
 
 def _fit(cells: Cells, options: Options, **filtering: Any) -> Listed | None:

@@ -34,8 +34,11 @@ _LEAKS = (0.02, 0.05, 0.1, 0.2, 0.35)
 _ROUNDING = 0.06
 """How far below its threshold rounded figures, or another formula, may put a test's z."""
 _WEAKEST_FILTER = 1.2
-_FEWEST_TESTS = 4
-_PRIOR_ODDS, _RECOGNISED_ODDS = 0.5, 4.0
+_NULL_SD = 0.05
+_SUSPICION = {"tests": (3, 0.5), "results": (4, 0.5), "endpoints": (4, 0.1), "segments": (8, 0.01)}
+"""By what is listed: the fewest that can show a filter, and the prior odds of one. The endpoints
+of a study, and more so the segments of a test, often pass together because they share an effect."""
+_RECOGNISED_ODDS = 4.0
 _BEYOND_DOUBT = 5.0
 """If the weakest test's z is above this, no usual filter can have mattered."""
 
@@ -76,24 +79,27 @@ def _prior() -> tuple[_Populations, Floats]:
 
     Most are centred near no effect: bell curves, ones with long tails, and ones that are mostly
     null. Their spread is about one standard error, as where tests are sized for likely effects.
+    In some nothing works at all: without those, no total's interval could reach zero.
     """
     # Kronecker's sequence fills the cube more evenly than random draws do.
-    u = np.outer(np.arange(1, _DRAWN + 1), np.sqrt([2, 3, 5, 7, 11, 13])) % 1
+    u = np.outer(np.arange(1, _DRAWN + 1), np.sqrt([2, 3, 5, 7, 11, 13, 17])) % 1
     alike, shape = u[:, 0] < 0.25, u[:, 1]
     sparse, heavy = ~alike & (shape < 0.35), ~alike & (shape > 0.65)
     sd = np.exp(1.05 * ndtri(u[:, 2])) * np.select([sparse, heavy], [2.0, 0.8], 1.2)
     mean = 0.5 * ndtri(u[:, 3]) * sd
     mean[alike] = 3 * np.exp(0.7 * ndtri(u[alike, 2]))
     sd[alike] = mean[alike] * (0.05 + 0.45 * u[alike, 3])
+    barren = ~alike & (u[:, 6] < 0.2)
+    mean[barren], sd[barren] = 0, _NULL_SD
     share = np.select([sparse, heavy], [0.5 + 0.45 * u[:, 4], 0.03 + 0.17 * u[:, 4]], 1e-3)
-    second = np.where(sparse, 0, mean), np.where(sparse, 0.05, 3 * sd)
+    second = np.where(sparse, 0, mean), np.where(sparse | barren, _NULL_SD, 3 * sd)
     drawn = _Populations(
         np.stack([1 - share, share]),
         np.stack([mean, second[0]]),
         np.stack([sd, second[1]]),
         np.clip(2 * u[:, 5] - 0.6, 0, 1),
     )
-    return drawn, alike * 1.0
+    return drawn, alike.astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -169,12 +175,14 @@ def fit_listed(
     filtered: bool | None = None,
     p: float | None = None,
     tried: float | None = None,
+    listing: str = "results",
 ) -> Listed | None:
     """The posterior of a list that was filtered, or None if nothing shows that it was.
 
     `test` numbers each row's test, where a test has several and is listed for its best. `filtered`
     settles the matter; if false the posterior is that of a complete list. `p` is the filter's
-    two-sided p-value, and `tried` the number of tests before it, where these are known.
+    two-sided p-value, and `tried` the number of tests before it, where these are known. `listing`
+    is a key of `_SUSPICION`.
     """
     usable = np.flatnonzero(likelihood.informative & (likelihood.variance > 0))
     if not len(usable):
@@ -186,6 +194,9 @@ def fit_listed(
     sign, sides, best = _direction(value / se, test)
     # Tests may be unlisted for other reasons, so their number tells only if all here look strong.
     told = bool(filtered or p or ((tried or 0) > len(best) and best.min() > _WEAKEST_FILTER))
+    fewest, odds = _SUSPICION[listing]
+    if filtered is None and not told and len(best) < fewest:
+        return None
     filters = [Filter(-np.inf)] if filtered is False else _possible_filters(best, p, told)
     if not filters or (tried == len(best) and not told):
         return None
@@ -230,7 +241,7 @@ def fit_listed(
     if filtered is None and not told and not filters[0].leak:
         # A complete list in which all pass is one of large effects, so those get most of its prior.
         whole = logsumexp(complete, b=0.3 + 2.8 * alike)
-        if logsumexp(joint) - whole < np.log(_RECOGNISED_ODDS / _PRIOR_ODDS):
+        if logsumexp(joint) - whole < np.log(_RECOGNISED_ODDS / odds):
             return None
     chance = normalised(logsumexp(joint, axis=0))
     kept = populations.take(np.searchsorted(np.cumsum(chance), (np.arange(_KEPT) + 0.5) / _KEPT))
@@ -268,7 +279,7 @@ def _possible_filters(best: Floats, p: float | None, told: bool) -> list[Filter]
     if p is not None:
         usual = [Filter(float(-ndtri(p / 2)))]
     weakest = float(best.min())
-    if not told and (len(best) < _FEWEST_TESTS or weakest > _BEYOND_DOUBT):
+    if not told and weakest > _BEYOND_DOUBT:
         return []
     strict = [each for each in usual if each.threshold - _ROUNDING <= weakest]
     if told and p is None and weakest > 0:
