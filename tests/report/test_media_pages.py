@@ -31,3 +31,17 @@ def test_a_plan_that_rests_on_the_prior_says_so_first():
     for caveats in (), (doubt,):
         text = repr(uncurse.Result(replace(advice, caveats=caveats)))
         assert text.splitlines()[3].startswith("Test before you act") == bool(caveats)
+
+
+def test_advice_and_refreshes_of_earlier_releases_still_render():
+    """Those had only these facts and columns."""
+    kept = {"outcome", "money", "margin", "reported_dates", "budget", "gain", "gain_over_spent"}
+    kept |= {"p_loss", "media_outcome", "optimality_gap", "dates_before", "dates_after"}
+    fit = businesses.plain_fit()
+    for result, words in (uncurse.allocate(fit), "Move"), (uncurse.refresh(fit, fit), "Every ROI"):
+        found = result.findings
+        table = found.frames["table"].drop(columns="advised", errors="ignore")
+        facts = {name: fact for name, fact in found.facts.items() if name in kept}
+        earlier = uncurse.Result(replace(found, frames={"table": table}, facts=facts))
+        assert words in repr(earlier)
+        assert earlier.charts

@@ -81,7 +81,6 @@ def run(found: Findings, options: Options) -> Findings:
     facts = {
         "outcome": study.outcome,
         "money": study.money,
-        "display": found.facts.get("display"),
         "margin": margin or found.options["margin"],
         "goal": "target" if options.target_marginal else "profit" if goal.price else "outcome",
         "looks_ahead": options.looks_ahead,

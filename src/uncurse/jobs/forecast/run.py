@@ -83,7 +83,6 @@ def run(found: Findings, options: Options) -> Findings:
     facts: dict[str, Any] = {
         "outcome": study.outcome,
         "money": study.money,
-        "display": found.facts.get("display"),
         "margin": margin,
         "step": study.market.step,
         "periods": len(dates),

@@ -19,7 +19,6 @@ from uncurse.stats.arrays import Bools
 from uncurse.tables import read_table
 
 _PERIOD = re.compile(r"\d{4}(-?Q[1-4]|-\d\d(-\d\d)?)?", re.IGNORECASE)
-_KEPT = ("outcome", "money", "display", "step", "reported_dates")
 
 
 def run(found: Findings, options: Options) -> Findings:
@@ -42,7 +41,7 @@ def run(found: Findings, options: Options) -> Findings:
             f"{before.sum()}. That has a row of its own, and it shows in the channels' spend too."
         )
         caveats.insert(0, Caveat("unequal_periods", message))
-    facts = {name: found.facts.get(name) for name in _KEPT}
+    facts = {name: found.facts[name] for name in ("outcome", "money", "step", "reported_dates")}
     return Findings("why", frames, {**facts, **change.facts}, tuple(caveats))
 
 
