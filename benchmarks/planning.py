@@ -177,7 +177,7 @@ def simulated(count=110):
     report([main_rows(number) for number in range(int(count))])
 
 
-def further(count=44):
+def further(count=22):
     """Guessed controls, false alarms, the due-to, wide bounds, timing and the best of ten."""
     report([further_rows(number) for number in range(int(count))])
 
@@ -212,7 +212,7 @@ def winner(count=44):
     show("Gains, as parts of the budget", summary(frame, ["max_change", "plan"]))
 
 
-def regret(peer, folder, count=22):
+def regret(peer, folder, count=8):
     """Both keep the quarter's timing, and count what falls after it."""
     worlds, rows = [World.numbered(number) for number in range(int(count))], []
     answers = peer_answers(peer, folder, {f"budget-{n}": w.table for n, w in enumerate(worlds)})
@@ -268,7 +268,7 @@ def events(number, swings):
     return rows
 
 
-def alarm(swinging=40, others=42):
+def alarm(swinging=30, others=21):
     for title, count, swings in ("Spend swings", swinging, True), ("Every regime", others, False):
         if rows := [row for number in range(int(count)) for row in events(number, swings)]:
             show(title, pd.DataFrame(rows).groupby("event", sort=False).mean())

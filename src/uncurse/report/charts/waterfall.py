@@ -15,7 +15,7 @@ def waterfall(frame: pd.DataFrame, *, axis: str, total: str) -> Drawing:
     starts, steps = np.r_[0.0, steps.cumsum()[:-1], 0.0], np.r_[steps, steps.sum()]
     low, high = (np.r_[numbers(frame[end]), np.nan] for end in ("low", "high"))
     names = parts.labels([*frame.index, total])
-    legend = parts.keys(("Up", "Down", total), {"Up": "honest", "Down": "other", total: "muted"})
+    legend = parts.keys(("Up", "Down", total), {"Up": "honest", "Down": "raw", total: "muted"})
     source = data(
         name=names,
         series=[*("Up" if step >= 0 else "Down" for step in steps[:-1]), total],

@@ -45,7 +45,7 @@ def _opening(findings: Findings) -> Iterator[str]:
     first, name = table.iloc[0], table.index[0]
     if any(caveat.code == "not_converged" for caveat in findings.caveats):
         yield "Do not rely on this forecast: its model did not converge."
-    plan = "If everything continues as last year" if "template" in facts else f"Under {name}"
+    plan = "If everything continues as last year" if "template" in facts else f"Under '{name}'"
     text = (
         f"{plan}, expect {amount(first['estimate'])} of {facts['outcome']} "
         f"({formats.interval(first['low'], first['high'], amount)}) for a spend of "
@@ -76,13 +76,13 @@ def _verdict(findings: Findings) -> str:
     best, first = findings.facts["best"], findings.frames["table"].index[0]
     if best["scenario"] == first:
         return (
-            f"No other scenario is expected to beat {first} on {_worth(findings)}. The chance that "
-            f"it is the best of the {best['tried']} is {formats.chance(best['p_best'])}."
+            f"No other scenario is expected to beat '{first}' on {_worth(findings)}. The chance "
+            f"that it is the best of the {best['tried']} is {formats.chance(best['p_best'])}."
         )
     lead = "No clear winner. " * (best["p_loss"] > _CLEAR)
     return (
-        f"{lead}The best of {best['tried']} scenarios is {best['scenario']}: against {first} it "
-        f"should change {_worth(findings)} by {formats.signed_interval(best, delta)}, later "
+        f"{lead}The best of {best['tried']} scenarios is '{best['scenario']}': against '{first}' "
+        f"it should change {_worth(findings)} by {formats.signed_interval(best, delta)}, later "
         f"effects included. The chance that it does worse is {formats.chance(best['p_loss'])}."
     )
 
