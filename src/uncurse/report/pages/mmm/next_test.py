@@ -12,9 +12,10 @@ _VERBS = {"dark": "stop", "more": "double"}
 def verdict(findings: Findings) -> str:
     test, best = findings.facts["next_test"], findings.frames["test_values"].iloc[0]
     amount = display.outcome_amount(findings)
+    cost = f"and cost about {amount(best['cost'])}" if best["cost"] else "at no expected cost"
     amounts = (
         f"add about {amount(best['worth'])} of {findings.facts['outcome']} through a "
-        f"better split of next year's budget, and cost about {amount(best['cost'])}"
+        f"better split of next year's budget, {cost}"
     )
     if best["net"] <= 0:
         return f"No lift test pays for itself. The nearest, of {test['channel']}, would {amounts}."
