@@ -90,7 +90,8 @@ def test_no_channel_and_no_worst_region_is_left_out():
     }
     regions = pd.DataFrame({"region": [f"R{n}" for n in range(90)], "estimate": np.arange(90.0)})
     regions = regions.assign(channel="tv", low=0.0, high=99.0, raw=1.0, spend=1.0, contribution=1.0)
-    text = words(replace(found, frames=many))
+    facts = {name: fact for name, fact in found.facts.items() if name != "next_test"}
+    text = words(replace(found, frames=many, facts=facts))
     assert all(text.count(name) >= 3 for name in names)
     assert "more" not in text.partition("Next step")[0]
     regional = replace(found, frames={**found.frames, "regions": regions})
