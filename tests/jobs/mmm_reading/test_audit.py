@@ -64,6 +64,18 @@ def test_slips_of_scale_stop_until_the_user_vouches_for_them(column, rows, facto
     assert read(table, controls=["price"], as_is=[column]).market.observed.sum() >= 44
 
 
+@pytest.mark.parametrize("rows", [range(13), range(84, 104)])
+def test_a_trickle_before_a_launch_or_after_a_stop_is_no_change_of_unit(rows):
+    rng = np.random.default_rng(0)
+    table = national().assign(search=200_000 * rng.lognormal(0, 0.1, 104))
+    with pytest.raises(ValueError, match="as if the unit had changed"):
+        read(changed("search", list(rows), 1e-3, table.copy()))
+    table.loc[rows, "search"] = rng.uniform(50, 1000, len(rows))
+    np.testing.assert_allclose(
+        read(table).market.spend[0, :, CHANNELS.index("search")], table["search"]
+    )
+
+
 def test_real_bursts_and_peaks_pass():
     answered = changed("sales", [40], 1.5, changed("social", [40], 100))
     yearly = changed("sales", [46, 98], 40)

@@ -17,6 +17,8 @@ _SURE, _DOUBTFUL = 30.0, 7.0
 """Multiples of the figures around a cell."""
 _ABOVE_ALL = 3.0
 _NEW_UNIT, _CLEAN_STEP = 40.0, 5.5
+_ERRATIC, _LEAST_STRAY = 2.5, 1.4
+"""A trickle's usual move: over that of the channel in full flow, and as a ratio."""
 _MATERIAL = 0.01
 _RESPONSE = 3.0
 
@@ -24,11 +26,16 @@ _RESPONSE = 3.0
 def check_units(panel: Panel) -> None:
     partners = _partners(panel)
     for series in (panel.outcome, *panel.media, *panel.drivers.values()):
-        for region, values in enumerate(panel.fitted(series)[: 0 if series.trusted else None]):
-            at = np.flatnonzero(values > 0)
-            if not (found := _jump(values[at], series is panel.outcome)):
-                continue
-            split, ratio = found
+        rows = panel.fitted(series)[: 0 if series.trusted else None]
+        jumps = {
+            region: found
+            for region, values in enumerate(rows)
+            if (found := _jump(values[values > 0], series is panel.outcome))
+        }
+        if any(series is each for each in panel.media) and _is_trickle(rows, jumps):
+            continue
+        for region, (split, ratio) in jumps.items():
+            at = np.flatnonzero(rows[region] > 0)
             before, after = at[split - _SIDE : split], at[split : split + _SIDE]
             if partner := partners.get(id(series)):
                 # Spend and exposure that jump together are a new budget.
@@ -67,6 +74,20 @@ def _jump(values: Floats, is_outcome: bool) -> tuple[int, float] | None:
     sides = logs[:split][-2 * _SIDE :], logs[split:][: 2 * _SIDE]
     clean = abs(step) > _CLEAN_STEP * np.mean([side.std() for side in sides])
     return (split, 10**step) if apart and abrupt and clean else None
+
+
+def _is_trickle(rows: Floats, jumps: dict[int, tuple[int, float]]) -> bool:
+    """Whether the low figures are stray ones, from before a launch or after a stop.
+
+    A new unit leaves the relative moves from period to period as they were. A trickle's are wild.
+    """
+    moves = np.zeros(2)
+    for region, (split, ratio) in jumps.items():
+        logs = np.log10(rows[region][rows[region] > 0])
+        sides = (logs[:split], logs[split:])[:: 1 if ratio > 1 else -1]
+        moves += [np.abs(np.diff(side)).mean() / len(jumps) for side in sides]
+    low, high = moves
+    return bool(low > max(_ERRATIC * high, np.log10(_LEAST_STRAY)))
 
 
 def check_slips(panel: Panel) -> None:
