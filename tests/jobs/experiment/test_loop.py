@@ -54,6 +54,18 @@ def test_a_channel_that_is_known_exactly_is_not_worth_testing(loop):
     assert worth["tv"] > 0 and worth[["search", "social"]].max() < 1e-6 * worth["tv"]
 
 
+def test_a_small_count_cannot_be_measured_finely(loop):
+    findings = loop[1].findings
+    study, media = saved_study(findings), saved_model(findings).media
+    ten_a_week = replace(study.market, outcome=np.full_like(study.market.outcome, 10))
+    errors = [
+        next_test(each, media, 1.0).facts["next_test"]["error"]
+        for each in (study, replace(study, market=ten_a_week))
+    ]
+    # Eight weeks bring 20 in the treated quarter of the market, and 60 in the rest.
+    assert errors == pytest.approx([0.015, np.sqrt(1 / 20 + 1 / 60)])
+
+
 def test_pooling_is_shown_and_the_row_stays_unpooled(loop):
     market, _, plan, test = loop
     alone = uncurse.experiment.read(market.regional(), plan=plan)

@@ -33,6 +33,17 @@ def yearly_outcomes(
     return np.einsum("gt,gtc->c", counted, market.spend), caused
 
 
+def _relative_error(study: Study, counted: Bools, covered: float) -> float:
+    """Of a test that covers this part of the last year. No count is surer than Poisson's law."""
+    value = np.broadcast_to(study.unit_value, counted.shape)
+    known = counted & (value > 0)
+    counts = study.market.outcome[known] / value[known]
+    if not counts.any() or counts.min() < 0 or not np.allclose(counts, counts.round()):
+        return _ERROR
+    # The other regions' count, from which the counterfactual comes, is noisy too.
+    return max(_ERROR, float(covered * counts.sum() * (1 - _SHARE)) ** -0.5)
+
+
 def next_test(study: Study, media: MediaEffects, margin: float) -> Findings:
     """Amounts are in the outcome's units. Nothing, if no channel had spend in the last year."""
     market, counted = study.market, last_year(study.market)
@@ -51,12 +62,9 @@ def next_test(study: Study, media: MediaEffects, margin: float) -> Findings:
         curves = np.concatenate([curves, np.broadcast_to(price * changes[:1], curves.shape)], 1)
 
     length = max(round(_WEEKS * market.per_year * 7 / 365.25), 1)
-    error = (
-        _ERROR
-        * _SHARE
-        * length
-        * float(np.abs(market.outcome[counted]).sum() / counted.any(0).sum())
-    )
+    covered = _SHARE * length / counted.any(axis=0).sum()
+    relative_error = _relative_error(study, counted, covered)
+    error = relative_error * covered * float(np.abs(market.outcome[counted]).sum())
     running = ((market.spend * counted[..., None]).sum(axis=0) > 0).sum(axis=0)
     rows = []
     for place, channel in enumerate(paid):
@@ -72,5 +80,5 @@ def next_test(study: Study, media: MediaEffects, margin: float) -> Findings:
     columns = ["change", "spend_change", "worth", "cost", "net", "narrowing"]
     frame = pd.DataFrame(rows, [study.channels[c] for c in paid], columns)
     frame = frame.sort_values("net", ascending=False, kind="stable")
-    facts = {"channel": frame.index[0], "share": _SHARE, "length": length, "error": _ERROR}
+    facts = {"channel": frame.index[0], "share": _SHARE, "length": length, "error": relative_error}
     return Findings("mmm", {"test_values": frame}, {"next_test": facts})
