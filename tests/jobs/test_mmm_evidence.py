@@ -92,7 +92,7 @@ def test_the_check_tells_a_measurable_channel_from_a_faint_one():
     assert (summary["refits"], summary["rivals"]) == (24, 3)
     assert abs(check.loc["social", "placebo_roi"]) < 0.5
     assert not check["placebo_failed"].any()
-    assert summary["test_next"] in check.index
+    assert summary["test_next"] == result.next_test["channel"]
 
 
 def test_later_outcomes_move_no_forecast():

@@ -24,8 +24,14 @@ _PLACEBO_ALPHA = 0.01
 
 
 def self_check(
-    study: Study, fitted: FittedModel, plan: Multiverse, options: Options, run: Runner
+    study: Study,
+    fitted: FittedModel,
+    plan: Multiverse,
+    ranked: Findings,
+    options: Options,
+    run: Runner,
 ) -> Findings:
+    """`ranked` is what `next_test` found."""
     market, worlds = study.market, fitted.thinned(_WORLDS)
     rivals = tuple(plan.specifications(options.seed, min(_RIVALS, plan.most)))
     rehearsal = Rehearsal(
@@ -52,10 +58,9 @@ def self_check(
         columns |= {prefix + name: values for name, values in scores.items()}
         facts[analysis] = overall
     frame = pd.DataFrame(columns, index=study.channels).join(_placebos(study, fitted, options, run))
-    # An experiment is worth most where the most outcome is misattributed.
-    untested = ~np.isin(np.arange(len(frame)), [c for test in market.tests for c in test.channels])
-    stakes = frame["error"][next(filter(np.any, (study.paid & untested, study.paid, ~study.paid)))]
-    facts |= {"rivals": len(rivals), "test_next": str(stakes.idxmax())}
+    # With no budget to split, a test is worth most where the most outcome is misattributed.
+    named = ranked.facts.get("next_test", {"channel": frame["error"].idxmax()})
+    facts |= {"rivals": len(rivals), "test_next": str(named["channel"])}
 
     caveats = []
     if len(refits) < len(results):

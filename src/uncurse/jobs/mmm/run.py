@@ -95,7 +95,7 @@ def run(source: Any, options: Options) -> Findings:
             _preview(head.frames["table"], options.level)
         parts = [head, keep(study, fitted), replace(read, caveats=())]
         parts.append(campaign_rois(study, fitted, options))
-        parts.append(next_test(study, fitted.media, options.margin))
+        parts.append(ranked := next_test(study, fitted.media, options.margin))
         parts.append(due_to(study, fitted, options.level, *latest_periods(study)))
         parts.append(Findings("mmm", {"controls": own_units(study, fitted, costs, options.level)}))
         if study.market.tests:
@@ -105,7 +105,7 @@ def run(source: Any, options: Options) -> Findings:
         if options.grid:
             parts.append(run_multiverse(study, plan, head, options, run_all))
         if options.check:
-            parts.append(self_check(study, fitted, plan, options, run_all))
+            parts.append(self_check(study, fitted, plan, ranked, options, run_all))
     clear_workspace(options.workspace)
     found = _joined([*parts, frequencies, shown], tuple(left_out))
     return with_funnels(found, study, fitted, links, options)
