@@ -98,7 +98,8 @@ def test_no_channel_and_no_worst_region_is_left_out():
     chart = uncurse.Result(regional).charts["regions_tv"].to_json(validate=False)
     assert '"R0"' in chart
     assert '"R89"' in chart
-    assert all(f">R{n}<" in report(regional) for n in range(90))
+    saved = report(regional)
+    assert all(f">R{n}<" in saved for n in range(90))
 
 
 def test_the_terminal_shows_what_an_roi_rests_on_beside_common_practice():
