@@ -112,7 +112,12 @@ def timed(source, peer):
         sets = geoexp.enumerate_candidates(panel, **columns, sizes=[10, 20], max_per_size=15)
         estimator = augsynth_py.AugSynth(lambda_=1.0)
         geoexp.rank_designs(
-            panel, estimator=estimator, **columns, candidates=sets, durations=[28, 56]
+            panel,
+            estimator=estimator,
+            **columns,
+            candidates=sets,
+            durations=[28, 56],
+            rng=np.random.default_rng(0),
         )
     print(time.perf_counter() - began)
 
