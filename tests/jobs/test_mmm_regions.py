@@ -100,7 +100,7 @@ def test_a_regional_test_check_and_forecast():
     result = fit(table, lift_tests=pd.DataFrame([test]), **options, **extras)
     assert result.lift_tests["estimate"].item() == pytest.approx(lift, rel=0.15)
     assert result.check_summary["headline"]["coverage"] > 0.6
-    assert result.check_summary["test_next"] != "tv"
+    assert result.check_summary["test_next"] == result.test_values["net"].idxmax()
     np.testing.assert_allclose(result.forecasts["outcome"], truth.outcome.sum(axis=0)[-4:])
     assert result.validation["error"] < 0.2
     assert not caveats(result, "failed_fits")
