@@ -102,7 +102,7 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     found = {"specs": block.specs[fit, kind], "status": status, "dispersion": fits.dispersion[fit]}
     switched = np.array([each == "checked" for each in errors])[kind] & fits.uneven[fit]
     found |= {"uneven": fits.uneven[fit], "switched": switched, "autocorrelation": memory[fit]}
-    found |= {"seasonal": problem[1][fit, given:].any(axis=1)}
+    found |= {"seasonal": np.asarray(problem[1][fit, given:].any(axis=1))}
     found |= {"estimate": estimate, "se": se, "df": df, "p": p, "z": z, "p_resampled": p_resampled}
     if setting.null is None or not good.any():
         return found, None

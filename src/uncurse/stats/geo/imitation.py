@@ -124,7 +124,7 @@ class Imitation:
             ]
         gains, errors = solved[..., : len(totals)], solved[..., len(totals) :]
 
-        judged = np.searchsorted(self._bounds, self._window.searched)
+        judged = int(np.searchsorted(self._bounds, self._window.searched))
         fresh = slice(max(min(judged - 1, past - FEWEST_SPANS), 0), past)
         count = past - fresh.start
         squares = np.maximum((errors[:, fresh] ** 2).sum(axis=1), 1e-24)

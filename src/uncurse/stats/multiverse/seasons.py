@@ -115,7 +115,7 @@ def _evidence(
     if left @ left <= 1e-20 * (values @ values):
         return 1.0, np.inf, 0
     noise = _left(values, np.vstack([known, waves]))
-    memory = np.clip(noise[1:] @ noise[:-1] / max(noise @ noise, 1e-300), 0, 1)
+    memory = max(float(noise[1:] @ noise[:-1]) / max(float(noise @ noise), 1e-300), 0.0)
     # Residuals understate persistence (Kendall, 1954).
     memory = min(memory + (1 + 3 * memory) / len(values), 1)
     columns = np.vstack([known, waves, values])

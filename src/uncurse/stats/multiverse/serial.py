@@ -176,7 +176,8 @@ def _likeliest(columns: Floats, gaps: Floats, terms: Bools) -> tuple[Ints, Float
         pieces = np.array_split(members[at], 1 + len(at) * (width + 1) ** 2 // _VALUES_AT_ONCE)
         roots = (np.linalg.cholesky(rest[each[:, :, None], each[:, None]]) for each in pieces)
         found = np.concatenate([np.einsum("rtt->rt", each) for each in roots])
-        return np.square(np.hstack([np.tile(root.diagonal()[:shared], (len(at), 1)), found]))
+        first = np.tile(root.diagonal()[:shared], (len(at), 1))
+        return np.asarray(np.hstack([first, found]) ** 2)
 
     at = np.arange(len(own))
     log, squares = np.full((2, len(NOISES), len(own)), -np.inf)
