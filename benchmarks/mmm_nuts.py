@@ -110,7 +110,7 @@ def summarise(roi, channels):
     return pd.DataFrame(columns, index=channels)
 
 
-def main(python, draws=1500):
+def main(python, draws=3000):
     study = simulated_study()
     design = fit_design(study.market, CHOICES, study.assumed)
     model = continuous_model(study, design)

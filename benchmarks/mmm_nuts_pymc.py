@@ -98,7 +98,7 @@ if __name__ == "__main__":
         chains=4,
         cores=1,
         seed=1,
-        target_accept=0.9,
+        target_accept=0.95,
         adaptation="low_rank",
         progress_bar=False,
     )
