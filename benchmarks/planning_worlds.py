@@ -17,7 +17,7 @@ from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep, saved_model, saved_study
 from uncurse.jobs.refresh.options import Options as RefreshOptions
 from uncurse.jobs.refresh.score import scored
-from uncurse.jobs.runner import recorded_options
+from uncurse.mechanism.runner import recorded_options
 from uncurse.media.fit import Sampler, headline_effort
 from uncurse.media.synthetic.business import (
     CANDIDATE_NAMES,

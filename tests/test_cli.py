@@ -123,7 +123,8 @@ def test_all_help_fits_80_columns_and_imports_no_heavy_library(monkeypatch):
     code = """
 import sys
 from uncurse import cli
-from uncurse.jobs import job, registry
+from uncurse.mechanism import job
+from uncurse.jobs import registry
 def visit(words, commands):
     assert cli.main([*words, "--help"]) == 0
     for name, command in commands.items():

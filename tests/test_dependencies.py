@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 import uncurse
 from uncurse.errors import InputError
-from uncurse.jobs.grid import workforce
+from uncurse.mechanism.grid import workforce
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

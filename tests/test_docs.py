@@ -24,11 +24,11 @@ import uncurse
 from uncurse import jobs
 from uncurse.cli import main
 from uncurse.jobs import registry
-from uncurse.jobs.fields import flag, options_of
-from uncurse.jobs.job import Job, members
 from uncurse.jobs.mmm import run as mmm
 from uncurse.jobs.mmm.options import Grid
-from uncurse.jobs.signature import documented
+from uncurse.mechanism.fields import flag, options_of
+from uncurse.mechanism.job import Job, members
+from uncurse.mechanism.signature import documented
 from uncurse.report import pages
 
 ROOT = Path(__file__).parents[1]

@@ -48,7 +48,7 @@ else:
         elif name in _HOMES:
             value = getattr(import_module(_HOMES[name]), name)
         elif name in _commands():
-            value = import_module("uncurse.jobs.signature").documented(_commands()[name])
+            value = import_module("uncurse.mechanism.signature").documented(_commands()[name])
         else:
             raise AttributeError(f"module 'uncurse' has no attribute '{name}'")
         globals()[name] = value

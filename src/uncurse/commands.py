@@ -14,9 +14,9 @@ import uncurse
 from uncurse.console import notice
 from uncurse.errors import InputError, suggestion
 from uncurse.jobs import registry
-from uncurse.jobs.job import Command, Job, members
-from uncurse.jobs.shared import Parallel
-from uncurse.jobs.shell import JobCommand
+from uncurse.mechanism.job import Command, Job, members
+from uncurse.mechanism.shared import Parallel
+from uncurse.mechanism.shell import JobCommand
 
 if TYPE_CHECKING:
     from uncurse.result import Result
@@ -101,7 +101,7 @@ def _run(job: Job, inputs: list[str], given: dict[str, Any], as_json: bool) -> i
     if issubclass(job.options, Parallel):
         # Set before NumPy loads, this also holds any BLAS that is loaded midway.
         os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
-    from uncurse.jobs.runner import execute, prepare
+    from uncurse.mechanism.runner import execute, prepare
 
     request = prepare(job, inputs, given, shell=True)
     result = execute(request)

@@ -8,10 +8,10 @@ import pytest
 from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_fit
 from interrupting import Interrupting
 
-from uncurse.jobs.grid import Checkpoints
 from uncurse.jobs.mmm.multiverse import plan_multiverse
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading import read_study
+from uncurse.mechanism.grid import Checkpoints
 from uncurse.media.studies.grid import GridFitter
 from uncurse.tables import read_table
 
@@ -60,7 +60,7 @@ def test_failures_are_counted(monkeypatch, failing):
 @pytest.fixture
 def interrupted(tmp_path, monkeypatch):
     """The folder of a grid that was stopped after five of its eight fits."""
-    monkeypatch.setattr("uncurse.jobs.grid.as_completed", list)
+    monkeypatch.setattr("uncurse.mechanism.grid.as_completed", list)
     with pytest.raises(KeyboardInterrupt):
         fit(national(), grid=EIGHT, out=tmp_path, executor=Interrupting(5))
     assert not (tmp_path / "report.html").exists()

@@ -15,9 +15,9 @@ import toy
 
 import uncurse
 from uncurse.jobs import registry
-from uncurse.jobs.job import Job, members
 from uncurse.jobs.plan.proposal import plannable
 from uncurse.jobs.plan.spelling import vocabulary_of
+from uncurse.mechanism.job import Job, members
 from uncurse.report.html import report as html_report
 
 TAG, MARKUP, FIELD = "</script><i id=hit>", "[red]x[/] :smile: $a$", "a.b[0] \"q\" 'r' \\ {{ 7*7 }}"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from toy.options import Options, Plain
-from uncurse.jobs import job as declare
+from uncurse.mechanism import job as declare
 
 PAGES = str(Path(__file__).with_name("pages"))
 FILES = declare.Input("files", "Any files.", "several")

@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Common,
     Intervals,
     Parallel,

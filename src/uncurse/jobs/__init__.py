@@ -1,1 +1,1 @@
-"""The jobs: labelled table in, findings out. `registry.py` lists them."""
+"""What a user can do: a package for each job."""

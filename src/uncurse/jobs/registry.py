@@ -5,7 +5,6 @@ A job takes an import of its options and one line; docs/architecture.md shows ea
 
 import sys
 
-from uncurse.jobs import job as declare
 from uncurse.jobs.adjust.options import Options as Adjust
 from uncurse.jobs.allocate.options import Options as Allocate
 from uncurse.jobs.compare.options import Options as Compare
@@ -26,6 +25,7 @@ from uncurse.jobs.refresh.options import Options as Refresh
 from uncurse.jobs.simulate.options import Hacking, Schools, Winner
 from uncurse.jobs.sweep.options import Options as Sweep
 from uncurse.jobs.why.options import Options as Why
+from uncurse.mechanism import job as declare
 
 mmm = declare.job("mmm", Mmm, "What does each media channel really return?")
 forecast = declare.job("forecast", Forecast, "What will next quarter bring?", declare.RESULT)

@@ -111,7 +111,7 @@ def test_past_the_memory_limit_only_the_median_uses_a_sample(study, monkeypatch)
 
 
 def test_an_interrupted_grid_resumes(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("uncurse.jobs.grid.as_completed", list)
+    monkeypatch.setattr("uncurse.mechanism.grid.as_completed", list)
     options = QUESTION | {
         "candidates": [f"abs(a - {n})" for n in np.arange(12) / 10],
         "resamples": 19,

@@ -13,10 +13,10 @@ from toy.options import Grid, Options, Prior
 import uncurse
 from uncurse.jobs import registry
 from uncurse.jobs.plan.proposal import job_called
-from uncurse.jobs.plan.release import in_this_release
-from uncurse.jobs.plan.snapshot import snapshot
-from uncurse.jobs.plan.standing import history_of
-from uncurse.jobs.runner import execute, prepare
+from uncurse.mechanism.planned.release import in_this_release
+from uncurse.mechanism.planned.snapshot import snapshot
+from uncurse.mechanism.planned.standing import history_of
+from uncurse.mechanism.runner import execute, prepare
 from uncurse.record.terms import departures, terms_in_force
 from uncurse.report.html import report
 

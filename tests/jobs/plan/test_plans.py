@@ -10,9 +10,9 @@ import pytest
 import uncurse
 from uncurse import InputError
 from uncurse.cli import main
-from uncurse.jobs.fields import options_of
 from uncurse.jobs.plan.proposal import plannable
-from uncurse.jobs.plan.snapshot import defaults_of
+from uncurse.mechanism.fields import options_of
+from uncurse.mechanism.planned.snapshot import defaults_of
 
 PLAN = """job = "toy"
 table = "toys.csv"

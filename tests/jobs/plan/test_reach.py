@@ -26,7 +26,7 @@ def test_a_plan_cannot_name_a_scheduler(plan):
 
 
 def test_a_plan_cannot_name_a_database_server(plan, monkeypatch):
-    monkeypatch.setattr("uncurse.jobs.runner.execute", pytest.fail)
+    monkeypatch.setattr("uncurse.mechanism.runner.execute", pytest.fail)
     plan.write_text('job = "sweep"\ntable = "postgresql://"')
     with pytest.raises(InputError, match="is an address"):
         uncurse.sweep(plan=plan)

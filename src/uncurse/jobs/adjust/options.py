@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Intervals, Probability, Reading
+from uncurse.mechanism.shared import Intervals, Probability, Reading
 
 Method = Literal["bonferroni", "sidak", "holm", "hochberg", "hommel", "bh", "by", "storey"]
 MOST_TESTS = 10**15

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.labels import crossed, naming_column
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.adjust.options import MOST_TESTS, Options
-from uncurse.jobs.labels import crossed, naming_column
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables.naming import squashed
 

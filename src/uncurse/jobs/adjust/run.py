@@ -67,7 +67,7 @@ def run(source: Any, options: Options) -> Findings:
     }
     caveats = [*tests.caveats, *_caveats(tests, missing, counts, options)]
     if survivors:
-        from uncurse.jobs.filters import filter_found
+        from uncurse.common.filters import filter_found
 
         told = bool(options.filtered or options.filter_p or (sizes > listed).any())
         facts["filter"], explained = filter_found(survivors, told)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from uncurse.errors import InputError
 from uncurse.jobs.mmm.future.options import ScenarioOptions
-from uncurse.jobs.shared import NonNegative, Positive, Share, TableSource
+from uncurse.mechanism.shared import NonNegative, Positive, Share, TableSource
 
 
 @dataclass(frozen=True, kw_only=True)

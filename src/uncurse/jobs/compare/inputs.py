@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Findings
-from uncurse.jobs.earlier import earlier_mmm
 from uncurse.tables.fits.arviz import LOG_LIK_NAMES
 from uncurse.tables.fits.robyn import EVERY_MODEL, FILE_NAME
 

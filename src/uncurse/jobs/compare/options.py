@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from uncurse.jobs.shared import Intervals, PositiveCount, Reading, Seeded
+from uncurse.mechanism.shared import Intervals, PositiveCount, Reading, Seeded
 
 
 @dataclass(frozen=True, kw_only=True)

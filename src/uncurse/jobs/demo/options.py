@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uncurse.jobs.shared import Intervals, Parallel, Seeded
+from uncurse.mechanism.shared import Intervals, Parallel, Seeded
 
 
 @dataclass(frozen=True, kw_only=True)

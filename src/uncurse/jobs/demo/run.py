@@ -9,7 +9,7 @@ from uncurse.findings import Findings
 from uncurse.jobs.demo.options import Options
 from uncurse.jobs.mmm import options as mmm_options
 from uncurse.jobs.mmm import run as mmm
-from uncurse.jobs.runner import recorded_options
+from uncurse.mechanism.runner import recorded_options
 from uncurse.media.synthetic.business import (
     CANDIDATE_NAMES,
     CONTROL_NAMES,

@@ -7,7 +7,7 @@ from typing import Annotated, TypeAlias
 from annotated_types import Ge, Gt, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Common, Probability, Share
+from uncurse.mechanism.shared import Common, Probability, Share
 
 MOST_UNITS = 10**15
 Effect: TypeAlias = Annotated[float, Ge(-1e100), Le(1e100)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import InputError, suggestion
 from uncurse.findings import Caveat
-from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.experiment.options import Regional
 from uncurse.jobs.mmm.next_test import last_year, next_test, yearly_outcomes
 from uncurse.jobs.mmm.stored import saved_model, saved_study

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Gt, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.job import Input
-from uncurse.jobs.shared import (
+from uncurse.mechanism.job import Input
+from uncurse.mechanism.shared import (
     UNRECORDED,
     Count,
     Intervals,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from annotated_types import Ge, Le
 
-from uncurse.jobs.shared import Seeded, Share
+from uncurse.mechanism.shared import Seeded, Share
 
 
 @dataclass(frozen=True, kw_only=True)

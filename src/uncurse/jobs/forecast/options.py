@@ -6,7 +6,7 @@ from pathlib import Path
 
 from uncurse.errors import InputError
 from uncurse.jobs.mmm.future.options import ScenarioOptions
-from uncurse.jobs.shared import UNRECORDED, TableSource
+from uncurse.mechanism.shared import UNRECORDED, TableSource
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from uncurse.errors import InputError
-from uncurse.jobs.job import Input
-from uncurse.jobs.shared import (
+from uncurse.mechanism.job import Input
+from uncurse.mechanism.shared import (
     UNRECORDED,
     Count,
     Intervals,

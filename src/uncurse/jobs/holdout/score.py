@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from uncurse.common.scoring import RATES
 from uncurse.errors import InputError, suggestion
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout.options import Score
 from uncurse.jobs.holdout.submission import Scored, scored
 from uncurse.jobs.holdout.summary import findings
-from uncurse.jobs.scoring import RATES
 from uncurse.record import sealed
 from uncurse.record.chain import Chain, Entry, writing
 from uncurse.record.disk import as_path

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from uncurse.common.scoring import Scorer
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout import splits
 from uncurse.jobs.holdout.identifiers import renumbered
 from uncurse.jobs.holdout.leaks import find_leaks, leaking_identifiers
 from uncurse.jobs.holdout.options import Seal
-from uncurse.jobs.scoring import Scorer
 from uncurse.record import sealed
 from uncurse.record.chain import Entry, append
 from uncurse.record.disk import explained, file_digest, sync_file, sync_folder

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from uncurse.common.scoring import Scorer
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
 from uncurse.jobs.holdout.options import Score
-from uncurse.jobs.scoring import Scorer
 from uncurse.record.sealed import ROW
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import first_repeat

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from uncurse.common.scoring import RATES
+from uncurse.common.verdicts import no_worse_facts
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout.options import Score
-from uncurse.jobs.scoring import RATES
-from uncurse.jobs.verdicts import no_worse_facts
 from uncurse.record.chain import Entry
 from uncurse.stats import holdout
 from uncurse.stats.paired import Difference

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from uncurse.jobs.job import Input
-from uncurse.jobs.shared import Common
+from uncurse.mechanism.job import Input
+from uncurse.mechanism.shared import Common
 
 LEDGER = Input("ledger", "A ledger, a locked plan, or the folder of a sealed holdout.")
 

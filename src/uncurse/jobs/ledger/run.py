@@ -11,7 +11,7 @@ import pandas as pd
 from uncurse.errors import listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.ledger.options import Options
-from uncurse.jobs.plan.standing import late_changes, standing
+from uncurse.mechanism.planned.standing import late_changes, standing
 from uncurse.record.disk import as_path
 from uncurse.record.sealed import LOOKS
 from uncurse.record.tries import Try, open_ledger, tries_in

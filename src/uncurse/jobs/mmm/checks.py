@@ -7,10 +7,10 @@ import pandas as pd
 
 from uncurse.errors import listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.grid import Failure
 from uncurse.jobs.mmm.multiverse import Multiverse, Runner
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
+from uncurse.mechanism.grid import Failure
 from uncurse.media.fitted import FittedModel
 from uncurse.media.studies.self_check import Placebo, Rehearsal, even_shares, placebo_shifts
 from uncurse.stats.arrays import Floats

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from annotated_types import Gt, Lt
 
-from uncurse.jobs.shared import Positive, Reading, TableSource
+from uncurse.mechanism.shared import Positive, Reading, TableSource
 
 Period: TypeAlias = Literal["day", "week", "fortnight", "4-week", "month", "quarter"]
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import InputError
-from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.summaries import driver_slopes
 from uncurse.media.curves import CARRYOVERS, SATURATIONS

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from uncurse.jobs.shared import UNRECORDED
+from uncurse.mechanism.shared import UNRECORDED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.grid import Arrays, Failure, combinations
 from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
+from uncurse.mechanism.grid import Arrays, Failure, combinations
 from uncurse.media.assumptions import Specification
 from uncurse.media.market import Market
 from uncurse.media.studies.grid import (

@@ -10,7 +10,7 @@ from annotated_types import Ge, Gt, Le
 from uncurse.jobs.mmm.channel_options import ChannelOptions
 from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.jobs.mmm.display_options import DisplayOptions
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Distributed,
     Intervals,
     Positive,

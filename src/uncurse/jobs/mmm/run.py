@@ -12,7 +12,6 @@ import pandas as pd
 
 from uncurse import console
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.grid import Arrays, Checkpoints, Failure, clear_workspace, run_tasks, workforce
 from uncurse.jobs.mmm.assumed import sensitivities
 from uncurse.jobs.mmm.campaigns import campaign_rois
 from uncurse.jobs.mmm.checks import self_check
@@ -33,7 +32,15 @@ from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import keep
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.mmm.validation import forecast_origins, validate
-from uncurse.jobs.runner import recorded_options
+from uncurse.mechanism.grid import (
+    Arrays,
+    Checkpoints,
+    Failure,
+    clear_workspace,
+    run_tasks,
+    workforce,
+)
+from uncurse.mechanism.runner import recorded_options
 from uncurse.media.compilation import announcing_compilation
 from uncurse.media.fit import Sampler, headline_effort
 from uncurse.report import formats

@@ -11,11 +11,11 @@ import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.grid import Failure, run_tasks, workforce
 from uncurse.jobs.multiverse.choices import Choice, Specifications, choice, label_of
 from uncurse.jobs.multiverse.dependence import Dependence
 from uncurse.jobs.multiverse.estimates import MOST_CURVE_VALUES, Estimates
 from uncurse.jobs.multiverse.options import Options
+from uncurse.mechanism.grid import Failure, run_tasks, workforce
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import partition
 from uncurse.stats.multiverse import joint

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.grid import combinations
+from uncurse.mechanism.grid import combinations
 from uncurse.stats.arrays import Bools, Ints
 from uncurse.stats.codes import partition
 

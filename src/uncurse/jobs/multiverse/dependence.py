@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uncurse.common.randomisation import Timeline, find_timeline, find_units
 from uncurse.findings import Caveat
 from uncurse.jobs.multiverse.options import Options
-from uncurse.jobs.randomisation import Timeline, find_timeline, find_units
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined
 from uncurse.stats.multiverse.serial import FEWEST_ROWS, Series

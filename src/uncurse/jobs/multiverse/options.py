@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError, listing
-from uncurse.jobs.shared import Distributed, Intervals, Probability, Reading, Seeded
+from uncurse.mechanism.shared import Distributed, Intervals, Probability, Reading, Seeded
 
 Alternatives: TypeAlias = Sequence[str] | Mapping[str, str]
 """Columns or expressions. A mapping gives each a label."""

@@ -10,7 +10,6 @@ import numpy as np
 
 import uncurse
 from uncurse.errors import InputError
-from uncurse.jobs.grid import Checkpoints, Failure, clear_workspace, run_tasks, workforce
 from uncurse.jobs.multiverse.blocks import Block, Blocks
 from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
@@ -19,7 +18,8 @@ from uncurse.jobs.multiverse.estimates import Estimates, curve_sample
 from uncurse.jobs.multiverse.options import Options
 from uncurse.jobs.multiverse.tasks import Setting, Shuffles, fit_blocks
 from uncurse.jobs.multiverse.terms import Terms
-from uncurse.jobs.runner import recorded_options
+from uncurse.mechanism.grid import Checkpoints, Failure, clear_workspace, run_tasks, workforce
+from uncurse.mechanism.runner import recorded_options
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse.joint import Tally
 from uncurse.stats.multiverse.regressions import Status

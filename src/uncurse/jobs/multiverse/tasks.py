@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uncurse.jobs.grid import Arrays
 from uncurse.jobs.multiverse.blocks import Block
 from uncurse.jobs.multiverse.expressions import Variable
 from uncurse.jobs.multiverse.terms import Term
+from uncurse.mechanism.grid import Arrays
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse import joint
 from uncurse.stats.multiverse.groups import Groups

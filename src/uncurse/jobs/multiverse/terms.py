@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uncurse.common.labels import usual_controls
 from uncurse.errors import InputError, listing
 from uncurse.expressions import truth
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import usual_controls
 from uncurse.jobs.multiverse.choices import Choice, Specifications
 from uncurse.jobs.multiverse.declared import Declared, split
 from uncurse.jobs.multiverse.expressions import Variable, as_numbers, crossed

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from uncurse.common.randomisation import find_timeline, find_units
 from uncurse.findings import Caveat
 from uncurse.jobs.permute.options import Options
-from uncurse.jobs.randomisation import find_timeline, find_units
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined
 from uncurse.stats.readout.moments import sums_by

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Gt, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import Parallel, Probability, Reading, Seeded
+from uncurse.mechanism.shared import Parallel, Probability, Reading, Seeded
 
 
 @dataclass(frozen=True, kw_only=True)

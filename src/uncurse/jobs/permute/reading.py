@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from uncurse.common.labels import crossed, usual_controls
 from uncurse.errors import InputError, check_limit, listing, plural, suggestion
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import crossed, usual_controls
 from uncurse.jobs.permute.dependence import Dependence, find_dependence, unit_means
 from uncurse.jobs.permute.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints

@@ -9,8 +9,8 @@ from uncurse.errors import InputError
 from uncurse.findings import Findings
 from uncurse.jobs.plan.options import Amend
 from uncurse.jobs.plan.proposal import commit, edits, files_of, job_called, proposed
-from uncurse.jobs.plan.release import in_this_release
-from uncurse.jobs.plan.standing import history_of, locked_terms
+from uncurse.mechanism.planned.release import in_this_release
+from uncurse.mechanism.planned.standing import history_of, locked_terms
 from uncurse.record.chain import Chain, writing
 from uncurse.record.disk import as_path
 from uncurse.record.plan import read_plan

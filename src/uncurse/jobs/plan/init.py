@@ -12,10 +12,10 @@ import tomli_w
 
 from uncurse.errors import InputError
 from uncurse.findings import Findings
-from uncurse.jobs.fields import alternatives, choices, descriptions, item_type, options_of
-from uncurse.jobs.job import Job
 from uncurse.jobs.plan.options import Init
 from uncurse.jobs.plan.proposal import job_called
+from uncurse.mechanism.fields import alternatives, choices, descriptions, item_type, options_of
+from uncurse.mechanism.job import Job
 from uncurse.record.disk import explained, relative, removed_on_failure
 from uncurse.record.plain import plain
 from uncurse.record.plan import VERSION

@@ -6,7 +6,7 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.plan.options import Lock
 from uncurse.jobs.plan.proposal import commit, files_of, proposed, terms_table
-from uncurse.jobs.plan.standing import history_of, late_changes
+from uncurse.mechanism.planned.standing import history_of, late_changes
 from uncurse.record.chain import writing
 from uncurse.record.disk import as_path
 from uncurse.record.plan import read_plan

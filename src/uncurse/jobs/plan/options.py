@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError
-from uncurse.jobs.job import Input
-from uncurse.jobs.shared import UNRECORDED, Common, TableSource
+from uncurse.mechanism.job import Input
+from uncurse.mechanism.shared import UNRECORDED, Common, TableSource
 
 JOB = Input("job", "The job to plan, such as mmm or simulate winner.", "several")
 PLAN = Input("plan", "The plan's TOML file.")

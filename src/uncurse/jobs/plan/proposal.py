@@ -11,14 +11,14 @@ import pandas as pd
 from uncurse.errors import InputError, suggestion
 from uncurse.findings import Caveat
 from uncurse.jobs import registry
-from uncurse.jobs.fields import options_of
-from uncurse.jobs.job import Job, members
-from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
-from uncurse.jobs.plan.release import without_withdrawn
-from uncurse.jobs.plan.snapshot import defaults_of, snapshot, stored
 from uncurse.jobs.plan.spelling import check_spelling
-from uncurse.jobs.shared import Common
-from uncurse.jobs.validation import Origin, built, checked
+from uncurse.mechanism.fields import options_of
+from uncurse.mechanism.job import Job, members
+from uncurse.mechanism.planned.contents import check_reach, planned_inputs, planned_options
+from uncurse.mechanism.planned.release import without_withdrawn
+from uncurse.mechanism.planned.snapshot import defaults_of, snapshot, stored
+from uncurse.mechanism.shared import Common
+from uncurse.mechanism.validation import Origin, built, checked
 from uncurse.record.chain import Chain, Entry, Writer
 from uncurse.record.disk import explained
 from uncurse.record.plain import plain

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.fields import lists_tables, options_of, tables_in
-from uncurse.jobs.job import Job
-from uncurse.jobs.shared import Common, Reading
+from uncurse.mechanism.fields import lists_tables, options_of, tables_in
+from uncurse.mechanism.job import Job
+from uncurse.mechanism.shared import Common, Reading
 from uncurse.record.folder import ARCHIVE, read_folder
 from uncurse.record.rules import mentions
 from uncurse.record.terms import Terms
 from uncurse.tables import read_table
 
 _SOURCE = Path(__file__).parents[2]
-_FOLLOWED = ("jobs",)
+_FOLLOWED = ("jobs", "common")
 _OF_EVERY_JOB = {"table", "plan", "candidates", "gate", "outcome", "reason"}
 _LOGS = {".json", ".jsonl", ".ledger", ".toml"}
 """A job may take labels from the depths of these, or from the folders that they lie in."""

@@ -8,8 +8,8 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.plan.options import Verify
 from uncurse.jobs.plan.proposal import edits, inputs_of, job_called
-from uncurse.jobs.plan.standing import history_of, late_changes, locked_terms, standing
-from uncurse.jobs.shared import Reading
+from uncurse.mechanism.planned.standing import history_of, late_changes, locked_terms, standing
+from uncurse.mechanism.shared import Reading
 from uncurse.record.disk import as_path
 from uncurse.record.fingerprints import fingerprint, joined
 from uncurse.record.plan import Plan, read_plan

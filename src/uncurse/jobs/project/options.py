@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Intervals,
     NonNegative,
     Parallel,

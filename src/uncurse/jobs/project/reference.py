@@ -9,10 +9,10 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.grid import run_tasks
 from uncurse.jobs.project import summary
 from uncurse.jobs.project.options import Options
 from uncurse.jobs.project.regression import Regression
+from uncurse.mechanism.grid import run_tasks
 from uncurse.stats.arrays import Bools, Mapper
 from uncurse.stats.projection.folds import Fold, reweighted, split
 from uncurse.stats.projection.problem import Problem, Reference

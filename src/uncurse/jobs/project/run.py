@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import check_limit, listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.project import summary
 from uncurse.jobs.project.options import Options
 from uncurse.jobs.project.reference import mapping_on, outside_model, own_model

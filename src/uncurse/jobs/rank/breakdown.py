@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from uncurse.common.randomisation import names_a_person
 from uncurse.errors import InputError
-from uncurse.jobs.randomisation import names_a_person
 from uncurse.jobs.rank.strata import MOST_BINS
 from uncurse.stats.arrays import Ints
 from uncurse.stats.codes import combined

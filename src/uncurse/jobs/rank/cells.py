@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from uncurse.common.randomisation import kind_of
 from uncurse.errors import InputError, check_limit
 from uncurse.findings import Caveat
-from uncurse.jobs.randomisation import kind_of
 from uncurse.jobs.rank import measurements
 from uncurse.jobs.rank.covariance import read_covariance
 from uncurse.jobs.rank.headers import settled

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from uncurse.common.labels import sounds_like_loss
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import sounds_like_loss
 from uncurse.jobs.rank.measurements import FORMS, whole_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.tables import Table

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from uncurse.common.filters import filter_found
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.filters import filter_found
 from uncurse.jobs.rank.cells import Cells
 from uncurse.jobs.rank.options import Options
 from uncurse.jobs.rank.winners import Columns

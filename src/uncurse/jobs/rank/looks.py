@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.randomisation import Timeline
 from uncurse.errors import InputError
-from uncurse.jobs.randomisation import Timeline
 from uncurse.jobs.rank.cells import Cells
 from uncurse.jobs.rank.columns import fit_cells, row_columns
 from uncurse.jobs.rank.merging import Arms

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uncurse.common.randomisation import Timeline, find_timeline, find_units, names_a_person
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.randomisation import Timeline, find_timeline, find_units, names_a_person
 from uncurse.jobs.rank.breakdown import check_breakdown, find_breakdown
 from uncurse.jobs.rank.headers import counts_events, counts_people
 from uncurse.jobs.rank.measurements import Measurements, from_counts, from_means

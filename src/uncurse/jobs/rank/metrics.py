@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from uncurse.common.randomisation import holds_numbers
 from uncurse.errors import InputError
-from uncurse.jobs.randomisation import holds_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.tables import Table
 

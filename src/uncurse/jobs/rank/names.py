@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.labels import crossed, naming_column, usual_controls
+from uncurse.common.randomisation import coded, kind_of
 from uncurse.errors import InputError, listing, suggestion
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import crossed, naming_column, usual_controls
-from uncurse.jobs.randomisation import coded, kind_of
 from uncurse.jobs.rank.measurements import FORMS, whole_numbers
 from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uncurse.common.randomisation import kind_of
 from uncurse.errors import InputError, check_limit
 from uncurse.findings import Caveat
-from uncurse.jobs.randomisation import kind_of
 from uncurse.jobs.rank.measurements import read_counts
 from uncurse.jobs.rank.metrics import Metric, observed, ratio_parts
 from uncurse.jobs.rank.strata import Strata

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Intervals,
     Parallel,
     Positive,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uncurse.common.labels import crossed
+from uncurse.common.randomisation import Timeline
 from uncurse.errors import check_limit
-from uncurse.jobs.labels import crossed
-from uncurse.jobs.randomisation import Timeline
 from uncurse.stats.arrays import Ints
 from uncurse.tables import Table
 

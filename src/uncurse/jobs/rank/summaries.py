@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from uncurse.common.randomisation import Timeline
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.randomisation import Timeline
 from uncurse.jobs.rank.headers import counts_people
 from uncurse.jobs.rank.measurements import read_counts, read_means, refuse
 from uncurse.jobs.rank.metrics import Metric

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uncurse.jobs.shared import Intervals, Probability, Seeded
+from uncurse.mechanism.shared import Intervals, Probability, Seeded
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.earlier import earlier_mmm
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.refresh.options import Options

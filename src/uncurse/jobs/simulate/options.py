@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 from annotated_types import Ge, Gt, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Intervals,
     Parallel,
     Probability,

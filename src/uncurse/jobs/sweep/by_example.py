@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from uncurse import console
+from uncurse.common.scoring import RATES, Scorer
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.scoring import RATES, Scorer
 from uncurse.jobs.sweep import layouts, suspects
 from uncurse.jobs.sweep.direction import direction
 from uncurse.jobs.sweep.evidence import DIVERGED, GAP_CURE, Evidence, Trials, natural_bounds

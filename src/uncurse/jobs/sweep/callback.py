@@ -87,7 +87,7 @@ class OptunaCallback:
         self.result: Result | None = None
         if options:
             from uncurse.jobs.registry import commands
-            from uncurse.jobs.runner import prepare
+            from uncurse.mechanism.runner import prepare
 
             # A misspelt option fails now, and not forty trials into the search.
             prepare(commands()["sweep"], [None], options)  # type: ignore[arg-type]

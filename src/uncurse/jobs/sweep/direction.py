@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from uncurse.common.labels import UNBOUNDED_LOSS, sounds_like_loss
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import UNBOUNDED_LOSS, sounds_like_loss
 from uncurse.jobs.sweep.importers import Log
 from uncurse.tables.naming import mentions
 

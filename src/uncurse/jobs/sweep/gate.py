@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from uncurse.common.verdicts import no_worse_facts
 from uncurse.errors import InputError
 from uncurse.jobs.sweep.evidence import Evidence
 from uncurse.jobs.sweep.options import Options
-from uncurse.jobs.verdicts import no_worse_facts
 from uncurse.stats.arrays import Floats
 from uncurse.stats.confidence_set import StepDown, step_down
 from uncurse.stats.holdout import Precision

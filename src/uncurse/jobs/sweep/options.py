@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le, Lt
 
 from uncurse.errors import InputError
-from uncurse.jobs.shared import (
+from uncurse.mechanism.shared import (
     Count,
     Intervals,
     Metric,

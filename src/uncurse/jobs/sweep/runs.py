@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from uncurse.common.labels import naming_column
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import naming_column
 from uncurse.jobs.sweep import layouts, suspects
 from uncurse.jobs.sweep.direction import direction
 from uncurse.jobs.sweep.evidence import DIVERGED, Trials

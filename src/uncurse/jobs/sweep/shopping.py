@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from uncurse.common.labels import naming_column
 from uncurse.errors import InputError, check_limit, listing, suggestion
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.labels import naming_column
 from uncurse.jobs.sweep.direction import direction
 from uncurse.jobs.sweep.importers import Log
 from uncurse.jobs.sweep.rows import row_names

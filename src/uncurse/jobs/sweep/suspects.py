@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from uncurse.common.labels import sounds_like_loss
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.jobs.labels import sounds_like_loss
 from uncurse.jobs.sweep.direction import is_no_rate, is_rate
 from uncurse.jobs.sweep.evidence import Trials
 from uncurse.jobs.sweep.importers import Log

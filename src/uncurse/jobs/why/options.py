@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from uncurse.jobs.shared import Intervals
+from uncurse.mechanism.shared import Intervals
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from uncurse.jobs.shared import Intervals, PositiveCount, Reading, Seeded
+from uncurse.mechanism.shared import Intervals, PositiveCount, Reading, Seeded
 
 CHEAPEST, DEAREST = 0.05, 20.0
 

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import uncurse
 from uncurse import InputError
 from uncurse.jobs import registry
-from uncurse.jobs.fields import descriptions, options_of
-from uncurse.jobs.job import Job, members
+from uncurse.mechanism.fields import descriptions, options_of
+from uncurse.mechanism.job import Job, members
 
 pytestmark = pytest.mark.usefixtures("toys")
 

@@ -14,7 +14,7 @@ from typing import Any, get_args, get_origin
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from uncurse.errors import InputError, listing, suggestion
-from uncurse.jobs.fields import (
+from uncurse.mechanism.fields import (
     Option,
     alternatives,
     choices,

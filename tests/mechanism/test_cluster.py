@@ -15,8 +15,8 @@ from distributed import Client, LocalCluster
 
 import uncurse
 from uncurse import InputError
-from uncurse.jobs import cluster as ours
-from uncurse.jobs.grid import Failure, run_tasks, workforce
+from uncurse.mechanism import cluster as ours
+from uncurse.mechanism.grid import Failure, run_tasks, workforce
 
 SEEN = []
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from uncurse.jobs import shared
+from uncurse.mechanism import shared
 
 
 @dataclasses.dataclass(frozen=True)

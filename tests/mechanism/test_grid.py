@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uncurse import InputError
-from uncurse.jobs.grid import (
+from uncurse.mechanism.grid import (
     Checkpoints,
     Failure,
     clear_workspace,

@@ -6,9 +6,9 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, get_args, get_origin
 
-from uncurse.jobs.fields import alternatives, options_of
-from uncurse.jobs.job import Job
-from uncurse.jobs.plan.snapshot import defaults_of, table_of
+from uncurse.mechanism.fields import alternatives, options_of
+from uncurse.mechanism.job import Job
+from uncurse.mechanism.planned.snapshot import defaults_of, table_of
 from uncurse.record.chain import Chain
 from uncurse.record.plan import Plan, parse_plan
 from uncurse.record.terms import Terms, changes

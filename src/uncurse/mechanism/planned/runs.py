@@ -11,11 +11,11 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
-from uncurse.jobs.job import Job
-from uncurse.jobs.plan.release import in_this_release, since_the_lock
-from uncurse.jobs.plan.snapshot import snapshot
-from uncurse.jobs.plan.standing import doubts, history_of, standing
-from uncurse.jobs.shared import Common
+from uncurse.mechanism.job import Job
+from uncurse.mechanism.planned.release import in_this_release, since_the_lock
+from uncurse.mechanism.planned.snapshot import snapshot
+from uncurse.mechanism.planned.standing import doubts, history_of, standing
+from uncurse.mechanism.shared import Common
 from uncurse.record.chain import Chain, append, caught_up
 from uncurse.record.plain import plain, strict
 from uncurse.record.plan import Plan

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from uncurse.errors import InputError, suggestion
-from uncurse.jobs.fields import options_of
-from uncurse.jobs.job import Job
-from uncurse.jobs.validation import Origin, checked
+from uncurse.mechanism.fields import options_of
+from uncurse.mechanism.job import Job
+from uncurse.mechanism.validation import Origin, checked
 from uncurse.record.plan import Plan
 
 _LOCAL_DATABASE = "sqlite:///"

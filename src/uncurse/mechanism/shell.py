@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from uncurse.errors import InputError
-from uncurse.jobs.fields import (
+from uncurse.mechanism.fields import (
     Option,
     alternatives,
     choices,
@@ -22,7 +22,7 @@ from uncurse.jobs.fields import (
     item_type,
     options_of,
 )
-from uncurse.jobs.job import Job
+from uncurse.mechanism.job import Job
 
 _METAVARS = {date: "YYYY-MM-DD", str: "NAME", float: "X", int: "N"}
 _ANY_PATH = click.Path(readable=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeAlias
 
-from uncurse.jobs.shared import Common
+from uncurse.mechanism.shared import Common
 
 if TYPE_CHECKING:
     from uncurse.result import Result

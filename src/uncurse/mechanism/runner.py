@@ -10,17 +10,17 @@ from typing import Any
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Findings
-from uncurse.jobs.blas import one_blas_thread
-from uncurse.jobs.fields import lists_tables, options_of, tables_in
-from uncurse.jobs.gate import gated
-from uncurse.jobs.grid import own_work
-from uncurse.jobs.job import Input, Job
-from uncurse.jobs.plan.contents import check_reach, planned_inputs, planned_options
-from uncurse.jobs.plan.release import without_withdrawn
-from uncurse.jobs.plan.runs import record_refusal, run_under
-from uncurse.jobs.plan.standing import history_of
-from uncurse.jobs.shared import Common
-from uncurse.jobs.validation import Origin, built, checked
+from uncurse.mechanism.blas import one_blas_thread
+from uncurse.mechanism.fields import lists_tables, options_of, tables_in
+from uncurse.mechanism.gate import gated
+from uncurse.mechanism.grid import own_work
+from uncurse.mechanism.job import Input, Job
+from uncurse.mechanism.planned.contents import check_reach, planned_inputs, planned_options
+from uncurse.mechanism.planned.release import without_withdrawn
+from uncurse.mechanism.planned.runs import record_refusal, run_under
+from uncurse.mechanism.planned.standing import history_of
+from uncurse.mechanism.shared import Common
+from uncurse.mechanism.validation import Origin, built, checked
 from uncurse.record.folder import check_destination
 from uncurse.record.plain import plain
 from uncurse.record.plan import Plan, read_plan

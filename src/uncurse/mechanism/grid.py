@@ -118,7 +118,7 @@ def workforce(
         yield executor
     elif scheduler is not None:
         require("distributed", "A Dask `scheduler`")
-        from uncurse.jobs.cluster import connected
+        from uncurse.mechanism.cluster import connected
 
         with connected(scheduler) as cluster:
             console.notice(f"Sending the data to the Dask cluster at {scheduler}.")

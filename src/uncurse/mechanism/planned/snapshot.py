@@ -6,9 +6,9 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from uncurse.jobs.fields import Option, alternatives, lists_tables, options_of, tables_in
-from uncurse.jobs.job import Job
-from uncurse.jobs.shared import Common, Reading
+from uncurse.mechanism.fields import Option, alternatives, lists_tables, options_of, tables_in
+from uncurse.mechanism.job import Job
+from uncurse.mechanism.shared import Common, Reading
 from uncurse.record.disk import relative
 from uncurse.record.fingerprints import fingerprint, joined
 from uncurse.record.plain import plain, strict

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, get_args, get_origin
 
-from uncurse.jobs.fields import alternatives, descriptions, item_type, options_of
-from uncurse.jobs.job import Command, Job, members
+from uncurse.mechanism.fields import alternatives, descriptions, item_type, options_of
+from uncurse.mechanism.job import Command, Job, members
 
 _INPUTS = {
     "one": "path or object",
@@ -36,7 +36,7 @@ def documented(command: Command) -> Any:
         return group
 
     def function(*inputs: Any, **options: Any) -> Any:
-        from uncurse.jobs.runner import execute, prepare
+        from uncurse.mechanism.runner import execute, prepare
 
         return execute(prepare(command, inputs, options))
 
@@ -107,4 +107,6 @@ def _in_words(annotation: Any) -> str:
 
 @cache
 def _examples() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_name("examples.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        (Path(__file__).parents[1] / "jobs" / "examples.toml").read_text(encoding="utf-8")
+    )

@@ -1,0 +1,1 @@
+"""What makes a job a function and a command, and runs it."""
