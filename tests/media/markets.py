@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uncurse.media.market import Market, with_history
+from uncurse.media.data import Market, with_history
 from uncurse.media.synthetic.business import simulate_business
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from uncurse.media.market import Knowledge, LiftTest, Market, with_history
+from uncurse.media.data import Knowledge, LiftTest, Market, with_history
 from uncurse.media.model import ERROR_VARIANCES
 
 MAX_LAG = 6

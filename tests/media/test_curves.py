@@ -9,9 +9,9 @@ from media import oracle
 
 from uncurse.media import vectors
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import with_history
 from uncurse.media.design import fit_design
 from uncurse.media.effects import MediaEffects
-from uncurse.media.market import with_history
 
 MARKET = oracle.small_market(0, channels=2)
 DESIGN = replace(fit_design(MARKET, Specification(), Assumptions()), drift_terms=())

@@ -11,9 +11,9 @@ from media import calibration, oracle, refits
 from media.markets import correlated_market, market_of
 
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import with_history
 from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.market import with_history
 from uncurse.media.share_prior import prior_weight, share_prior
 from uncurse.media.studies.grid import GridFitter, grid_effort, sharing_chains
 from uncurse.media.synthetic.business import simulate_business

@@ -6,8 +6,8 @@ import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.curve_priors import curve_prior
+from uncurse.media.data import Market
 from uncurse.media.design import Design
-from uncurse.media.market import Market
 from uncurse.media.model import (
     MIMIC,
     DriftPrior,

@@ -12,8 +12,8 @@ from scipy.special import ndtr, ndtri
 
 from uncurse.media.assumptions import Specification
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
+from uncurse.media.data import Market
 from uncurse.media.design import Design
-from uncurse.media.market import Market
 from uncurse.media.model import (
     CARRYOVER,
     COORDINATE_REACH,

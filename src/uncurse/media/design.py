@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.media.size import log_size, swing_powers
 from uncurse.media.terms import channels, confounding, controls, demand, freaks, season, trend
 from uncurse.media.terms.shapes import Tabulated

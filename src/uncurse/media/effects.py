@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uncurse.media.curves import SATURATIONS, Curve
+from uncurse.media.data import Market
 from uncurse.media.design import Design
-from uncurse.media.market import Market
 from uncurse.media.responses import responses
 from uncurse.stats.arrays import Bools, Floats, Ints
 

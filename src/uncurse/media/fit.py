@@ -8,10 +8,10 @@ import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.build import build_model, column_places
+from uncurse.media.data import Market
 from uncurse.media.design import Design, fit_design
 from uncurse.media.effects import MediaEffects, evenly
 from uncurse.media.fitted import Errors, FittedModel
-from uncurse.media.market import Market
 from uncurse.media.mimicry import with_mimicry
 from uncurse.media.model import MIMIC, Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared

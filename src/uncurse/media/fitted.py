@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.design import Design
 from uncurse.media.effects import MediaEffects, evenly
-from uncurse.media.market import Market
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.terms.shapes import Inputs
 from uncurse.stats.arrays import Bools, Floats, Ints

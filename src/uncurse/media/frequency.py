@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, ndtri, softmax
 
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import FittedModel
 from uncurse.media.funnels.funnel import only_channels
-from uncurse.media.market import Market
 from uncurse.media.whitening import whitened
 from uncurse.stats.arrays import Floats
 

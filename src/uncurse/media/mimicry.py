@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.regression import ridge_solver
 from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Normal, Term

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaln
 
 from uncurse.media.assumptions import Assumptions
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.media.model import KNOTS_PER_LOG, LEAST_LOG_SHARE, MOST_LOG_SHARE, SharePrior
 from uncurse.stats.arrays import Floats
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.media.assumptions import Assumptions
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.stats.arrays import Floats, Ints
 
 POWER_CENTRE, POWER_WIDTH = 0.7, 0.5

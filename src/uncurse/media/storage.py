@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import Knowledge, LiftTest, Market
 from uncurse.media.design import Design
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import Errors, FittedModel
-from uncurse.media.market import Knowledge, LiftTest, Market
 from uncurse.media.terms.shapes import Inputs, Tabulated, Waves
 from uncurse.media.terms.term import Normal, Signed, Term, Varying
 

@@ -6,8 +6,8 @@ errors and of every term that is not in question leaves independent rows of abou
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.fitted import Errors, FittedModel
-from uncurse.media.market import Market
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.terms.term import Normal
 from uncurse.stats.arrays import Bools, Floats

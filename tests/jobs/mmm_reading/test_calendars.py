@@ -5,7 +5,7 @@ from businesses import CHANNELS, national
 from readings import assert_same_market, by_day, export, read, refusal
 
 from uncurse.jobs.mmm.calendar import holiday_columns, holidays_within
-from uncurse.media.market import periods_per_year
+from uncurse.media.data import periods_per_year
 
 
 def dated(dates):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncurse.errors import InputError, plural
-from uncurse.media.market import DAILY_STEPS, periods_per_year
+from uncurse.media.data import DAILY_STEPS, periods_per_year
 from uncurse.stats.arrays import Ints
 from uncurse.tables import Table, read_periods
 from uncurse.tables.steps import period_bounds

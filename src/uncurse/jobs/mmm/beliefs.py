@@ -13,7 +13,7 @@ from uncurse.jobs.mmm.guesses import looks_like_money
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.market import Knowledge
+from uncurse.media.data import Knowledge
 from uncurse.tables import Table
 from uncurse.tables.naming import mentions
 

@@ -12,8 +12,8 @@ from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.future.periods import bounds_of
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
+from uncurse.media.data import LiftTest
 from uncurse.media.fit import Effort, Sample, Sampler
-from uncurse.media.market import LiftTest
 from uncurse.report.formats import number as number_text
 from uncurse.stats.arrays import Floats, Ints, Mapper
 from uncurse.stats.intervals import interval

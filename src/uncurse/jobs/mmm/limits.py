@@ -1,7 +1,7 @@
 """The largest media mix models that are accepted."""
 
 from uncurse.errors import check_limit
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 
 _TREND_AND_SEASON = 20
 _FEWER_TERMS = "Use fewer controls and candidates, or merge their categories."

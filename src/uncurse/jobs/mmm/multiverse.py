@@ -16,7 +16,7 @@ from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.mechanism.grid import Arrays, Failure, combinations
 from uncurse.media.assumptions import Specification
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.media.studies.grid import (
     EFFECT_DRAWS,
     GridFitter,

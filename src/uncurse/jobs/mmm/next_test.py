@@ -5,8 +5,8 @@ import pandas as pd
 
 from uncurse.findings import Findings
 from uncurse.jobs.mmm.study import Study
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
-from uncurse.media.market import Market
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.information import worth_of_measuring
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uncurse.errors import InputError
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.campaigns.data import Campaigns
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.stats.arrays import Bools, Floats
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from uncurse.jobs.mmm.study import Study
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats
 
 _CURVE_CELLS = 60_000_000

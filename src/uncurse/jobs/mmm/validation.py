@@ -7,7 +7,7 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.market import DAILY_STEPS, Market
+from uncurse.media.data import DAILY_STEPS, Market
 from uncurse.media.studies.validation import held_out_forecast, known_at
 from uncurse.stats.arrays import Floats, Mapper
 from uncurse.stats.intervals import interval

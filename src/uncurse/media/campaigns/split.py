@@ -12,8 +12,8 @@ from uncurse.media.campaigns.pooling import (
     rough_departure,
     unpooled_effectiveness,
 )
+from uncurse.media.data import Market
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.whitening import whitened
 from uncurse.stats.arrays import Bools, Floats, Ints
 

@@ -7,9 +7,9 @@ from graphlib import TopologicalSorter
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
 from uncurse.media.funnels.link import WORLDS, Link, fit_link
-from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats
 
 _KNOTS = (0.0, 0.2, 0.5, 1.0, 1.4, 2.0)

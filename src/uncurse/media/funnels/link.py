@@ -17,8 +17,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax, stdtrit
 
+from uncurse.media.data import DAILY_STEPS, Market
 from uncurse.media.effects import MediaEffects
-from uncurse.media.market import DAILY_STEPS, Market
 from uncurse.media.terms.shapes import Waves, standardised
 from uncurse.stats.arrays import Floats, Ints
 

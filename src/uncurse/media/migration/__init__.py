@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import Knowledge, LiftTest, Market
 from uncurse.media.design import Design
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import Errors, FittedModel
-from uncurse.media.market import Knowledge, LiftTest, Market
 from uncurse.media.migration.design import earlier_design
 
 Arrays = Mapping[str, NDArray[Any]]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import Market
 from uncurse.media.design import Design
-from uncurse.media.market import Market
 from uncurse.media.terms.shapes import Inputs, Tabulated, Waves, standardised
 from uncurse.media.terms.term import Normal, Term, columns_of
 from uncurse.stats.arrays import Floats, Ints

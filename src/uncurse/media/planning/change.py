@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.planning.drivers import driver_effects
 from uncurse.media.planning.future import drivers_of
 from uncurse.media.terms.shapes import moments

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.planning.future import drivers_of, with_drivers
 from uncurse.stats.arrays import Floats
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
-from uncurse.media.market import Market
 from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Term, Varying
 from uncurse.stats.arrays import Floats

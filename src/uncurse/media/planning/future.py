@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from uncurse.media.market import DAILY_STEPS, Market
+from uncurse.media.data import DAILY_STEPS, Market
 from uncurse.stats.arrays import Bools, Floats, Ints
 
 _PRICE_REACH = 1 / 12

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uncurse.media.data import Market
 from uncurse.media.effects import evenly
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Market
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.planning.drivers import mean_slopes
 from uncurse.media.planning.effectiveness import wandering

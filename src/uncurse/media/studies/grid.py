@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.build import build_model
 from uncurse.media.curve_priors import pinned
+from uncurse.media.data import Market
 from uncurse.media.design import Design, fit_design
 from uncurse.media.effects import evenly
 from uncurse.media.fit import Effort, Sample, Sampler, picked
-from uncurse.media.market import Market
 from uncurse.media.model import Model
 from uncurse.media.share_prior import BRIDGED, bridge_weights
 from uncurse.stats.arrays import Floats, Ints

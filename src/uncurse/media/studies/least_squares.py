@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.media.market import DAILY_STEPS, Market
+from uncurse.media.data import DAILY_STEPS, Market
 from uncurse.media.terms.shapes import Waves, standardised
 from uncurse.stats.arrays import Floats
 from uncurse.stats.student import critical_value

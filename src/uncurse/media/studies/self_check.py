@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.curve_priors import curve_prior, draw_curves
+from uncurse.media.data import Knowledge, Market
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.fitted import FittedModel
-from uncurse.media.market import Knowledge, Market
 from uncurse.media.share_prior import share_prior
 from uncurse.media.studies.grid import GridFitter, grid_assumptions
 from uncurse.stats.arrays import Floats

@@ -3,8 +3,8 @@
 import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.data import Market
 from uncurse.media.fit import Effort, Sampler
-from uncurse.media.market import Market
 from uncurse.stats.arrays import Floats, Mapper
 
 _DRAWS = 400

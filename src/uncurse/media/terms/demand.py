@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uncurse.media.market import Knowledge
+from uncurse.media.data import Knowledge
 from uncurse.media.terms.shapes import Tabulated, Waves
 from uncurse.media.terms.term import Normal, Setting, Term
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from uncurse.media.market import DAILY_STEPS
+from uncurse.media.data import DAILY_STEPS
 from uncurse.media.size import typical_region
 from uncurse.media.terms.shapes import Inputs, Waves
 from uncurse.media.terms.term import Normal, Setting, Term

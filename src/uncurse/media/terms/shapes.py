@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.stats.arrays import Floats, Ints
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.market import Market
+from uncurse.media.data import Market
 from uncurse.media.terms.shapes import Shape
 from uncurse.stats.arrays import Floats
 

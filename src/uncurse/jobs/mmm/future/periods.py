@@ -7,7 +7,7 @@ import numpy as np
 from uncurse.errors import InputError
 from uncurse.jobs.mmm.calendar import holiday_columns
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.market import DAILY_STEPS, Market
+from uncurse.media.data import DAILY_STEPS, Market
 from uncurse.media.planning.future import a_year_before, periods_in_a_year
 from uncurse.tables.dates import Days
 from uncurse.tables.steps import Rhythm, fiscal_step, period_bounds, rhythm_of

@@ -8,7 +8,7 @@ from uncurse.errors import InputError, listing, plural, suggestion
 from uncurse.findings import Caveat
 from uncurse.jobs.mmm.future.periods import bounds_of, coming_dates, furthest
 from uncurse.jobs.mmm.study import Study
-from uncurse.media.market import DAILY_STEPS
+from uncurse.media.data import DAILY_STEPS
 from uncurse.media.planning.future import trading_regions
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.tables import Table

@@ -26,7 +26,7 @@ from uncurse.jobs.mmm.reading.roles import Roles, assign_roles
 from uncurse.jobs.mmm.reading.timeline import period_lengths
 from uncurse.jobs.mmm.study import Study, reported_window
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.market import Market, default_max_lag, with_history
+from uncurse.media.data import Market, default_max_lag, with_history
 from uncurse.stats.arrays import Floats
 from uncurse.tables import Table, read_table
 from uncurse.tables.naming import mentions

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.jobs.mmm.reading.panel import Panel, Series
-from uncurse.media.market import DAILY_STEPS
+from uncurse.media.data import DAILY_STEPS
 from uncurse.stats.arrays import Floats, Ints
 
 _MAD_TO_SD = 1.4826

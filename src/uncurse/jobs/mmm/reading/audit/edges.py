@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.jobs.mmm.reading.panel import Panel, Series
 from uncurse.jobs.mmm.reading.screen import robust_sd
-from uncurse.media.market import DAILY_STEPS
+from uncurse.media.data import DAILY_STEPS
 from uncurse.stats.arrays import Floats, Ints
 
 _RECENT = 3
