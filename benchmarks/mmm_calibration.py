@@ -20,7 +20,8 @@ CASES = {
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     for title, (regions, tested) in CASES.items():
-        verdicts = uniformity([ranks(seed, regions, tested) for seed in range(count)])
+        sweeps = 600 if regions == 1 else 2500
+        verdicts = uniformity([ranks(seed, regions, tested, sweeps) for seed in range(count)])
         worst = min(verdicts, key=lambda name: verdicts[name][0])
         roi = np.mean([cover for name, (_, cover) in verdicts.items() if "reported" in name])
         print(
