@@ -58,7 +58,8 @@ def test_every_option_survives_a_new_process(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("version", "name"), [(1, "national"), (1, "regional"), (2, "national"), (2, "regional")]
+    ("version", "name"),
+    [(1, "national"), (1, "regional"), (2, "national"), (2, "regional"), (3, "national")],
 )
 def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_path):
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")

@@ -26,7 +26,8 @@ def csv_text(table: Table) -> str:
         names, style = column_names(column), column_style(shown, column)
         for name, end in zip(names, [""] if len(names) == 1 else [", low", ", high"], strict=True):
             heading = inert_text(text(column.label + end if column.label else str(name)))
-            columns.append([heading, *(_cell(value, style) for value in plain(shown[name]))])
+            cells = plain(shown[[name]].iloc[:, 0])  # names may repeat
+            columns.append([heading, *(_cell(value, style) for value in cells)])
     stream = io.StringIO()
     csv.writer(stream).writerows(zip(*columns, strict=True))
     return stream.getvalue()

@@ -54,8 +54,15 @@ def run(source: Any, options: Score) -> Findings:
         _check_allowed(chain, seal, options)
         opened = _Opened(folder, seal, key, sealed.read_sealed(folder / sealed.LABELS, key, seal))
         earlier = _baseline(chain, seal, options)
+        upcoming = len(chain.entries)
         body, caveats = _look(opened, chain, options, earlier)
-        entry = writer.append("look", body)
+        try:
+            entry = writer.append("look", body)
+        except BaseException:
+            # A look that is not on record leaves nothing behind.
+            for file_of in (opened.look_file, opened.leader_file):
+                file_of(upcoming).unlink(missing_ok=True)
+            raise
         writer.sync()
         try:
             write_witness(witness, entry)

@@ -108,8 +108,13 @@ def _tree(path: Path) -> ast.Module:
 
 def _vocabulary(*paths: Path) -> Vocabulary:
     names, patterns = set(), set()
-    for node in (node for path in paths for node in ast.walk(_tree(path))):
+    nodes = [node for path in paths for node in ast.walk(_tree(path))]
+    # A docstring's words, such as its examples of channels, reach no result.
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
         match node:
+            case ast.Constant() if node in docstrings:
+                pass
             case ast.Constant(str(name)) | ast.AnnAssign(ast.Name(name)):
                 names.add(name)
             case ast.Call(ast.Attribute(_, "assign" | "update") | ast.Name("dict"), _, keywords):

@@ -59,6 +59,7 @@ def from_examples(log: Log) -> Evidence:
     sign, differences = -1.0 if minimize else 1.0, []
     paired = options.baseline in layout.names and block == 1
     baseline = scores_of(layout.names.index(options.baseline or "")) if paired else None
+    scores_of(0)  # Candidates that share no examples are refused before room is made for them.
     # A candidate at a time, so that no second copy of a huge table is made.
     gathered = np.empty((bundles.count, len(layout.names)), order="F")
     raw, least, most, at_ends = np.full((4, len(layout.names)), np.nan)

@@ -71,8 +71,7 @@ class OptunaCallback:
         >>> callback = uncurse.OptunaCallback(stop=True, n=500)
         >>> objective = lambda trial: trial.suggest_float("accuracy", 0.8, 0.81)
         >>> study.optimize(objective, 200, callbacks=[callback])
-        >>> callback.only_luck
-        True
+        >>> honest_scores = callback.result.table
     """
 
     def __init__(
