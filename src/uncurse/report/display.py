@@ -19,7 +19,7 @@ _NAMED_COLUMNS = {"beats": "", "timeline": "media_"}
 
 def with_display_names(findings: Findings) -> Findings:
     """For a renderer: the same findings, with every name that has a display name replaced."""
-    names: Mapping[str, str] = (findings.facts.get("display") or {}).get("names")
+    names: Mapping[str, str] = (findings.facts.get("display") or {}).get("names") or {}
     if not names:
         return findings
     # A name that is also a word, such as `search`, stays as it is in an option or a file's name.

@@ -38,10 +38,10 @@ def declared_links(table: Table, study: Study, options: Options) -> list[tuple[i
         circle = " feeds ".join(study.channels[c] for c in error.args[1])
         raise InputError(f"`drives` runs in a circle: {circle}. Keep the stronger link.") from None
     exposure = study.market.observed_exposure.sum(axis=0)[study.market.observed.any(axis=0)]
-    for feeder, _ in pairs:
-        if np.ptp(exposure[:, feeder]) <= 1e-6 * exposure[:, feeder].max():
+    for place, _ in pairs:
+        if np.ptp(exposure[:, place]) <= 1e-6 * exposure[:, place].max():
             raise InputError(
-                f"`drives` names '{study.channels[feeder]}', which never changes, so nothing shows "
+                f"`drives` names '{study.channels[place]}', which never changes, so nothing shows "
                 "what it feeds."
             )
     return list(dict.fromkeys(pairs))
@@ -50,8 +50,8 @@ def declared_links(table: Table, study: Study, options: Options) -> list[tuple[i
 def saved_funnel(found: Findings) -> Funnel | None:
     names = [field.name for field in fields(Link)][2:]
     links = (
-        Link(*pair, **{name: found.arrays[f"funnel.{n}.{name}"] for name in names})
-        for n, pair in enumerate(found.facts.get("funnel_links", ()))
+        Link(feeder, fed, *(found.arrays[f"funnel.{n}.{name}"] for name in names))
+        for n, (feeder, fed) in enumerate(found.facts.get("funnel_links", ()))
     )
     return Funnel(tuple(links)) if "funnel_links" in found.facts else None
 
@@ -93,7 +93,8 @@ def with_funnels(
         own = interval(caused[:, c] / spend, level) | interval(marginal, level, "marginal")
         if study.money and study.paid[c]:
             own["p_payback"] = (options.margin * caused[:, c] > spend + cost[:, -2]).mean()
-        table.loc[name, list(own)] = list(own.values())
+        for column, value in own.items():
+            table.loc[name, column] = float(value)
         for column, values in interval(total[:, :-2], level).items():
             curves.loc[curves["channel"] == name, column] = values
     parts = pd.DataFrame(rows, dtype=float).T

@@ -54,7 +54,7 @@ def a_year_before(market: Market, ahead: int) -> Ints:
     """(ahead,): the fitted period that each coming one repeats. A shorter history repeats whole."""
     periods, week = market.outcome.shape[1], periods_in_a_year(market) // 52 or 1
     cycle = min(periods_in_a_year(market), periods - periods % week)
-    return periods - cycle + np.arange(ahead) % cycle
+    return np.asarray(periods - cycle + np.arange(ahead) % cycle)
 
 
 def as_last_year(market: Market, values: Floats, ahead: int) -> Floats:

@@ -75,7 +75,8 @@ class SpendEffects:
             np.zeros((channels, regions, count * slopes)),
         )
         workspaces = map(np.zeros, (lag + 1, *[lag + periods] * 4, *[periods] * 3))
-        _cause(*(np.array(each, np.float64, order="C") for each in inputs), *workspaces, *found)
+        arrays = [*(np.array(each, np.float64, order="C") for each in inputs), *workspaces, *found]
+        _cause(*arrays)
         gradient = found.slopes.transpose(1, 2, 0) * per_spend / draws if slopes else 0 * spend
         if self.dark is None:
             return found._replace(slopes=gradient)

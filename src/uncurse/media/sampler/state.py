@@ -296,6 +296,7 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     features = padded(regions * (periods + columns) + tests) + (width if regions > 1 else 0)
     diagonal, lagged = aligned(2, regions + 1, periods)
     residual, proposed = aligned(2, features)
+    weights, other_weights, spare_row = aligned(3, width)
     kinds, reach = len(ERROR_VARIANCES), periods + LANES
     return Chain(
         vector,
@@ -311,7 +312,9 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
             diagonal,
             lagged,
             aligned(regions, columns, width),
-            *aligned(3, width),
+            weights,
+            other_weights,
+            spare_row,
             regions * periods + tests,
         ),
         stages(channels),

@@ -29,7 +29,8 @@ def comparisons(findings: Findings) -> Iterator[Section]:
     parts = {"With a verdict": chances.mask(grey), "Without a verdict": chances.where(grey)}
     shown = pd.DataFrame(parts).dropna(axis="columns", how="all")
     drawing = charts.bars(
-        shown, {label: label for label in shown}, axis="Chance of having the highest ROI",
+        shown, {label: label for label in parts if label in shown},
+        axis="Chance of having the highest ROI",
         tones={"With a verdict": "honest", "Without a verdict": "muted"}, stacked=True,
         style=".0%", rows=len(paid),
     )  # fmt: skip

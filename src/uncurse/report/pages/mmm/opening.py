@@ -9,6 +9,7 @@ from uncurse.report import display, formats
 from uncurse.report.page import KeyFigure
 from uncurse.report.pages.mmm import next_test, verdicts
 from uncurse.report.pages.mmm.terms import every, one_unit, paid_channels, roi_format
+from uncurse.report.palette import Tone
 
 
 def alarms(findings: Findings) -> Iterator[str]:
@@ -138,7 +139,7 @@ def _test(findings: Findings, paid: pd.DataFrame) -> str:
 def figures(findings: Findings) -> Iterator[KeyFigure]:
     facts, spend = findings.facts, findings.frames["table"]["spend"].dropna()
     share, roi = facts["media_share"], facts["blended_roi"]
-    tone = "muted" if verdicts.unjudged(findings).all() else "honest"
+    tone: Tone = "muted" if verdicts.unjudged(findings).all() else "honest"
     if len(spend):
         channels = f"on {formats.plural(len(spend), 'channel')}"
         yield KeyFigure("Spent", display.money(findings)(spend.sum()), channels)
