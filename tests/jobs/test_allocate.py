@@ -84,8 +84,9 @@ def test_finer_lines_gain_more():
 def test_no_freedom_no_move():
     result = uncurse.allocate(plain_fit(), max_change=0)
     assert result.p_loss == 0
+    # One is a mean of up to 4,000 draws, the other of 1,000 of them.
     np.testing.assert_allclose(
-        result.table["marginal_at_plan"], result.table["estimate"], rtol=0.01
+        result.table["marginal_at_plan"], result.table["estimate"], rtol=0.03
     )
     assert "Keep today's mix" in repr(result)
 

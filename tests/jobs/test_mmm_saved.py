@@ -65,7 +65,7 @@ def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_pa
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")
     assert saved.model["format"] == version
     table = saved.table
-    plan = uncurse.allocate(saved, **whole_window(saved)).table
+    plan = uncurse.allocate(saved, effectiveness="then", **whole_window(saved)).table
     np.testing.assert_allclose(plan["roi"], table["estimate"], rtol=1e-6)
     np.testing.assert_allclose(plan["estimate"], table["marginal"], rtol=1e-5)
     posterior = uncurse.to_datatree(saved).posterior

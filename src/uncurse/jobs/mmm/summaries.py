@@ -29,7 +29,7 @@ def response_draws(
 
 def marginal_draws(market: Market, media: MediaEffects, at_observed: Floats) -> Floats:
     """(draws, channels, regions): the slope of each contribution in the multiple of its spend."""
-    around = response_draws(market, media, np.array([1, 1 + _NUDGE]), at_observed, most=4000)
+    around = response_draws(market, media, np.array([1, 1 + _NUDGE]), at_observed)
     return np.asarray((around[..., 1] - around[..., 0]) / _NUDGE)
 
 
