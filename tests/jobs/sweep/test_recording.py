@@ -43,6 +43,11 @@ def test_a_search_that_still_gains_goes_on(capsys):
     assert not capsys.readouterr().err
 
 
+def test_a_creep_in_the_last_digits_is_no_gain():
+    callback = uncurse.OptunaCallback(stop=True, n=500)
+    assert len(searched(lambda trial: 0.8 + trial.number / 1e6, 70, callback).trials) == 50
+
+
 def test_a_guess_stops_no_search_and_neither_does_a_refusal(capsys):
     for value, said in ((0.8, "cannot tell luck"), (float("inf"), "cannot judge")):
         study = searched(lambda _, value=value: value, 55, uncurse.OptunaCallback(stop=True))

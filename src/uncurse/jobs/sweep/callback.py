@@ -71,7 +71,8 @@ class OptunaCallback:
         >>> callback = uncurse.OptunaCallback(stop=True, n=500)
         >>> objective = lambda trial: trial.suggest_float("accuracy", 0.8, 0.81)
         >>> study.optimize(objective, 200, callbacks=[callback])
-        >>> honest_scores = callback.result.table
+        >>> callback.only_luck
+        True
     """
 
     def __init__(
@@ -147,14 +148,18 @@ def _has_stopped_gaining(result: "Result") -> bool:
 
     The later half of the trials brought no gain. A quarter as many trials, drawn at random, would
     have had an honest score within a quarter of the winner's standard error. And the later two
-    thirds of the scores do not rise, at a rank correlation of one standard error.
+    thirds of the scores do not rise: their rank correlation with time is under one standard error,
+    or the rise is under that same quarter. Ranks alone know no scale, and an adaptive sampler
+    creeps up for ever in the last digits.
     """
     table, budget, sign = result.table, result.budget, -1 if result.minimize else 1
     scores = sign * table["raw"].dropna().reset_index(drop=True)
     if 2 * len(scores) < _FEWEST_TRIALS or 2 * (result.plateau or result.tries) > result.tries:
         return False
     curve = sign * budget.loc[budget["trials"] >= result.tries / 4, "estimate"]
-    later = scores[len(scores) // 3 :].rank()
-    trend = later.corr(later.index.to_series()) if later.nunique() > 1 else 0.0
-    is_level = curve.iloc[-1] - curve.iloc[0] <= table.loc[result.winner, "se"] / 4
-    return bool(is_level and trend * len(later) ** 0.5 < 1)
+    later, slight = scores[len(scores) // 3 :], table.loc[result.winner, "se"] / 4
+    trend = later.rank().corr(later.index.to_series()) if later.nunique() > 1 else 0.0
+    # The middles of the two halves are half of the stretch apart.
+    rise = 2 * (later[len(later) // 2 :].median() - later[: len(later) // 2].median())
+    is_rising = trend * len(later) ** 0.5 >= 1 and rise > slight
+    return bool(curve.iloc[-1] - curve.iloc[0] <= slight and not is_rising)
