@@ -9,20 +9,20 @@ from uncurse.stats.readout.sequential import critical_values, share_kept_after_s
 from uncurse.stats.readout.traffic import likeliest_plan, linked, split_moves
 
 
-@pytest.mark.parametrize("rows", [300, 150_000])
-def test_moments_are_those_of_each_bins_rows(rows):
+@pytest.mark.parametrize(("rows", "bins"), [(300, 4), (150_000, 3), (150_000, 4)])
+def test_moments_are_those_of_each_bins_rows(rows, bins):
     rng = np.random.default_rng(0)
-    bin_of = rng.choice([0, 1, 3], rows)
+    bin_of = rng.choice(filled := [0, *range(2, bins)], rows)
     columns = [rng.normal(1e9, 1, rows), rng.poisson(2, rows), bin_of > 0, np.full(rows, 0.1)]
-    found = Moments.of(columns, bin_of, 4, threads=2)
-    for code in (0, 1, 3):
+    found = Moments.of(columns, bin_of, bins, threads=2)
+    for code in filled:
         own = np.column_stack(columns)[bin_of == code]
         assert found.total[code] == pytest.approx([len(own), *own.sum(axis=0)])
         expected = np.cov(own.T, ddof=0) * len(own)
         assert found.scatter[code, 1:, 1:] == pytest.approx(expected, rel=1e-5, abs=1e-3)
-    assert not found.total[2].any()
+    assert not found.total[1].any()
     assert not found.scatter[:, 3].any()
-    assert np.array_equal(found.scatter, Moments.of(columns, bin_of, 4).scatter)
+    assert np.array_equal(found.scatter, Moments.of(columns, bin_of, bins).scatter)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

@@ -4,7 +4,7 @@ Every mean, ratio, regression and standard error of a readout is a function of t
 of rows are read once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, pairwise
@@ -18,6 +18,8 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 _CHUNK = 2**16
 _MOST_SORTED_BINS = 256
 """Up to here a chunk's runs of one bin are long enough for matrix products to pay."""
+_MOST_SCANNED_BINS = 3
+"""Up to here a pass for each bin is quicker than a sort."""
 _ROUNDING = 1e-13
 
 
@@ -99,23 +101,13 @@ def _by_sorted_chunks(
     shift = np.append(0, np.where(far, heads[:, 0], 0))
 
     def grams(starts: range) -> Floats:
-        found, block = np.zeros((bins, width, width)), np.ones((width, _CHUNK))
+        found, space = np.zeros((bins, width, width)), np.empty(width * _CHUNK)
         for start in starts:
+            pieces = [column[start : start + _CHUNK] for column in columns]
             codes = bin_of[start : start + _CHUNK].astype(np.uint8, copy=False)
-            order = codes.argsort(kind="stable")
-            for row, column in enumerate(columns, 1):
-                piece, out = column[start : start + _CHUNK], block[row, : len(order)]
-                if piece.dtype == out.dtype:
-                    piece.take(order, out=out, mode="wrap")
-                else:
-                    out[:] = piece.take(order, mode="wrap")
-                if shift[row]:
-                    out -= shift[row]
-            borders = np.searchsorted(codes, np.arange(bins, dtype=np.uint8), sorter=order)
-            for code, (first, last) in enumerate(pairwise([*borders, len(order)])):
-                if last > first:
-                    run = block[:, first:last]
-                    found[code] += run @ run.T
+            for code, run in enumerate(_runs(pieces, codes, bins, shift, space)):
+                # Unlike `@`, whose result is too small for that, `dot` lets other threads run.
+                found[code] += np.dot(run, run.T)
         return found
 
     # The shares are fixed, so that the sums' rounding does not depend on the number of threads.
@@ -125,6 +117,35 @@ def _by_sorted_chunks(
     total, count = gram[:, 0], gram[:, 0, :1]
     scatter = gram - total[:, :, None] * (total / np.maximum(count, 1))[:, None, :]
     return total + count * shift, _cleaned(scatter, _ROUNDING * np.einsum("bcc->bc", gram))
+
+
+def _runs(
+    pieces: list[NDArray[Any]], codes: NDArray[np.uint8], bins: int, shift: Floats, space: Floats
+) -> Iterator[Floats]:
+    """Each bin's rows as a contiguous (columns, rows), which holds until the next is asked for."""
+    if bins <= _MOST_SCANNED_BINS:
+        for code in range(bins):
+            yield _gathered(pieces, np.flatnonzero(codes == code), shift, space)
+        return
+    order = codes.argsort(kind="stable")
+    block = _gathered(pieces, order, shift, space)
+    borders = np.searchsorted(codes, np.arange(bins, dtype=np.uint8), sorter=order)
+    for first, last in pairwise([*borders, len(order)]):
+        yield np.ascontiguousarray(block[:, first:last])
+
+
+def _gathered(pieces: list[NDArray[Any]], rows: Ints, shift: Floats, space: Floats) -> Floats:
+    """These rows of the constant and of each piece, less its shift, written into `space`."""
+    block = space[: len(shift) * len(rows)].reshape(len(shift), len(rows))
+    block[0] = 1
+    for out, piece, offset in zip(block[1:], pieces, shift[1:], strict=True):
+        if piece.dtype == out.dtype:
+            piece.take(rows, out=out, mode="wrap")
+        else:
+            out[:] = piece.take(rows, mode="wrap")
+        if offset:
+            out -= offset
+    return block
 
 
 def _cleaned(scatter: Floats, rounding: Floats) -> Floats:
