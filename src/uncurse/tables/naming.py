@@ -14,8 +14,13 @@ _ID = (
 
 def words(name: str) -> list[str]:
     """In lower case: `valAUC_top5`, `Val AUC (top5)` and `val.auc.top5` give val, auc, top5."""
-    spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", name))
-    return _WORD.findall(spaced.casefold())
+    parts = written_words(unicodedata.normalize("NFKC", name), humps=True)
+    return [part.casefold() for part in parts]
+
+
+def written_words(text: str, *, humps: bool = False) -> list[str]:
+    """In their own letter case. With `humps`, `valAUC` is two words."""
+    return _WORD.findall(_CAMEL_HUMP.sub(" ", text) if humps else text)
 
 
 def squashed(name: str) -> str:

@@ -21,6 +21,7 @@ from uncurse.record.folder import ARCHIVE, read_folder
 from uncurse.record.rules import mentions
 from uncurse.record.terms import Terms
 from uncurse.tables import read_table
+from uncurse.tables.naming import written_words
 
 _SOURCE = Path(__file__).parents[2]
 _FOLLOWED = ("jobs", "common")
@@ -28,8 +29,6 @@ _OF_EVERY_JOB = {"table", "plan", "candidates", "gate", "outcome", "reason"}
 _LOGS = {".json", ".jsonl", ".ledger", ".toml"}
 """A job may take labels from the depths of these, or from the folders that they lie in."""
 _GATE_OUTCOMES = {"pass", "block", "unsettled"}
-_WORD = re.compile(r"[^\W_]+")
-_INSIDE_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def check_spelling(job: Job, terms: Terms, inputs: Iterable[Any], options: Commo
         return
     words |= _words(own.names | _GATE_OUTCOMES)
     for label in mentioned.labels:
-        for word in _WORD.findall(label):
+        for word in written_words(label):
             if word not in words and not word.isdigit() and word not in own:
                 raise _refusal(
                     f"{label!r}, which is in neither the plan nor its data", label, words | texts
@@ -171,4 +170,4 @@ def _texts_in_data(terms: Terms, inputs: Iterable[Any], options: Common) -> set[
 
 def _words(texts: Iterable[str]) -> set[str]:
     whole = " ".join(texts)
-    return set(_WORD.findall(f"{whole} {whole.lower()} {_INSIDE_CAMEL_CASE.sub(' ', whole)}"))
+    return {*written_words(f"{whole} {whole.lower()}"), *written_words(whole, humps=True)}
