@@ -71,8 +71,9 @@ def test_a_national_total_is_shared_out_by_population():
         np.testing.assert_allclose(study.market.spend, expected.spend)
         np.testing.assert_allclose(study.market.exposure, expected.exposure, atol=1e-6)
         assert not notes
-    (doubt,) = read(table.assign(social=totals))[1]
-    assert (doubt.code, doubt.rows) == ("repeated_spend", ("social",))
+    with pytest.raises(uncurse.InputError, match=r"count 4 times.*'social' under `national`"):
+        read(table.assign(social=totals))
+    assert not read(table.assign(social=totals), as_is=["social"])[1]
 
 
 def test_bad_panels():

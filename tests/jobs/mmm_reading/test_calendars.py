@@ -38,7 +38,7 @@ def test_fiscal_months_have_their_own_lengths(ending):
 
 
 def test_what_is_spent_on_closed_days_counts_on_the_next_open_one():
-    days = by_day(national(30))
+    days = by_day(national(30)).assign(sales=lambda table: table["sales"] + table.index % 7)
     open_days = days[(days["day"].dt.day_of_week < 5) & (days["day"] != "2022-04-15")]
     rows = export(national(30))
     reading = read(open_days, media=[rows], spend=["Cost"])

@@ -96,6 +96,28 @@ def test_a_weeks_sales_on_each_of_its_days():
     rows = export()
     rows["week"] = rows["Day"] - pd.to_timedelta(rows["Day"].dt.day_of_week, "D")
     assert "stands for several days" in refusal(rows.merge(sales()), date="Day", **LONG)
+    wide = rows.pivot_table("Cost", ["Day", "week"], "Channel", "sum", 0).reset_index()
+    assert "stands for several days" in refusal(wide.merge(sales()), date="Day")
+
+
+def test_a_national_total_in_each_region_of_a_long_table():
+    table = regional()
+    table["social"] = table.groupby("week")["social"].transform("sum")
+    long = table.melt(["week", "region", "sales"], CHANNELS, "Channel", "Cost")
+    assert "('social') is the same for every 'region'" in refusal(long, geo="region", **LONG)
+
+
+def test_an_empty_cost_in_a_long_table_is_a_wide_tables_empty_cell():
+    wide = national()
+    wide.loc[30, "search"] = np.nan
+    long = wide.melt(["week", "sales"], CHANNELS, "Channel", "Cost")
+    assert f"row {long['Cost'].isna().idxmax()} has no value" in refusal(long, **LONG)
+    for missing in ("zero", "drop"):
+        assert_same_market(read(long, missing=missing, **LONG), read(wide, missing=missing))
+    wide = national()
+    wide["search"] = wide["search"].mask(wide.index % 8 >= 5)
+    long = wide.melt(["week", "sales"], CHANNELS, "Channel", "Cost")
+    assert_same_market(read(long, **LONG), read(wide))
 
 
 def test_days_are_summed_to_the_period_and_part_weeks_left_out():

@@ -33,6 +33,8 @@ class Costs:
     column: str
     days: Days
     amounts: Floats
+    blank: Bools
+    """The rows whose cell is empty. Their amount is zero."""
     exposure: Floats | None
     channels: Labels
     campaigns: Labels | None
@@ -88,7 +90,7 @@ def read_costs(layout: Layout, column: str, options: DataOptions) -> Costs:
     exposure = None
     if driver := layout.exposure.get(column):
         exposure = np.nan_to_num(own.numbers(driver, missing="keep", low=0))
-    rows = days[kept], amounts[kept], exposure, channels, campaigns
+    rows = days[kept], amounts[kept], np.isnan(written[kept]), exposure, channels, campaigns
     return Costs(layout, own, column, *rows, float(amounts.sum()), trusted, caveats)
 
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from uncurse.errors import InputError, listing, suggestion
+from uncurse.errors import InputError, suggestion
 from uncurse.jobs.mmm.data_options import DataOptions
 from uncurse.jobs.mmm.limits import check_rows, check_terms
 from uncurse.jobs.mmm.reading import rows
@@ -117,19 +117,6 @@ def _share_out(panel: Panel, roles: Roles, population: Floats | None) -> None:
         for series in filter(None, (panel.spend.get(channel), panel.exposure.get(channel))):
             assert population is not None
             series.values, series.shared = rows.shared_out(series.values, population), True
-    repeated = [
-        name
-        for name, series in panel.spend.items()
-        if not series.shared and rows.repeated_over_regions(series.values)
-    ]
-    if repeated:
-        panel.note(
-            "repeated_spend",
-            f"Every region shows the same spend on {listing(repeated)}, and it was added up. If "
-            "that is the national total repeated, the ROI is far too low: list the column under "
-            "`national`.",
-            *repeated,
-        )
 
 
 def _trust(panel: Panel, roles: Roles, table: Table, options: DataOptions) -> None:

@@ -14,6 +14,7 @@ from uncurse.jobs.mmm.limits import check_campaigns, check_rows
 from uncurse.jobs.mmm.reading.costs import Costs
 from uncurse.jobs.mmm.reading.panel import Panel, Series
 from uncurse.jobs.mmm.reading.timeline import Timeline, is_ending
+from uncurse.jobs.mmm.reading.wide import BLANK_CURE, are_pauses
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables.dates import Days
 from uncurse.tables.steps import OPEN_DAYS, fiscal_step, period_bounds, regularity, rhythm_of
@@ -49,6 +50,11 @@ class Placed:
     def regional(self, values: Floats, rows: Any) -> Floats:
         """(regions, periods)"""
         return self.split.T @ self.summed(values, self.region, len(self.split), rows)
+
+    def part_in(self, region: int, period: int, rows: Ints) -> Floats:
+        """(rows,): how much of each falls in this region and period."""
+        within = self.overlap[:, [period]].toarray()[self.span[rows], 0]
+        return np.asarray(within * self.split[self.region[rows], region])
 
 
 def placed(costs: Costs, panel: Panel, population: Floats | None) -> Placed:
@@ -108,8 +114,34 @@ def add_costs(panel: Panel, tables: list[Placed], options: DataOptions) -> None:
         elif options.exposure:
             message = f"Not all of the tables of '{name}' have its exposure, so spend drives it."
             panel.note("no_exposure", message, name)
+        lost = _lost_costs(panel, sources, options.missing)
         for series in (panel.spend[name], panel.driver(name)):
-            series.values[:, unknown] = np.nan
+            series.values[lost | unknown] = np.nan
+
+
+def _lost_costs(panel: Panel, sources: list[tuple[Placed, Ints]], missing: str) -> Bools:
+    """(regions, periods) in which a running channel has only rows without a cost.
+
+    That is a wide table's empty cell, and is treated as one.
+    """
+    if missing == "zero" or not any(each.costs.blank[rows].any() for each, rows in sources):
+        return np.zeros(panel.timeline.shape, np.bool_)
+    listed, filled = (
+        np.any([each.regional(1.0 - each.costs.blank * skip, rows) for each, rows in sources], 0)
+        for skip in (0, 1)
+    )
+    running = (filled.cumsum(axis=1) > 0) & (filled[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+    lost: Bools = listed & ~filled & running & panel.observed
+    written = [each.costs.amounts[rows][~each.costs.blank[rows]] for each, rows in sources]
+    if are_pauses(lost, panel.observed, np.concatenate(written)):
+        return np.zeros_like(lost)
+    if missing == "refuse" and lost.any():
+        region, period = np.argwhere(lost)[0]
+        for each, rows in sources:
+            for row in rows[each.part_in(region, period, rows) > 0][:1].tolist():
+                place = each.costs.table.place(each.costs.column, row)
+                raise InputError(f"{place} has no value. Fill in the missing cost. {BLANK_CURE}")
+    return lost
 
 
 def _spans(costs: Costs, timeline: Timeline) -> tuple[Days, Days, Ints]:
@@ -257,8 +289,7 @@ def _series(
         best, place = -1.0, ""
         for each, rows in sources:
             header, amounts = column(each.costs)
-            within = each.overlap[:, [period]].toarray()[each.span[rows], 0]
-            weights = np.abs(amounts[rows]) * within * each.split[each.region[rows], region]
+            weights = np.abs(amounts[rows]) * each.part_in(region, period, rows)
             if weights.max() > best:
                 best, place = weights.max(), each.costs.table.place(header, rows[weights.argmax()])
         return f"{place} ('{name}')" if best > 0 else whole
@@ -266,4 +297,5 @@ def _series(
     places = listing(dict.fromkeys(e.costs.table.place(column(e.costs)[0]) for e, _ in sources), 2)
     whole = f"{places} ('{name}')"
     trusted = all(each.costs.trusted for each, _ in sources)
-    return Series(name, values, whole, cell, largest, campaigns, trusted)
+    shared = any(each.costs.layout.geo is None for each, _ in sources)
+    return Series(name, values, whole, cell, largest, campaigns, shared, trusted)

@@ -52,7 +52,7 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
     roles = assign_roles(table, media, options, source)
     data = gather(table, roles, options)
     panel = data.panel
-    audit(panel, options, long=any(each.table is table for each in roles.layouts))
+    audit(panel, options)
 
     fitted = np.flatnonzero(panel.observed.any(axis=0))
     span, step = slice(fitted[0], fitted[-1] + 1), panel.timeline.step

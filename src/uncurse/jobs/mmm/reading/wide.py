@@ -13,7 +13,9 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.tables import Design, Table, design_of
 from uncurse.tables.dates import Days
 
-_CURE = "Set `missing` to zero if an empty cell means none, or to drop to leave out its period."
+BLANK_CURE = (
+    "Set `missing` to zero if an empty cell means none, or to drop to leave out its period."
+)
 _RARE = 0.2
 _CALENDAR_UNITS = (7, 1, 3, 12)  # A week in days; a month, a quarter and a year in months.
 
@@ -91,10 +93,10 @@ class MainTable:
             blank = np.isnan(values) & due
             early, late = outside(timeline.region, days, ~np.isnan(values))
             inner = blank & ~early & ~late
-            never_zero = not (values == 0).any() and inner.sum() > max(3, 0.1 * due.sum())
+            never_zero = are_pauses(inner, due, values)
             if inner.any() and never_zero:
                 grid = timeline.mean(inner.astype(np.float64)) > 0
-                never_zero = np.count_nonzero(np.diff(grid.astype(int)) > 0) >= 3 or timeline.summed
+                never_zero = int((np.diff(grid.astype(int)) > 0).sum()) >= 3 or timeline.summed
             if inner.any() and not never_zero and self.missing != "zero":
                 if self.missing == "refuse":
                     self._refuse_blank(column, inner)
@@ -145,7 +147,12 @@ class MainTable:
         try:
             self.table.take(blank).numbers(column)
         except InputError as error:
-            raise InputError(f"{error} {_CURE}") from None
+            raise InputError(f"{error} {BLANK_CURE}") from None
+
+
+def are_pauses(blank: Bools, among: Bools, values: Floats) -> bool:
+    """Whether empty cells are the way to write zero: there are many, and no 0 is written."""
+    return not (values == 0).any() and bool(blank.sum() > max(3, 0.1 * among.sum()))
 
 
 def _carried(values: Floats, dates: Days, needed: Bools) -> Floats | None:

@@ -9,13 +9,11 @@ from uncurse.jobs.mmm.reading.audit import copies, edges, refunds, scale, timing
 from uncurse.jobs.mmm.reading.panel import Panel
 
 
-def audit(panel: Panel, options: DataOptions, long: bool) -> None:
-    """In this order, since each check relies on what those before it have settled.
-
-    `long` says that the main table has a row for each channel.
-    """
+def audit(panel: Panel, options: DataOptions) -> None:
+    """In this order, since each check relies on what those before it have settled."""
     copies.check_outcome(panel)
-    copies.check_repeats(panel, long)
+    copies.check_repeats(panel)
+    copies.check_national_totals(panel)
     refunds.settle(panel, options.refunds)
     copies.drop_idle_channels(panel)
     scale.check_units(panel)

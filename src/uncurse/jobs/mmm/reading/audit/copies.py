@@ -46,21 +46,31 @@ def check_outcome(panel: Panel) -> None:
         )
 
 
-def check_repeats(panel: Panel, long: bool) -> None:
+def check_repeats(panel: Panel) -> None:
     """A join of weekly sales to daily costs repeats each week's total on all of its days."""
     values, step = panel.fitted(panel.outcome), panel.timeline.step
     pairs = (values[:, 1:] != 0) & (values[:, :-1] != 0)
     same = pairs & (np.diff(values) == 0)
     if panel.outcome.trusted or same.sum() <= _REPEATED * pairs.sum() or values.max() < 20:
         return
-    message = (
+    raise InputError(
         f"{panel.outcome.cell(*np.argwhere(same)[0])}: each figure stands for several {step}s "
         "running. If it is their total, it counts several times: give the outcome a table of its "
-        "own, and the costs as `media`. If it was shared evenly among them, set `period`."
+        "own, and the costs as `media`. If it was shared evenly among them, set `period`. If "
+        f"each {step} truly had that much, list '{panel.outcome.name}' under `as_is`."
     )
-    if long:
-        raise InputError(message)
-    panel.note("repeated_outcome", message)
+
+
+def check_national_totals(panel: Panel) -> None:
+    """A join of national costs to regional sales repeats each total in all of the regions."""
+    for name, series in panel.spend.items():
+        if not (series.shared or series.trusted) and repeated_over_regions(series.values):
+            raise InputError(
+                f"{series.place} is the same for every '{panel.geo}'. If that is a national total, "
+                f"it would count {len(series.values)} times: name `population`, and list '{name}' "
+                "under `national` or give its costs once, as `media` without regions. If each "
+                "region truly had that much, list it under `as_is`."
+            )
 
 
 def drop_idle_channels(panel: Panel) -> None:
