@@ -7,9 +7,10 @@ from businesses import plain_fit, regional_fit, with_drift
 from uncurse.jobs.mmm.future.scenario import Scenario, scenario_market
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.planning.effectiveness import wandering
-from uncurse.media.planning.level import _filtered, _grid, continued
+from uncurse.media.planning.level import _evidence, _grid, _posterior, continued
 from uncurse.media.planning.outlook import Outlook
 from uncurse.media.planning.spending import SpendEffects
+from uncurse.media.planning.spikes import repeats, spikes_of
 from uncurse.media.planning.surprise import surprise
 
 
@@ -51,30 +52,34 @@ def test_planned_spend_is_valued_as_the_whole_history_values_it(result, saturate
         assert caused.slopes[cell] == pytest.approx(rise / (0.001 * future.spend[cell]), rel=0.01)
 
 
-def test_the_kalman_filter_against_the_joint_normal():
+def test_the_kalman_filter_and_the_season_against_the_joint_normal():
     rng, periods = np.random.default_rng(1), 30
     series, sizes = rng.normal(size=(1, periods)).cumsum(1), np.exp(np.linspace(0, 1, periods))
     series[0, 11] = np.nan
-    setting = _grid(52)[[137]]
-    rho, phi, *shocks = setting[0]
+    setting, waves, prior = _grid(52)[73], rng.normal(size=(periods, 2)), np.array([2.0, 0.5])
+    rho, phi, *shocks = setting
     move = np.array([[1, 1, 0], [0, phi, 0], [0, 0, rho]])
-    # Each state, as a linear function of the start's and every period's standard normals.
-    loadings = np.zeros((3, 3 * periods + 3))
-    loadings[:, :3] = np.diag(np.sqrt([1e6, shocks[1] / (1 - phi**2), 1]))
+    # Each state and each wave's slope, as a linear function of standard normals.
+    loadings = np.zeros((5, 3 * periods + 5))
+    loadings[:, :5] = np.diag(np.sqrt([1e6, shocks[1] / (1 - phi**2), 1 / (1 - rho**2), *prior]))
     observed = []
     for t in range(periods):
-        loadings = move @ loadings
-        loadings[:, 3 * t + 3 : 3 * t + 6] = np.diag(np.sqrt(shocks)) * sizes[t]
-        observed.append(loadings[0] + loadings[2])
+        loadings[:3] = move @ loadings[:3]
+        loadings[:3, 3 * t + 5 : 3 * t + 8] = np.diag(np.sqrt(shocks)) * sizes[t]
+        observed.append(loadings[0] + loadings[2] + waves[t] @ loadings[3:])
     seen = np.isfinite(series[0])
     rows, values = np.array(observed)[seen], series[0, seen]
     gain = loadings @ rows.T @ np.linalg.inv(rows @ rows.T)
-    zero = np.zeros(1, np.int64)
-    squares, _, mean, covariance = _filtered(series, sizes, setting, zero, zero)
-    np.testing.assert_allclose(mean[0], gain @ values, atol=1e-5)
+    mean, errors = np.hstack(_posterior(series.repeat(20000, 0), waves, sizes, setting, prior, rng))
+    np.testing.assert_allclose(mean[:, 0], gain @ values, atol=1e-4)
     left = loadings - gain @ rows
-    np.testing.assert_allclose(covariance[0], left @ left.T, atol=1e-5)
-    assert squares[0] == pytest.approx(values @ np.linalg.solve(rows @ rows.T, values), rel=1e-4)
+    spread = np.linalg.norm(left, axis=1, keepdims=True)
+    np.testing.assert_allclose(
+        np.cov(errors / spread), left @ left.T / spread / spread.T, atol=0.03
+    )
+    squares, volumes = _evidence(series, waves, sizes, setting[None], prior[None])
+    assert squares == pytest.approx(values @ np.linalg.solve(rows @ rows.T, values), rel=1e-4)
+    assert volumes == pytest.approx(np.linalg.slogdet(rows @ rows.T)[1] - np.log(1e6), abs=1e-3)
 
 
 @pytest.mark.parametrize("world", ["noise", "walk", "bends"])
@@ -91,12 +96,37 @@ def test_a_quarters_level_is_covered(world):
     assert totals.std() < {"noise": 10, "walk": 30, "bends": 25}[world]
 
 
-def test_a_freak_last_period_is_no_new_level():
-    rng = np.random.default_rng(3)
-    series = np.r_[rng.normal(size=103), 40.0]
-    past, shocks = np.tile(series, (1, 200, 1)), rng.normal(size=(1, 200, 13))
-    onward = continued(past, np.ones(104), 52, shocks, rng)
-    assert abs(onward.mean()) < 2
+def test_a_collapse_is_not_forecast_to_come_again():
+    rng, weeks = np.random.default_rng(3), np.arange(117)
+    size = np.where((weeks >= 66) & (weeks < 90), 0.1, 1.0)
+    past = np.tile(size * (1 + 0.02 * rng.normal(size=117)), (1, 200, 1))
+    onward = continued(past, size, 52, rng.normal(size=(1, 200, 13)), rng, np.arange(130) / 52)
+    assert onward.mean() == pytest.approx(1, abs=0.25)
+
+
+def test_a_forecast_is_the_same_however_the_fit_divides_trend_and_season():
+    found = plain_fit().findings
+    study, fitted = saved_study(found), saved_model(found).thinned(50)
+    future = scenario_market(study, Scenario.blank(study, 13))
+    moved = fitted.coefficients + 0.02 * (np.array(fitted.design.parts) == "season")
+    totals = [
+        Outlook.of(each, future, np.random.default_rng(0)).forecast(future).outcome.mean()
+        for each in (fitted, replace(fitted, coefficients=moved))
+    ]
+    assert totals[1] == pytest.approx(totals[0], rel=0.003)
+
+
+def test_a_lone_spike_is_no_new_level_and_a_yearly_one_comes_again():
+    series = np.random.default_rng(3).normal(size=156)
+    series[[4, 57, 108]] += 40  # A yearly sale, once a week late.
+    series[[112, 155]] += -40, 40
+    spikes = spikes_of(series, np.ones(156))
+    assert np.abs(series - spikes).max() < 8
+    again = repeats(spikes, 52, 1, 60, 52)
+    assert np.flatnonzero(again.any(axis=0)).tolist() == [4, 5]
+    np.testing.assert_allclose(again.sum(axis=1), 36, atol=4)
+    seen_once = repeats(spikes[-60:], 52, 1, 60, 13)[:, 4]
+    assert seen_once.tolist() == [0, spikes[108]] * 30
 
 
 def test_only_a_channel_that_has_drifted_goes_on_wandering():

@@ -18,7 +18,8 @@ from uncurse.media.planning.effectiveness import wandering
 from uncurse.media.planning.future import Future, drivers_of, nearest_recorded, periods_in_a_year
 from uncurse.media.planning.level import continued
 from uncurse.media.planning.spending import SpendEffects
-from uncurse.stats.arrays import Floats
+from uncurse.media.planning.spikes import repeats, spikes_of
+from uncurse.stats.arrays import Bools, Floats
 
 _UNFORESEEN = ("level", "trend", "hidden demand")
 """The parts of the baseline whose future no calendar and no scenario gives."""
@@ -148,9 +149,9 @@ def _level(
     sizes = np.exp(fitted.errors.power.mean() * design.log_size(market)[:origin])
     weights = design.levels[trading] / design.levels[trading].sum()
 
-    def onward(series: Floats) -> Floats:
+    def onward(series: Floats, years: Floats | None = None) -> Floats:
         shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
-        return continued(series, sizes, market.per_year, shocks, rng)
+        return continued(series, sizes, market.per_year, shocks, rng, years)
 
     present = np.where(seen.any(axis=0), weights @ seen, np.nan)
     shared = weights @ np.nan_to_num(relative) / present
@@ -160,12 +161,33 @@ def _level(
         apart = np.take_along_axis(relative - shared[:, None], recorded, axis=2)
         # Where a region is absent, the others' mean is off by their own distances.
         shared += (weights * ~seen.T * apart.mT).sum(axis=2)
+        apart -= np.array([spikes_of(each, sizes) for each in apart.mean(axis=0)])
         own = onward(apart.transpose(1, 0, 2))
         expected = own.mean(axis=1, keepdims=True)
         own = expected + (own - expected) * np.sqrt(count / (count - 1))
         paths[:, trading] = (own - np.tensordot(weights, own, 1)).transpose(1, 0, 2)
-    paths += onward(shared[None])[0, :, None]
-    return np.asarray(paths * design.levels[:, None] * market.spans[origin:])
+
+    # The fit's own season goes back into the series, and gives way to the one that is found there.
+    season, freaks = _shared_parts(fitted, market, weights, trading, ("season", "freaks"))
+    spikes = spikes_of(shared.mean(axis=0), sizes)
+    years = market.years if "season" in design.parts else None
+    path = onward((shared - spikes + season[:, :origin])[None], years)[0] - season[:, origin:]
+    spikes += np.where(np.isnan(present), np.nan, freaks.mean(axis=0)[:origin])
+    year = periods_in_a_year(market)
+    path += repeats(spikes * sizes[-1] / sizes, year, round(year / 52), *path.shape)
+    return np.asarray((paths + path[:, None]) * design.levels[:, None] * market.spans[origin:])
+
+
+def _shared_parts(
+    fitted: FittedModel, market: Market, weights: Floats, regions: Bools, names: tuple[str, ...]
+) -> list[Floats]:
+    """(draws, periods) for each of these parts, whose columns all regions share: its mean over the
+    `regions`, relative to their levels."""
+    slopes, design = fitted.coefficients, fitted.design
+    if fitted.departures.size:
+        slopes = slopes + weights @ fitted.departures[:, regions]
+    columns = design.columns(market)[0].T
+    return [(slopes * (np.array(design.parts) == name)) @ columns for name in names]
 
 
 def _shocks(fitted: FittedModel, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
