@@ -251,3 +251,13 @@ def test_any_text_is_read_or_refused(saved, pieces):
         assert table.columns and all(
             len(table.labels(name)) == len(table) for name in table.columns
         )
+
+
+def test_an_odd_first_number_is_not_a_row_of_units(saved):
+    rest = ",a\n0.5,b\n0.75,c\n"
+    wide = "0.25".translate({narrow: narrow + 0xFEE0 for narrow in range(0x21, 0x7F)})
+    for cell, value in ((wide, 0.25), ("inf", np.inf)):
+        table = saved(f"score,name\n{cell}{rest}")
+        assert table.numbers("score", infinite=True).tolist() == [value, 0.5, 0.75]
+    with pytest.raises(InputError, match="row 2: '#DIV/0!'"):
+        saved(f"score,name\n#DIV/0!{rest}").numbers("score")

@@ -26,6 +26,7 @@ _SUMMARY = re.compile(
 _NOTE = re.compile(r"[*#†©(].*|.*:.*|\S+ \S+ \S+ .*")
 _UNIT = re.compile(r"|-|units?:?|[(\[].*[)\]]", re.IGNORECASE)
 _SIGN = re.compile(r"[$€£¥%#]|USD|EUR|GBP|[(\[].*[)\]]")
+_NO_UNIT = (Form.MISSING, Form.ERROR, Form.INFINITE)
 _MOST_FOOTER_ROWS = 30
 _JUDGED_COLUMNS = 40
 
@@ -145,7 +146,7 @@ class _Body:
         if len(cells) < 2 or any(map(is_value, cells)):
             return False
         measured = [at for at in range(len(cells)) if self._holds_values(at, slice(1, None))]
-        units = [cells[at] for at in measured if notation_of(cells[at]).form is not Form.MISSING]
+        units = [cells[at] for at in measured if notation_of(cells[at]).form not in _NO_UNIT]
         labelled = 0 not in measured and not _UNIT.fullmatch(cells[0])
         return bool(units) and (not labelled or all(map(_SIGN.fullmatch, units)))
 

@@ -1,4 +1,8 @@
-"""How a text file is written: its separator."""
+"""How a text file is written: its separator.
+
+`csv.Sniffer` fails on a title above the header. CleverCSV splits decimal commas, in a single column
+or under a header such as `Cost, EUR;Clicks, all`, and may take the spaces in labels for separators.
+"""
 
 import re
 from collections import Counter

@@ -9,7 +9,7 @@ import numpy as np
 
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat
-from uncurse.tables.notation import Form, notation_of
+from uncurse.tables.notation import NARROW, Form, notation_of
 from uncurse.tables.spellings import days_meant
 from uncurse.tables.text import PADDING, quoted, tidy
 
@@ -20,7 +20,7 @@ _COUNTED_COLUMNS = 200
 _JUDGED_COLUMNS = 40
 _FAILURE = re.compile(r"fail(ed)?|crashed|pruned|pending|running|timeout|oom|tbd", re.IGNORECASE)
 """What a first row of data may hold in place of a number."""
-_NINES = str.maketrans("012345678", "9" * 9)
+_NINES = NARROW | str.maketrans("012345678", "9" * 9)
 
 
 @dataclass(frozen=True)

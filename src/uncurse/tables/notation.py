@@ -37,6 +37,9 @@ class Notation:
     """A spreadsheet or frame held it as a number, whatever the marks of the cells around it."""
 
 
+NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+"""For `str.translate`: full-width digits and signs to their ASCII forms."""
+
 _WORDS = {
     word: form
     for form, words in {

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.tables.grid import Cells, chunks_of, is_text, trimmed
-from uncurse.tables.notation import Form, Notation, notation_of
+from uncurse.tables.notation import NARROW, Form, Notation, notation_of
 
 _TWO_READINGS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -22,7 +22,6 @@ _ALL_NINES = bytes.maketrans(b"012345678", b"999999999")
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 _FULL_WIDTH = re.compile(rb"\xef\xbc[\x81-\x99]")
 """Digits and signs as East Asian keyboards type them."""
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _MOST_SHAPES = 20_000
 _PIECE = 1 << 16
 _TO_FLOATS = pc.CastOptions.unsafe(pa.float64())
@@ -101,7 +100,7 @@ class Numerals:
         self._text = trimmed(cells)
         self._edges, self._content = _bytes_of(self._text)
         if _FULL_WIDTH.search(self._content):
-            narrow = [cell.translate(_NARROW) for cell in self._text.to_pylist()]
+            narrow = [cell.translate(NARROW) for cell in self._text.to_pylist()]
             self._text = pa.array(narrow, pa.large_string())
             self._edges, self._content = _bytes_of(self._text)
         encoded = _text_of(self._edges, self._content.translate(_ALL_NINES)).dictionary_encode()

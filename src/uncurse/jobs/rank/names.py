@@ -178,7 +178,7 @@ def find_controls(
     counts = np.bincount(index, chosen).astype(np.int64)
     for faulty in np.flatnonzero(counts != 1)[:1]:
         where = "" if groups is None else f", group {groups[usable][(index == faulty).argmax()]!r}"
-        cure = f" {_REPEATS}" if counts[faulty] else ""
+        cure = f" {_REPEATS}" if counts[faulty] else " Fill in the cells of its row."
         raise InputError(
             f"{table.name}{where}: there must be one control {control!r} with a result, "
             f"not {counts[faulty]}.{cure}"

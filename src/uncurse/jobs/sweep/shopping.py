@@ -33,7 +33,11 @@ def shopping(log: Log) -> Findings:
     raw = advantages[:, reported].mean(axis=1)
     rivals = np.where(np.arange(len(raw)) == baseline, np.nan, raw)
     if np.isnan(rivals).all():
-        raise InputError("No model and its baseline both have every reported benchmark.")
+        row, at = np.argwhere(np.isnan(scores) & reported)[0]
+        raise InputError(
+            f"{table.place(benchmarks[at], int(row))} is empty, and no model and its baseline "
+            "both have every reported benchmark."
+        )
     best = int(np.nanargmax(raw))
     model = (
         int(np.nanargmax(rivals)) if options.model is None else _row(names, options.model, "model")
