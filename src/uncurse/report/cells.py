@@ -97,7 +97,7 @@ def column_style(frame: pd.DataFrame, column: Column) -> formats.Format:
 
 def _column(frame: pd.DataFrame, column: Column) -> TextColumn:
     names, style = column_names(column), column_style(frame, column)
-    numeric = all(_is_number(frame[name]) for name in names)
+    numeric = column.written or all(_is_number(frame[name]) for name in names)
     values = [plain(frame[name]) for name in names]
     if len(values) == 2:
         cells = [formats.interval(low, high, style) for low, high in zip(*values, strict=True)]

@@ -1,6 +1,7 @@
 """Numbers as people read them. Every format takes missing and infinite values."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from itertools import accumulate
@@ -12,6 +13,7 @@ from uncurse.errors import plural as plural
 Format: TypeAlias = Callable[[Any], str]
 MISSING = "\N{EN DASH}"
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+_SIGNED_ZERO = re.compile(r"^[-+](?=[0.]+%?$)")
 
 
 def _total(finite: Callable[[float], str]) -> Format:
@@ -27,8 +29,11 @@ def _total(finite: Callable[[float], str]) -> Format:
 
 
 def pattern(specification: str) -> Format:
-    """A format from a Python format specification, such as ".2f" or "+.1%"."""
-    return _total(lambda value: format(value, specification))
+    """A format from a Python format specification, such as ".2f" or "+.1%".
+
+    What rounds to zero has no sign, since "+0.0%" beside a fall reads as a contradiction.
+    """
+    return _total(lambda value: _SIGNED_ZERO.sub("", format(value, specification)))
 
 
 def _decimals(size: float) -> int:
@@ -99,7 +104,8 @@ def chance(value: float) -> str:
 @_total
 def p_value(value: float) -> str:
     """A p-value, whose size stays readable however small it is."""
-    return f"{value:.1e}" if 0 < value < 0.001 else f"{value:.{4 if 0 < value < 0.1 else 3}f}"
+    # The least p of 1,000 resamples is 1 / 1,001, which is to read like its neighbours.
+    return f"{value:.1e}" if 0 < value < 0.00095 else f"{value:.{4 if 0 < value < 0.1 else 3}f}"
 
 
 def fitted(values: Iterable[float]) -> Format:

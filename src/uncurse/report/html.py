@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -30,6 +31,9 @@ def report(findings: Findings, *, indexed: bool = False) -> str:
         findings = indices.without_amounts(findings)
     page = indices.page(findings) if indexed else page_for(findings)
     sections = list(page.sections)
+    # Caveats are numbered in the order in which the reader meets them.
+    in_order = sorted(findings.caveats, key=lambda caveat: caveat.code in page.technical)
+    findings = replace(findings, caveats=tuple(in_order))
     blocks = flattened([*page.summary, *(block for each in sections for block in each.blocks)])
     draws = any(isinstance(block, Chart | Widget) for block in blocks)
     return render(

@@ -32,6 +32,8 @@ class Column:
     format: Format | str | None = None
     """A function from `formats`, or a specification such as ".2f". By default it suits the data."""
     tone: Tone | None = None
+    written: bool = False
+    """The cells are numbers that are text already, and are aligned as numbers."""
 
 
 @dataclass(frozen=True, eq=False)

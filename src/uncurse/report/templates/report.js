@@ -93,6 +93,13 @@ async function drawPanels() {
   document.body.dataset.drawn = "true";
 }
 
+// A narrow line would break a date at its hyphens.
+for (const node of [...document.querySelectorAll("main :is(p, small, span)")].flatMap((each) => [...each.childNodes])) {
+  const parts = node.nodeType === Node.TEXT_NODE ? node.data.split(/(\d{4}-\d\d-\d\d)/) : [];
+  const dated = (part, place) => (place % 2 ? Object.assign(document.createElement("time"), { textContent: part }) : part);
+  if (parts.length > 1) node.replaceWith(...parts.map(dated));
+}
+
 let drawing = drawPanels();
 let resizing;
 addEventListener("resize", () => {

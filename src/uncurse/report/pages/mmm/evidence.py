@@ -43,14 +43,14 @@ def sections(findings: Findings) -> Iterator[Section]:
 def _lift_tests(findings: Findings) -> Section:
     columns = [
         Column("channel", "Channel"),
-        Column("start", "From"),
-        Column("end", "To"),
         Column("lift", "Measured", formats.compact),
         Column("se", "± se", formats.compact),
         Column("without_tests", "Model alone", formats.compact, "raw"),
         Column(("without_tests_low", "without_tests_high"), "Interval", formats.compact),
         Column("estimate", "With tests", formats.compact, "honest"),
         Column("contradicted", "Contradicted"),
+        Column("start", "From"),
+        Column("end", "To"),
     ]
     text = (
         "Every ROI above is fitted to these tests as well as to the history. The table sets each "

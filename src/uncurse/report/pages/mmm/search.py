@@ -89,9 +89,9 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
     if len(frames.get("ranks", ())) > 1:
         top = paid_channels(findings).iloc[0]
         yield (
-            f"{top.name} has the highest estimate in the headline and in "
-            f"{formats.percent(search['same_top'])} of specifications. That is agreement between "
-            "models of the same data, which share its noise. Its chance of truly being best is "
+            f"{top.name} has the highest estimate in the headline. It is first in "
+            f"{formats.percent(search['same_top'])} of specifications, but these share one data "
+            "set and its noise, so that is not its chance of truly being best. That chance is "
             f"{formats.chance(top['p_best'])}."
         )
 

@@ -50,8 +50,8 @@ def _changes(findings: Findings) -> Iterator[Block]:
         if len(fallen)
         else f"No channel's ROI has clearly fallen since {since}."
     ) + (
-        " A period's ROI is over the spend that acted in it. It falls when a channel wears out, "
-        "and also when more is spent on it."
+        " A period's ROI is its effect over the spend that acted in it. It falls when a channel "
+        "wears out, and also when more is spent on it."
     )
     frame = pd.concat([frame[frame["channel"] == name] for name in paid.index])
     drawing = charts.lines(

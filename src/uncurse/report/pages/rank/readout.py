@@ -45,6 +45,8 @@ def how_measured(view: View) -> list[str]:
 
 def actions(view: View) -> Table:
     frame = view.findings.frames["actions"]
+    # Beside the largest loss, one of a thousandth of it is nothing, and is only noise of the draws.
+    frame = frame.mask(frame < frame["expected_loss"].max() / 1000, 0.0)
     later = frame["loss_afterwards"]["keep testing"]
     names = [f"Ship {view.name(view.fact('answer')['arm'])}", "Keep testing", "Keep the control"]
     note = (
@@ -68,10 +70,10 @@ def other_metrics(view: View) -> list[Block]:
     )
     columns = [
         Column("status", "Result"),
-        Column("lift", "Lift", tone="honest"),
-        Column("interval", f"{view.level} interval"),
-        Column("relative", "Relative"),
-        Column("control", "Control"),
+        Column("lift", "Lift", tone="honest", written=True),
+        Column("interval", f"{view.level} interval", written=True),
+        Column("relative", "Relative", written=True),
+        Column("control", "Control", written=True),
     ]
     note = view.shown(shown, len(frame), "the answer's arm first")
     if (frame["role"] == "secondary").sum() > 1:

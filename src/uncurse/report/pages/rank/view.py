@@ -164,7 +164,7 @@ class View:
             style=self.style,
             log=self.is_ratio,
         )
-        title = f"The {'best rows' if single else 'surest winners'}, raw and pooled"
+        title = f"The {'best rows' if single else 'surest winners'}, raw and expected"
         note = "The line is what the rows were pulled towards." if centred else ""
         return Chart("forest", title, drawing, note)
 
