@@ -17,9 +17,8 @@ import numpy as np
 
 from uncurse.stats.arrays import Floats
 
-_FACTORS = {-1.0: 0.1, -0.4: 0.15, 0.0: 0.3, 0.35: 0.15, 0.65: 0.1, 1.4: 0.12, 2.0: 0.08}
-"""What a channel's effect may be multiplied by, and the prior chance of each. Below zero, it
-has died and was worth more than the model credited."""
+_FACTORS = {0.0: 0.55, 0.35: 0.15, 0.65: 0.1, 1.4: 0.12, 2.0: 0.08}
+"""What a channel's effect may be multiplied by, and the prior chance of each."""
 _STEPS = (2.0, 6.0)
 """The deviations of a step in the baseline, in those of one period's forecast."""
 _BASELINE_CHANCE, _FROM_THE_START = 0.3, 0.5
@@ -75,7 +74,7 @@ def surprise(outcome: Floats, forecast: Floats, caused: Floats) -> Surprise:
     return Surprise(
         float((statistic >= statistic[0]).mean()),
         np.exp(each[:, 0] - _pooled(each[:, 0])),
-        np.array([weight.sum(axis=0) @ factors for weight in weights[:-1]]).clip(0),
+        np.array([weight.sum(axis=0) @ factors for weight in weights[:-1]]),
         np.array([edges[firsts[weight.sum(axis=1).argmax()]] for weight in weights]),
     )
 

@@ -10,6 +10,8 @@ from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, 
 from uncurse.tables.naming import mentions
 
 _MOST_STEPS = 14
+_MATERIAL = 0.1
+"""Of the change: a smaller cause is no answer to why it happened, however sure its sign is."""
 
 
 def page(findings: Findings) -> Page:
@@ -53,12 +55,13 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     )
     explained = table[table["kind"] != "unexplained"]
     clear = explained[(explained["low"] > 0) | (explained["high"] < 0)]
+    clear = clear[clear["estimate"].abs() >= _MATERIAL * abs(after - before)]
     largest = clear.sort_values("estimate", key=abs, ascending=False).head(3)
     named = [f"{name} {delta(size)}" for name, size in largest["estimate"].items()]
     yield (
         f"The largest clear causes: {'; '.join(named)}."
         if named
-        else "No single cause stands out from the doubt about it."
+        else "No cause of a tenth of that or more stands out from the doubt about it."
     )
 
 
