@@ -6,6 +6,8 @@ Usage: python benchmarks/planning.py simulated [BUSINESSES]
        python benchmarks/planning.py winner [BUSINESSES]
        python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
        python benchmarks/planning.py rolling DATA [PEER FOLDER]
+       python benchmarks/planning.py wider DATA
+       python benchmarks/planning.py shapes [BUSINESSES]
        python benchmarks/planning.py speed
 FOLDER keeps the peer's answers, which take about half a minute each.
 """
@@ -16,6 +18,7 @@ import time
 import numpy as np
 import pandas as pd
 from mmm_honesty import COLUMNS
+from mmm_speed import panel_table
 from planning_worlds import (
     QUARTER,
     QUICK,
@@ -23,6 +26,7 @@ from planning_worlds import (
     World,
     headline,
     new_periods,
+    other_tables,
     peer_answers,
     real_table,
 )
@@ -31,6 +35,7 @@ import uncurse
 from uncurse.jobs.mmm.due_to import due_to, latest_periods
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.panel import simulate_panel
 from uncurse.media.synthetic.regimes import REGIMES
 from uncurse.media.synthetic.series import persistent
 from uncurse.stats.allocation import best_split
@@ -172,12 +177,12 @@ def report(rows):
     show("The first, by kind", summary(plans[plans["plan"] == plans["plan"][0]], ["kind"]))
 
 
-def simulated(count=110):
+def simulated(count=230):
     """Forecasts, and the default advice."""
     report([main_rows(number) for number in range(int(count))])
 
 
-def further(count=22):
+def further(count=46):
     """Guessed controls, false alarms, the due-to, wide bounds, timing and the best of ten."""
     report([further_rows(number) for number in range(int(count))])
 
@@ -212,7 +217,7 @@ def winner(count=44):
     show("Gains, as parts of the budget", summary(frame, ["max_change", "plan"]))
 
 
-def regret(peer, folder, count=8):
+def regret(peer, folder, count=46):
     """Both keep the quarter's timing, and count what falls after it."""
     worlds, rows = [World.numbered(number) for number in range(int(count))], []
     answers = peer_answers(peer, folder, {f"budget-{n}": w.table for n, w in enumerate(worlds)})
@@ -268,43 +273,83 @@ def events(number, swings):
     return rows
 
 
-def alarm(swinging=30, others=21):
+def alarm(swinging=40, others=44):
     for title, count, swings in ("Spend swings", swinging, True), ("Every regime", others, False):
         if rows := [row for number in range(int(count)) for row in events(number, swings)]:
             show(title, pd.DataFrame(rows).groupby("event", sort=False).mean())
 
 
+def last_quarter(table, answer=None):
+    """Each method's errors, from all that came before, with the spend and controls known."""
+    past, coming = table[:-QUARTER], table[-QUARTER:]
+    channels = [c for c in past.filter(like="spend_") if past[c].any()]
+    controls = [c for c in past.columns[2:] if "spend_" not in c and past[c].nunique() > 1]
+    result = headline(past, outcome="revenue", spend=channels, controls=controls)
+    found = uncurse.forecast(result, scenarios=[coming[["date", *channels, *controls]]])
+    actual, revenue = coming["revenue"].to_numpy(), table["revenue"].to_numpy()
+    naive, before = revenue[-52 - QUARTER : -52], revenue[:-QUARTER]
+    growth = before[-QUARTER:].sum() / before[-52 - QUARTER : -52].sum()
+    guesses = {
+        "uncurse": (found.timeline["estimate"], found.table.iloc[0][["low", "high"]]),
+        "seasonal naive": (naive, None),
+        "the same, grown": (naive * growth, None),
+        **({"PyMC-Marketing": (answer["periods"], answer["total"])} if answer else {}),
+    }
+    for method, (weeks, ends) in guesses.items():
+        misses, (low, high) = np.asarray(weeks) - actual, [np.nan] * 2 if ends is None else ends
+        yield {
+            "method": method,
+            "weeks": np.abs(misses).sum() / actual.sum(),
+            "quarter": abs(misses.sum()) / actual.sum(),
+            "covered": np.nan if ends is None else float(low <= actual.sum() <= high),
+            "half width": (high - low) / 2 / actual.sum(),
+        }
+
+
+def show_errors(name, tables, answers):
+    rows = [row for pair in zip(tables, answers, strict=True) for row in last_quarter(*pair)]
+    show(f"{name}, {len(tables)}", pd.DataFrame(rows).groupby("method", sort=False).mean())
+
+
 def rolling(data, peer=None, folder=None, origins=4):
-    """Each of the last quarters, from all that came before, with its spend and controls known."""
+    """Each of the last quarters of the two real businesses."""
     for name in REAL:
-        whole, rows = real_table(data, name), []
+        whole = real_table(data, name)
         tables = {f"{name}-{k}": whole[: len(whole) - QUARTER * k] for k in range(int(origins))}
         theirs = peer_answers(peer, folder, tables) if peer else [None] * len(tables)
-        for table, answer in zip(tables.values(), theirs, strict=True):
-            past, coming = table[:-QUARTER], table[-QUARTER:]
-            channels = [c for c in past.filter(like="spend_") if past[c].any()]
-            controls = [c for c in past.columns[2:] if "spend_" not in c and past[c].nunique() > 1]
-            result = headline(past, outcome="revenue", spend=channels, controls=controls)
-            found = uncurse.forecast(result, scenarios=[coming[["date", *channels, *controls]]])
-            actual, revenue = coming["revenue"].to_numpy(), table["revenue"].to_numpy()
-            naive = revenue[-52 - QUARTER : -52]
-            growth = (
-                revenue[-2 * QUARTER : -QUARTER].sum()
-                / revenue[-52 - 2 * QUARTER : -52 - QUARTER].sum()
-            )
-            guesses = {
-                "uncurse": (found.timeline["estimate"], found.table.iloc[0][["low", "high"]]),
-                "seasonal naive": (naive, None),
-                "the same, grown": (naive * growth, None),
-                **({"PyMC-Marketing": (answer["periods"], answer["total"])} if answer else {}),
-            }
-            for method, (weeks, ends) in guesses.items():
-                misses = np.asarray(weeks) - actual
-                held = np.nan if ends is None else float(min(ends) <= actual.sum() <= max(ends))
-                errors = np.abs(misses).sum() / actual.sum(), abs(misses.sum()) / actual.sum()
-                rows.append((method, *errors, held))
-        frame = pd.DataFrame(rows, columns=["method", "weeks", "quarter", "covered"])
-        show(name, frame.groupby("method", sort=False).mean())
+        show_errors(name, tables.values(), theirs)
+
+
+def wider(data):
+    """Every quarter with over 80 weeks before it, and other people's simulated businesses."""
+    for name, tables in other_tables(data):
+        show_errors(name, tables, [None] * len(tables))
+
+
+def shapes(count=23):
+    """A year of history; periods of four weeks; and six regions, for which the total is scored
+    and then each region's."""
+    rows = []
+    for number in range(int(count)):
+        weekly = World.numbered(number).table
+        blocks = weekly[len(weekly) % 4 :].reset_index(drop=True)
+        blocks = blocks.groupby(blocks.index // 4).agg(
+            {"date": "first"} | dict.fromkeys(weekly.columns[1:], "sum")
+        )
+        panel = panel_table(simulate_panel(number, 6, 104 + QUARTER, 3)).drop(columns="population")
+        roles = {"outcome": "revenue", "spend": "spend_*", "controls": "control_*", "geo": "geo"}
+        for name, table, ahead, columns in (
+            ("a year", weekly[-52 - QUARTER :], QUARTER, COLUMNS),
+            ("four-weekly", blocks, 3, COLUMNS),
+            ("regions", panel, QUARTER, roles),
+        ):
+            coming = table["date"].isin(table["date"].unique()[-ahead:])
+            result, actual = headline(table[~coming], **columns), table[coming]
+            found = uncurse.forecast(result, scenarios=[actual.drop(columns="revenue")])
+            rows.append((name, holds(found.table.iloc[0], actual["revenue"].sum())))
+        totals = actual.groupby("geo")["revenue"].sum()
+        rows += [("a region", holds(r, totals[r["region"]])) for _, r in found.regions.iterrows()]
+    show("Totals", pd.DataFrame(rows, columns=["data", "covered"]).groupby("data").mean())
 
 
 def speed():
@@ -328,5 +373,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    studies = simulated, further, alarm, winner, regret, rolling, speed
+    studies = simulated, further, alarm, winner, regret, rolling, wider, shapes, speed
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Businesses whose next quarter is known, for planning.py: simulated ones, and two real ones."""
+"""Businesses whose next quarter is known, for planning.py: simulated ones, and real ones."""
 
 import json
 import subprocess
@@ -83,12 +83,9 @@ class World:
 
 def headline(table, **columns):
     """`mmm`'s own fit, without the tables and refits that planning has no use for."""
-    options = Options(
-        **{
-            n: c if n == "outcome" else tuple(np.atleast_1d(c).tolist()) for n, c in columns.items()
-        },
-        **QUICK,
-    )
+    single = ("outcome", "geo", "population")
+    named = {n: c if n in single else tuple(np.atleast_1d(c).tolist()) for n, c in columns.items()}
+    options = Options(**named, **QUICK)
     _, study, read = read_data(table, options)
     effort, seed = (
         headline_effort(study.market, options.ess),
@@ -129,6 +126,25 @@ def real_table(folder, name):
     spend = table.filter(regex=f"^{prefix}").rename(columns=lambda c: c.replace(prefix, "spend_"))
     front = pd.DataFrame({"date": table[date], "revenue": table["sales"]})
     return pd.concat([front, spend, table.filter(regex=controls)], axis=1)
+
+
+def other_tables(folder):
+    """By source, tables laid out as `real_table`'s whose last quarter is to be forecast."""
+    robyn = pd.read_csv(Path(folder) / "mmm_robyn_weekly.csv")
+    wholes = {name: real_table(folder, name) for name in REAL}
+    spend = list(robyn.filter(regex="_S$"))
+    wholes["robyn"] = laid_out(robyn, "DATE", "revenue", spend, ["competitor_sales_B"])
+    for name, whole in wholes.items():
+        yield name, [whole[:end] for end in range(len(whole), 80 + QUARTER, -QUARTER)]
+    for name, entry in json.loads(Path(folder, "known_roi/index.json").read_text()).items():
+        options, table = entry["options"], pd.read_csv(Path(folder, f"known_roi/{name}.csv"))
+        roles = "date", options["outcome"], options["spend"], options.get("controls", [])
+        yield name, [laid_out(own, *roles) for _, own in table.groupby("business")]
+
+
+def laid_out(table, date, outcome, spend, controls):
+    names = {date: "date", outcome: "revenue", **{c: f"spend_{c}" for c in spend}}
+    return table[[*names, *controls]].rename(columns=names).reset_index(drop=True)
 
 
 def peer_answers(peer, folder, tables):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -50,6 +51,14 @@ def test_planted_causes_are_found():
     assert found["tv: spend"] == pytest.approx(media["tv"], rel=0.25)
     assert found["search: media price"] == pytest.approx(media["clicks"], rel=0.35)
     assert abs(found["search: spend"]) < abs(found["search: media price"]) / 2
+
+
+def test_a_sure_but_tiny_cause_is_not_given_as_the_reason():
+    found = uncurse.why(planted_fit()).findings
+    assert "clear causes: price -" in repr(uncurse.Result(found))
+    change = found.facts["change"] | {"after": 3 * found.facts["change"]["before"]}
+    larger = replace(found, facts={**found.facts, "change": change})
+    assert "No cause of a tenth" in repr(uncurse.Result(larger))
 
 
 def test_controls_come_in_their_own_units():

@@ -126,19 +126,3 @@ class FittedModel:
         """(draws, columns of `source`): per deviation of each, as a share of the level."""
         owners = self.input_columns(source)[:, None] == np.arange(getattr(market, source).shape[2])
         return np.asarray(self.coefficients @ owners)
-
-    def future_errors(self, market: Market, rng: np.random.Generator) -> Floats:
-        """(draws, regions, periods after the fitted ones): errors, going on from the last one."""
-        design, errors = self.design, self.errors
-        fitted = market.until(design.periods)
-        misses = fitted.outcome[:, -1] - self.predict(fitted, by_region=True)[..., -1]
-        last = np.nan_to_num(misses) / design.levels / fitted.spans[-1]
-        # What all regions missed by is taken for the shock, which has its own memory.
-        shock = last.mean(axis=1, keepdims=True) * (len(design.levels) > 1)
-        log_size = design.log_size(market)[design.periods :]
-        own, shared = (
-            rho[:, None, None] ** np.arange(1, len(log_size) + 1) for rho in errors.rho.T
-        )
-        carried = (last - shock)[..., None] * own + shock[..., None] * shared
-        unit = design.levels[:, None] * market.spans[design.periods :]
-        return np.asarray((carried + errors.simulate(log_size, rng)) * unit)

@@ -15,7 +15,14 @@ from uncurse.media.fitted import FittedModel
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.planning.drivers import mean_slopes
 from uncurse.media.planning.effectiveness import wandering
-from uncurse.media.planning.future import Future, drivers_of, nearest_recorded, periods_in_a_year
+from uncurse.media.planning.future import (
+    Future,
+    drivers_of,
+    nearest_recorded,
+    periods_in_a_year,
+    trading_regions,
+    usual_yields,
+)
 from uncurse.media.planning.level import continued
 from uncurse.media.planning.spending import SpendEffects
 from uncurse.media.planning.spikes import repeats, spikes_of
@@ -109,6 +116,19 @@ class Outlook:
         return np.asarray(drawn - drawn.mean(axis=0))
 
 
+def as_recorded(fitted: FittedModel, market: Market, rng: np.random.Generator) -> Floats:
+    """(draws, regions, periods after the fitted ones): the forecast under the market's own exposure
+    and drivers, for scoring it. The market's later outcomes are not used."""
+    origin, periods = fitted.design.periods, len(market.years)
+    guessed = np.zeros_like(drivers_of(market)[:, origin:], np.bool_)
+    yields, trading = usual_yields(market)[:, origin:], trading_regions(market.until(origin))
+    future = Future(market, origin, slice(origin, periods), yields, guessed, trading)
+    wander = wandering(fitted.media, market, future.years, rng)
+    known = _media(fitted, market, future, wander)[0] + _foreseen(fitted, market)
+    left = (market.outcome - known)[..., :origin]
+    return np.asarray(known[..., origin:] + _level(fitted, market, left, future, rng))
+
+
 def _dark(future: Future) -> Market:
     """Up to the end of the planned periods, with no spend in them."""
     market = future.market.until(future.planned.stop)
@@ -127,7 +147,7 @@ def _media(
 ) -> tuple[Floats, Floats]:
     """What media causes: (draws, regions, periods), and (draws, channels, planned periods)."""
     origin, by_region, by_channel = future.origin, [], []
-    batches = -(-len(fitted) * market.spend.size // _CELLS_AT_ONCE)
+    batches = len(fitted) * market.spend.size // _CELLS_AT_ONCE + 1
     for draws in np.array_split(np.arange(len(fitted)), min(batches, len(fitted))):
         paths = fitted.media.take(draws).paths(market, by_region=True)
         ahead = paths.shape[3] - origin

@@ -5,6 +5,7 @@ import numpy as np
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.data import Market
 from uncurse.media.fit import Effort, Sampler
+from uncurse.media.planning.outlook import as_recorded
 from uncurse.stats.arrays import Floats, Mapper
 
 _DRAWS = 400
@@ -33,6 +34,5 @@ def held_out_forecast(
     """
     sample = Sampler.of(market.until(origin), choices, assumed, _EFFORT, seed, mapper).fit()
     fitted = sample.fitted().thinned(_DRAWS)
-    outcome = fitted.predict(market, by_region=True)[..., origin:]
-    outcome += fitted.future_errors(market, np.random.default_rng(seed))
+    outcome = as_recorded(fitted, market, np.random.default_rng(seed))
     return np.asarray((outcome * market.observed[:, origin:]).sum(axis=1))

@@ -59,7 +59,7 @@ def _opening(findings: Findings) -> Iterator[str]:
     yield text
     if "template" in facts:
         yield (
-            f"To try plans of your own, edit copies of `{facts['template']}` and give them as "
+            f"To try plans of your own, edit copies of {facts['template']} and give them as "
             "`scenarios`."
         )
     if best := facts.get("best"):
@@ -169,7 +169,7 @@ def _paths(findings: Findings) -> Chart:
         tone, dots = None if number else "honest", len(own) == 1
         series.append(Line(f"estimate{number}", label, tone, band=band, dots=dots))  # type: ignore[arg-type]
     drawing = charts.lines(frame.reset_index(), "date", series, axis=findings.facts["outcome"])
-    note = f"The band is the {_level(findings)} of each {findings.facts['step']} under {names[0]}."
+    note = f"The band is the {_level(findings)} of each {findings.facts['step']} of '{names[0]}'."
     return Chart("forecast", "The past and the forecast", drawing, note)
 
 

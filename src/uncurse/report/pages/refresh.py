@@ -54,7 +54,8 @@ def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
         )
         yield (
             f"The miss points at {name} ({chance} likely): it seems to have {fate} from about "
-            f"{new['since']}. Check its tracking, creative and targeting before you plan with it."
+            f"{new['since']}. Check its tracking, creative and targeting. Before you plan with it, "
+            "fit again with that date in `changes`."
         )
     elif new["since"]:
         yield (
