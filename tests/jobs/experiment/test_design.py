@@ -103,6 +103,8 @@ def test_the_plan_locks_and_reads_the_test(history, future, tmp_path):
         ({"length": 30}, "history is too short. It has 60 weeks.* needs 70"),
         ({"regions": 20}, "from 1 to 19"),
         ({"treated": [f"R{n:02}" for n in range(20)]}, "no region is left"),
+        ({"lift": 5}, "For 5%, write 0.05"),
+        ({"mmm": "nowhere"}, "which nowhere is not"),
         ({"roi": 2}, "needs a change in spend"),
         ({"start": "2024-01-01"}, "must come after the history"),
         ({"start": "2024-03-06"}, "on 2024-03-04 or 2024-03-11"),

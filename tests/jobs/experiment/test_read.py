@@ -206,3 +206,10 @@ def test_the_shell_saves_what_python_returns(table, clean, tmp_path):
         "space_placebos",
         "alternatives",
     } <= set(saved.charts)
+
+
+def test_other_text_is_not_taken_for_the_regions(table, clean):
+    noted = table.assign(note="checked", row=[f"id{n}" for n in range(len(table))])
+    assert read(noted, spend="tv").table.equals(clean.table)
+    with pytest.raises(InputError, match="Name the column of regions"):
+        read(table.assign(code="x" + table["region"]))

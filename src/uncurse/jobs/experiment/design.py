@@ -99,7 +99,11 @@ def run(source: Any, options: Design) -> Findings:
     facts["file"] = handover.write_plan(facts["read_plan"], options)
     caveats = (
         *_doubts(brief, facts),
-        *(known.doubts(panel.column) if known else ()),
+        *(
+            known.doubts(panel.column, design.length, options.cooldown, calendar.year)
+            if known
+            else ()
+        ),
         *panel.caveats,
     )
     return Findings("experiment design", frames, facts, caveats)
@@ -108,6 +112,8 @@ def run(source: Any, options: Design) -> Findings:
 def _brief(source: Any, options: Design, known: Known | None) -> Brief:
     """The model's channel has its spend from the panel's column of that name, or from the model."""
     table = read_table(source, **options.reading)
+    if known and not (options.change or options.budget):
+        options = replace(options, change=known.change)
     if known and options.spend is None:
         options = replace(options, spend=spelt(known.name, table.columns))
     column = table.column(options.spend) if isinstance(options.spend, str) else None

@@ -94,7 +94,8 @@ def plan_text(brief: Brief, facts: dict[str, Any], start: Moment, end: Moment) -
     return _HEADING + tomli_w.dumps({k: v for k, v in entries.items() if v is not None})
 
 
-def _decision(facts: dict[str, Any]) -> dict[str, str]:
+def _decision(facts: dict[str, Any]) -> dict[str, Any]:
+    """The rule rests on the test alone, so showing it beside any model is no deviation."""
     if facts["spend_change"] and facts["money"]:
         question, rule = "Does the spend return more than it costs?", "low['roi'] > 1"
     else:
@@ -105,6 +106,7 @@ def _decision(facts: dict[str, Any]) -> dict[str, str]:
         "rule": rule,
         "then": "Keep the spend",
         "otherwise": "Do not count on it; refit the media mix model with this test",
+        "varies": ["mmm"],
     }
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -13,10 +15,12 @@ from uncurse.jobs.mmm.next_test import last_year, next_test, yearly_outcomes
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.effects import MediaEffects
+from uncurse.report import formats
 from uncurse.stats.arrays import Floats
 from uncurse.tables.text import folded, spelt
 
 _LEAST_MOVE = 0.05
+_MUCH_LATE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,8 @@ class Known:
     study: Study
     media: MediaEffects
     channel: int
+    change: Literal["dark", "more"] | None = None
+    """If the model chose the channel, the test of it that the model's report recommends."""
 
     @property
     def name(self) -> str:
@@ -42,11 +48,17 @@ class Known:
         move = max(move, -1.0)
         spend, caused = yearly_outcomes(market, self.media, np.array([1, 1 + move]))
         whole = np.diff(caused[:, self.channel])[:, 0] / (move * spend[self.channel])
+        return np.asarray(
+            whole * self.seen(length, cooldown, year) / np.mean(self.study.unit_value)
+        )
+
+    def seen(self, length: int, cooldown: int, year: float) -> float:
+        """The part of a test's effect that arrives by the end of its cool-down."""
+        market = self.study.market
         # The spend of each period has this long, in the model's periods, to take effect.
         left = (np.arange(length) + 1 + cooldown) * market.per_year / (year or market.per_year)
         lags = self.media.thinned(100).lag_profiles(market, int(left[-1]) + 1)[self.channel]
-        seen = np.interp(left, np.arange(len(lags) + 1), np.append(0, lags.cumsum())).mean()
-        return np.asarray(whole * seen / np.mean(self.study.unit_value))
+        return float(np.interp(left, np.arange(len(lags) + 1), np.append(0, lags.cumsum())).mean())
 
     def has_test(self, start: str, end: str) -> bool:
         """Whether it was fitted with a test of this channel that overlaps these days."""
@@ -58,7 +70,14 @@ class Known:
             for test in self.study.market.tests
         )
 
-    def doubts(self, outcome: str) -> Iterator[Caveat]:
+    def doubts(self, outcome: str, length: int, cooldown: int, year: float) -> Iterator[Caveat]:
+        if (late := 1 - self.seen(length, cooldown, year)) > _MUCH_LATE:
+            yield Caveat(
+                "late_effect",
+                f"The model expects {formats.percent(late)} of the effect of {self.name} to come "
+                "after the periods that are counted, and the test's ROI leaves that out. A longer "
+                "`cooldown` counts more of it; refitting the model allows for the rest.",
+            )
         if folded(outcome) != folded(self.study.outcome):
             yield Caveat(
                 "other_outcome",
@@ -73,17 +92,22 @@ def read_known(options: Regional, channel: str | None) -> Known | None:
         return None
     found = earlier_mmm(options.mmm)
     if found is None:
-        raise InputError("`mmm` must be a result of `uncurse mmm`, or the folder it was saved in.")
+        given = f", which {options.mmm} is not" if isinstance(options.mmm, Path) else ""
+        raise InputError(
+            f"`mmm` must be a result of `uncurse mmm`, or the folder it was saved in{given}."
+        )
     study, media = saved_study(found), saved_model(found).media
     spent = (study.market.spend * last_year(study.market)[..., None]).any(axis=(0, 1))
     paid = np.array(study.channels)[spent].tolist()
     if not paid:
         raise InputError("The model in `mmm` has no channel with spend in its last year.")
+    change = None
     if channel is None:
-        channel = next_test(study, media, found.options["margin"]).facts["next_test"]["channel"]
+        ranked = next_test(study, media, found.options["margin"]).frames["test_values"]
+        channel, change = str(ranked.index[0]), ranked["change"].iloc[0]
     if (name := spelt(channel, paid)) is None:
         raise InputError(
             f"The model in `mmm` has no channel {channel!r} with spend in its last year. "
             f"{suggestion(channel, paid)} Name it with `channel`."
         )
-    return Known(study, media, study.channels.index(name))
+    return Known(study, media, study.channels.index(name), change)

@@ -31,7 +31,7 @@ class Regional(Reading, Intervals):
     date: str | None = None
     """The column of dates, years or period numbers. Not needed if it alone holds dates."""
     geo: str | None = None
-    """The column of regions. Not needed if it alone holds text."""
+    """The column of regions. Not needed if no other text tells a date's rows apart."""
     outcome: str | None = None
     """The column that the test should move, such as sales."""
     exclude: Sequence[str] = ()
@@ -63,7 +63,7 @@ class Design(Regional, Seeded):
     """The extra money to spend; or, going dark, the most to withhold."""
     change: Literal["dark", "more"] | None = None
     """Stop the channel in the treated regions, or spend more. By default more if there is a
-    `budget`, and dark otherwise."""
+    `budget`; what the model recommends, if `mmm` chooses the channel; and dark otherwise."""
     increase: Positive = 1.0
     """Spending more, the extra spend over the usual: 1 doubles it. With a `budget`, the most."""
     treated: Sequence[str] = ()
@@ -92,6 +92,11 @@ class Design(Regional, Seeded):
     def __post_init__(self) -> None:
         if self.roi and self.lift:
             raise InputError("Give the effect to detect as `roi` or as `lift`, not as both.")
+        if self.lift and self.lift >= 1:
+            raise InputError(
+                f"`lift` is {self.lift:g}, but it is a part of the outcome, below 1. For "
+                f"{self.lift:g}%, write {self.lift / 100:g}."
+            )
         if self.roi and not (self.spend or self.budget or self.mmm is not None):
             raise InputError("`roi` needs a change in spend: give `spend` or `budget`.")
 

@@ -96,7 +96,8 @@ def read_panel(table: Table, options: Regional, spend: str | None, kept: Sequenc
             f"Name the column that the test should move: `outcome`.\n{table.overview()}"
         )
     column = table.column(options.outcome)
-    date, geo = _sole(table, options.date, "date", "date"), _sole(table, options.geo, "geo", "text")
+    date = _sole(table, options.date, "date", _of_kind(table, "date"))
+    geo = _sole(table, options.geo, "geo", _region_columns(table, date))
     if len({date, geo, column, spend and table.column(spend)}) < 4:
         raise InputError("`date`, `geo`, `outcome` and `spend` must name different columns.")
     regions, region = table.categories(geo, missing="refuse")
@@ -126,10 +127,27 @@ def read_panel(table: Table, options: Regional, spend: str | None, kept: Sequenc
     return _with_zeros(panel.only(~excluded & ~total))
 
 
-def _sole(table: Table, named: str | None, option: str, kind: str) -> str:
+def _of_kind(table: Table, kind: str) -> Iterator[str]:
+    return (column for column in table.columns if table.kind(column) == kind)
+
+
+def _region_columns(table: Table, date: str) -> Iterator[str]:
+    """Of several columns of text, those whose labels recur, but never twice on one date."""
+    texts = list(_of_kind(table, "text"))
+    if len(texts) < 2:
+        yield from texts
+        return
+    period = table.categories(date)[1]
+    for column in texts:
+        names, label = table.categories(column)
+        if 2 * len(names) <= len(table) and not first_repeat(period * len(names) + label):
+            yield column
+
+
+def _sole(table: Table, named: str | None, option: str, candidates: Iterator[str]) -> str:
     if named is not None:
         return table.column(named)
-    found = [column for column in table.columns if table.kind(column) == kind]
+    found = list(candidates)
     if len(found) != 1:
         what = "dates" if option == "date" else "regions"
         raise InputError(f"Name the column of {what}: `{option}`.\n{table.overview()}")

@@ -19,7 +19,7 @@ _ENDS = ["estimate", "low", "high"]
 def with_pooled(found: Findings, trial: Trial, known: Known, options: Read) -> Findings:
     assert trial.spending
     facts, table, year = found.facts, found.frames["table"], trial.window.year
-    caveats = [*known.doubts(trial.panel.column)]
+    caveats = [*known.doubts(trial.panel.column, trial.length, options.cooldown, year)]
     if trial.panel.calendar.dated and known.has_test(facts["start"], facts["end"]):
         message = (
             f"The model was fitted with a test of {known.name} on these dates, so nothing is "

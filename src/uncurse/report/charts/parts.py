@@ -213,7 +213,7 @@ def marked(channel: str, like: Spec, marks: Sequence[Mark], legend: Sequence[Key
     encoding = {
         channel: like | {"field": "at"},
         "color": colour(legend),
-        "tooltip": [name_tip("series"), tip("at", "At")],
+        "tooltip": [name_tip("series"), *[tip("at", "At")] * (like["type"] != "temporal")],
     }
     return [layer("rule", encoding, source, strokeWidth=2)]
 

@@ -130,20 +130,20 @@ def _sections(findings: Findings) -> Iterator[Section]:
 
 
 def _assignment(findings: Findings) -> list[Block]:
-    frame, step = findings.frames["assignment"], findings.facts["step"]
+    facts, frame, step = findings.facts, findings.frames["assignment"], findings.facts["step"]
     frame = frame[frame["group"] == "treated"]
     offered = [
-        Column("start", "From"),
-        Column("end", "To"),
         Column("matched_group", "Matched group", formats.count),
         Column("usual_per_period", f"Usual spend a {step}", formats.count),
         Column("spend_per_period", "In the test", formats.count),
         Column("spend_change", "Total change", formats.count),
     ]
+    columns = [each for each in offered if each.name in frame]
     return [
-        "These are the treated regions; assignment.csv lists the controls too. Leave those as they "
-        "are: in particular, keep the platform from moving budget into or out of them.",
-        Table(frame, [each for each in offered if each.name in frame], index="Region", rows=100),
+        f"Change these regions from {facts['start']} to {facts['end']}. The controls, which "
+        "assignment.csv lists too, must stay as they are: in particular, keep the platform from "
+        "moving budget into or out of them.",
+        Table(frame, columns or [Column("group", "Group")], index="Region", rows=100),
     ]
 
 

@@ -46,9 +46,7 @@ def effects_table(table: pd.DataFrame, raw: str, honest: str, note: str) -> Tabl
 def placebos_in_time(placebos: pd.DataFrame, outcome: str, level: float) -> list[Block]:
     if placebos.empty:
         return ["The history is too short to hold an earlier test of this length."]
-    drawing = charts.forest(
-        placebos, axis=f"Lift in {outcome}", label="Placebo", reference=0, style="~s"
-    )
+    drawing = charts.forest(placebos, axis=f"Lift in {outcome}", label="Placebo", reference=0)
     return [
         f"The same regions were read at earlier dates, when nothing was changed, each time from "
         f"the history before. {placebos['false_lift'].sum()} of these "

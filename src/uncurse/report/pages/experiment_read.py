@@ -78,8 +78,11 @@ def _counterfactual(findings: Findings) -> Chart:
         Line("counterfactual", "Without the test", "honest", dots=bool(tested.sum() == 1)),
     ]
     numbered = pd.api.types.is_integer_dtype(shown["date"])
+    first = timeline.loc[tested, "date"].iloc[0]
+    # Charts count time in milliseconds.
+    marks = [Mark("The test starts", first if numbered else 1e3 * pd.Timestamp(first).timestamp())]
     drawing = charts.lines(
-        shown, "date", series, axis=findings.facts["outcome"], x_style="d" * numbered
+        shown, "date", series, axis=findings.facts["outcome"], marks=marks, x_style="d" * numbered
     )
     return Chart("counterfactual", "What happened, and what would have", drawing)
 
@@ -148,7 +151,7 @@ def _in_space(findings: Findings) -> list[Block]:
 def _alternatives(findings: Findings) -> list[Block]:
     frame, outcome = findings.frames["alternatives"], findings.facts["outcome"]
     alike = frame.loc[frame["kind"] != "window", "estimate"]
-    drawing = charts.forest(frame, axis=f"Lift in {outcome}", label="Lift", reference=0, style="~s")
+    drawing = charts.forest(frame, axis=f"Lift in {outcome}", label="Lift", reference=0)
     columns = [
         Column("periods", f"{findings.facts['step'].capitalize()}s", formats.count),
         Column("estimate", "Lift", formats.compact),
