@@ -87,12 +87,11 @@ def _open(share: Floats, room: float, free: Bools, taken: int, count: int | None
     """The regions that may come next: those that fit, or the smallest if one must be taken."""
     if not free.any() or (count is not None and taken >= count):
         return np.zeros_like(free)
-    smallest = np.sort(share[free])
-    reserved = 0.0 if count is None else smallest[: count - taken - 1].sum()
+    reserved = 0.0 if count is None else np.sort(share[free])[: count - taken - 1].sum()
     fitting = free & (share <= room - reserved)
     if fitting.any() or (count is None and taken):
         return np.asarray(fitting)
-    return np.asarray(free & (share == smallest[0]))
+    return np.asarray(free & (share == share[free].min()))
 
 
 def matched_groups(alike: Resemblance, members: Ints, groups: int) -> list[Ints]:
