@@ -53,6 +53,13 @@ def test_demand_that_spend_follows_is_not_credited_to_it():
     assert flagged.count(("search",)) >= 4
 
 
+def test_errors_far_larger_than_spends_swings_are_not_taken_for_demand_that_it_follows():
+    steady = 6e3 * np.random.default_rng(3).lognormal(0, 0.03, 156)
+    noise = np.random.default_rng(4).normal(0, 6e4, 156)
+    row = fit(business(0, baseline=noise + 1e5, search=steady)[0], ess=400).table.loc["search"]
+    assert row["p_confounded"] < 0.25, "it is over a half before the errors are seen"
+
+
 def test_a_small_channel_may_truly_return_many_times_what_the_others_do():
     held = 0
     for seed in range(4):
@@ -139,7 +146,7 @@ def test_an_idle_channel_gets_a_usual_roi_and_says_that_it_is_assumed():
     table[CHANNELS] /= 10
     table["sales"] = np.random.default_rng(1).normal(1e6, 1e5, 104)
     row = fit(table, spend=[*CHANNELS, "idle"], ess=600).table.loc["idle"]
-    assert 1 < row["estimate"] < 4, "15% of sales would make it over 20"
+    assert 1 < row["estimate"] < 4, "30% of sales would make it over 20"
     assert row["prior_weight"] > 0.6
     assert row["if_prior_halved"] < row["estimate"] < row["if_prior_doubled"]
 

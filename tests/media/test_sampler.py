@@ -171,6 +171,26 @@ def test_media_takes_little_more_than_the_whole_outcome(market):
     assert fit(replace(market, outcome=driven))["reported"].sum(axis=1).max() < 1.25
 
 
+def prior_of_total(market, **assumed):
+    """Media's whole share on a grid, and each point's chance."""
+    density = share_prior(market, "pooled", Assumptions(**assumed)).total_density
+    return np.exp(np.linspace(-20, 8, len(density))), np.exp(density) / np.exp(density).sum()
+
+
+@pytest.mark.parametrize("mean", [0.03, 0.3, 0.8])
+def test_a_stated_share_is_the_priors_mean_and_does_not_pile_up_at_zero(mean):
+    share, chance = prior_of_total(oracle.small_market(0), media_share=mean)
+    assert share @ chance == pytest.approx(0.95 * mean + 0.05 * 0.5, abs=0.01)
+    assert chance[share < mean / 20].sum() < 0.03
+
+
+def test_a_business_that_spends_more_than_it_takes_is_not_expected_to_get_nothing_for_it():
+    market = oracle.small_market(0)
+    outcome = market.outcome * market.fitted_spend.sum() / market.total_outcome / 6
+    share, chance = prior_of_total(replace(market, outcome=outcome), money=True)
+    assert chance[share < 0.1].sum() < 0.1 < 0.5 < chance[share > 0.5].sum()
+
+
 def test_prior_weight_is_high_without_data_and_low_with_much():
     prior = share_prior(oracle.small_market(0), "pooled", Assumptions(media_share=0.15))
     rng = np.random.default_rng(1)

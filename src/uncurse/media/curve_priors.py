@@ -36,7 +36,7 @@ _MOST_RETAINED = 0.85
 _SHALLOW_STRETCH = 4.0
 """A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
 
-_STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.12, 0.5)
+_STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.08, 0.5)
 _EARLY_BEND = 0.5
 """A longer tail of curves that are nearly flat at the usual spend. Data can hardly tell such a
 channel, which returns much on average and little at the margin, from a weak one."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import betaln
+from scipy.special import expit
 
 from uncurse.media.assumptions import Assumptions
 from uncurse.media.data import Market
@@ -14,22 +14,22 @@ from uncurse.stats.arrays import Floats
 
 Z90 = 1.6448536269514722
 _LOG_SHARES = np.arange(LEAST_LOG_SHARE, MOST_LOG_SHARE + 1e-9, 1 / KNOTS_PER_LOG)
-_SHARE_CONCENTRATION = 3.0
 _UNPAID_SHARE, _UNPAID_WIDTH = 0.02, 1.3
 _DEAD_CHANCE = 0.06
 _BOOSTS, _BOOST_CHANCES = np.array([1.0, 4.0, 20.0]), np.array([0.97, 0.022, 0.008])
 """Some channels, such as email, do return many times what the others do. A gamma has no room for
 them, and whatever they caused would go to hidden demand however strong the data."""
-_USUAL_SHARE = 0.15
-USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.65, 0.68, 2.5
+_USUAL_SHARE, _SHARE_WIDTH = 0.3, 1.15
+"""The mean of media's share, and the deviation of its logit. Meridian's default mean is 0.4."""
+USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.5, 0.68, 2.5
 """Of all spend together. Meridian's default has median 1.2, and a vendor's 225 geo tests 2.3."""
-_SURPRISE = 0.07
+_SURPRISE = 0.05
 """The chance that a business is unlike those that the prior's centre comes from."""
 _WHOLE, _TAPER, _CEILING = 1.05, 0.03, 1.25
 """Media may cause all of the outcome, and by chance seem to cause a little more."""
 # By name: the median spread of ROI among channels, and the deviation of its log.
 _SPREADS = {
-    "pooled": (0.5, 0.42),
+    "pooled": (0.56, 0.42),
     "wide": (1.0, 0.15),
     "equal_shares": (0.7, 0.35),
     "bridge": (0.75, 0.4),
@@ -78,14 +78,11 @@ def _total_density(market: Market, assumed: Assumptions, factor: float = 1.0) ->
     unbounded = assumed.net or market.signed
     if assumed.money and spend and assumed.media_share is None:
         distance = _LOG_SHARES - math.log(factor * USUAL_ROI * spend / market.total_outcome)
-        usual, surprising = (_normal(distance, width) for width in (_ROI_WIDTH, _ROI_TAIL_WIDTH))
+        usual, surprising = _normal(distance, _ROI_WIDTH), _surprising(distance)
     else:
-        mean = min(factor * (assumed.media_share or _USUAL_SHARE), 0.99)
-        alpha, beta = _SHARE_CONCENTRATION * mean, max(_SHARE_CONCENTRATION * (1 - mean), 1.0)
-        rest = np.maximum(1 - share, 1e-30)
-        usual = alpha * _LOG_SHARES + (beta - 1) * np.log(rest) - betaln(alpha, beta)
-        usual[share >= 1] = -np.inf
-        surprising = _normal(_LOG_SHARES, _ROI_TAIL_WIDTH) if unbounded else _LOG_SHARES
+        mean = assumed.media_share or _USUAL_SHARE
+        usual = _logit_normal(min(factor * mean, (1 + mean) / 2))
+        surprising = _surprising(_LOG_SHARES) if unbounded else _LOG_SHARES
     density = np.logaddexp(math.log(1 - _SURPRISE) + usual, math.log(_SURPRISE) + surprising)
     return np.asarray(
         density if unbounded else density - np.logaddexp(0, (share - _WHOLE) / _TAPER)
@@ -94,6 +91,30 @@ def _total_density(market: Market, assumed: Assumptions, factor: float = 1.0) ->
 
 def _normal(distance: Floats, width: float) -> Floats:
     return np.asarray(-0.5 * (distance / width) ** 2 - math.log(width * math.sqrt(2 * math.pi)))
+
+
+def _surprising(distance: Floats) -> Floats:
+    """Of a log distance from the centre: half-normal above it, and below it uniform in the share.
+
+    A log-normal's lower half would put most of its mass next to nothing. That half is all there is
+    for a business that spends more than it takes, and media would then seem to cause little of it.
+    """
+    shape = np.where(distance < 0, distance, -0.5 * (distance / _ROI_TAIL_WIDTH) ** 2)
+    return np.asarray(shape - math.log(1 + _ROI_TAIL_WIDTH * math.sqrt(math.pi / 2)))
+
+
+def _logit_normal(mean: float) -> Floats:
+    """The log density of log s, for a share s with this mean and a normal logit.
+
+    A new mean moves it whole, as `prior_weight` supposes. A beta with a small mean would instead
+    pile up at zero.
+    """
+    nodes, weights = np.polynomial.hermite_e.hermegauss(20)
+    centres = np.linspace(-20, 20, 801)
+    means = expit(centres[:, None] + _SHARE_WIDTH * nodes) @ weights / weights.sum()
+    log_rest = np.log(np.maximum(-np.expm1(_LOG_SHARES), 1e-30))
+    distance = _LOG_SHARES - log_rest - np.interp(mean, means, centres)
+    return np.asarray(_normal(distance, _SHARE_WIDTH) - log_rest)
 
 
 def level_weights(

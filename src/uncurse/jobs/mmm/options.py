@@ -75,7 +75,7 @@ class Options(DataOptions, ChannelOptions, DisplayOptions, Intervals, Seeded, Di
     """Let each channel's effectiveness wander, and scale with the season and the business."""
     media_share: Probability | None = None
     """The share of the outcome that you would expect paid media to cause, before seeing data. By
-    default that follows from usual ROIs if the outcome is money, and is otherwise 15%."""
+    default that follows from usual ROIs if the outcome is money, and is otherwise 30%."""
     promotions: Sequence[str] | Mapping[str, float | str] = ()
     """Give these controls an ROI: CONTROL=COST, with the column that holds its cost, or the total
     over the reported periods."""

@@ -10,8 +10,11 @@ demand. The prior on the slope is set for each channel from its own data.
 
 - How large: demand that spend reveals only in part leaves the rest in the errors. So a deviation of
   unexplained spend moves the outcome by about a deviation of the errors, and by less if spend
-  swings far more than demand could make it, as planned bursts do.
-- How likely: less for such bursts, and more for spend that answers recent surprises in the outcome.
+  swings far more than demand could make it, as planned bursts do. Spend that follows demand
+  also swings at least as much as that demand, so errors far larger than spend's swings are mostly
+  something else, such as the chance in small counts.
+- How likely: less in both those cases, and more for spend that answers recent surprises in the
+  outcome.
 """
 
 import numpy as np
@@ -22,14 +25,16 @@ from uncurse.media.terms.shapes import Tabulated
 from uncurse.media.terms.term import Normal, Setting, Signed, Term
 from uncurse.stats.arrays import Floats
 
-_UNBOUND_SLOPE = 1.4
-"""Slopes are in deviations of the errors per one of unexplained spend. A mimic's has this mean a
-third of the time, whatever the bursts: a budget cap makes even a follower of demand look bursty."""
+_MIMIC_SLOPE, _UNBOUND_SLOPES = 0.5, (0.5, 1.4)
+"""Slopes are in deviations of the errors per one of unexplained spend. A mimic's mean is one of
+these three. Only the first shrinks for bursts: a budget cap makes even a follower look bursty."""
+_ELASTICITY = 0.4
+"""The most that demand is expected to move the outcome, for each part by which it moves spend."""
 _DEMAND_SWING = 0.4
 """The deviation of log spend up to which demand could be behind all of it."""
-_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 2 / 3, 0.6, 0.8
+_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.7, 0.6, 0.8
 _CHASING_Z, _CHASING_WIDTH, _CHASERS = 2.5, 2.0, 0.6
-_MIMICS = 0.4
+_MIMICS = 0.3
 _FLOOR = 0.15
 """Of mean exposure: added before logs are taken, so that a dark week is not infinitely low."""
 
@@ -54,14 +59,15 @@ def hidden_demand(setting: Setting) -> list[Term]:
     tested, found = {c for test in market.tests if test.heeded for c in test.channels}, []
     for c in (c for c in doubted if spread[c] > 1e-3):
         room = 1.0 if c in tested else min(_DEMAND_SWING / log_spread[c], 1.0)
-        odds = _CHANCE / (1 - _CHANCE) * chasing[c] * room
+        size = noise if c in tested else min(noise, _ELASTICITY * log_spread[c])
+        odds = _CHANCE / (1 - _CHANCE) * chasing[c] * room * size / noise
         chance = min(max(odds / (1 + odds), _TESTED_CHANCE * (c in tested)), _MOST_CHANCE)
         # A test can show that spend ran against demand too.
         signs = np.array([1.0, -1.0] if c in tested else [1.0] * setting.assumed.same_period)
         columns = Tabulated.past(unexplained[..., c, None] / log_spread[c] * signs)
-        means = tuple(slope * noise / spread[c] for slope in (room, room, _UNBOUND_SLOPE))
+        means = tuple(slope * size / spread[c] for slope in (room * _MIMIC_SLOPE, *_UNBOUND_SLOPES))
         prior = Signed(
-            room * noise / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means
+            room * size / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means
         )
         found.append(Term("hidden demand", columns, prior))
     return found
