@@ -42,7 +42,8 @@ def unlinked():
 
 def test_the_total_is_the_roi_and_nothing_else_moves():
     table, plain, parts = linked().table, unlinked().table, linked().funnels.loc[FEEDER]
-    assert parts["extra_cost"] == pytest.approx(TRUTH.extra_cost, rel=0.3)
+    low, high = parts["extra_cost_low"], parts["extra_cost_high"]
+    assert low < TRUTH.extra_cost < high < 2 * low
     assert parts["total_low"] < TRUTH.total_roi < parts["total_high"]
     np.testing.assert_allclose(table["direct"], plain["estimate"])
     np.testing.assert_allclose(table["contribution"], plain["contribution"])
