@@ -12,7 +12,12 @@ from uncurse.jobs.demo.run import business_table
 from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES
 from uncurse.media.synthetic.funnel import simulate_funnel
 
-WORLDS = {"bursts": {}, "always_on": {"flighted": False}, "no_link": {"share": 0.0}}
+WORLDS = {
+    "bursts": {},
+    "follows_demand": {"regime": "hidden_demand"},
+    "always_on": {"flighted": False},
+    "no_link": {"share": 0.0},
+}
 
 
 def trial(seed, world):

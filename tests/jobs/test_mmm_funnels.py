@@ -16,8 +16,11 @@ from uncurse.jobs.demo.run import business_table
 from uncurse.jobs.mmm.funnels import saved_funnel
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.funnels.funnel import Funnel
+from uncurse.media.funnels.stirred import demand_slopes
 from uncurse.media.synthetic.business import CONTROL_NAMES
 from uncurse.media.synthetic.funnel import simulate_funnel
+from uncurse.media.terms.shapes import Tabulated
+from uncurse.media.terms.term import Term
 from uncurse.report.html import report
 
 TRUTH = simulate_funnel(3, share=0.5)
@@ -57,10 +60,11 @@ def test_the_total_is_the_roi_and_nothing_else_moves():
 
 def test_the_indirect_effect_is_what_taking_the_induced_exposure_away_loses(tmp_path):
     found = uncurse.load(linked().save(tmp_path)).findings
-    market, media = saved_study(found).market, saved_model(found).media.thinned(5)
-    funnel = saved_funnel(found)
+    market, fitted = saved_study(found).market, saved_model(found).thinned(5)
+    funnel, media = saved_funnel(found), fitted.media
     (link,), lag = funnel.links, market.max_lag
-    through = funnel.indirect(market, media, link.feeder)
+    through = funnel.indirect(market, fitted, link.feeder)
+    stirred = demand_slopes(fitted, market, [link.fed])[:, link.fed]
     for draw in range(5):
         own = market.exposure[0, :, link.feeder] / link.units[0]
         padded = np.r_[np.full(lag, own[: lag + 1].mean()), own]
@@ -71,7 +75,24 @@ def test_the_indirect_effect_is_what_taking_the_induced_exposure_away_loses(tmp_
         lost = media.contributions(market) - media.contributions(
             replace(market, exposure=without.clip(0))
         )
-        assert through.outcome[draw, 0] @ through.basis(1.0) == pytest.approx(lost[draw].sum())
+        demand = stirred[draw] * (market.exposure - without.clip(0))[0, lag:].sum()
+        indirect = through.outcome[draw, 0] @ through.basis(1.0)
+        assert indirect == pytest.approx(lost[draw].sum() + demand)
+
+
+def test_a_feeder_gets_the_demand_that_its_fed_channel_follows_but_not_its_own():
+    found = linked().findings
+    market, fitted = saved_study(found).market, saved_model(found).thinned(2)
+    feeder, fed = market.observed_exposure[0].T[[TRUTH.feeder, TRUTH.fed]]
+    shapes = np.c_[fed, 1e5 * np.log(feeder / feeder.mean() + 0.15)] / fitted.design.levels
+    terms = Term("hidden demand", Tabulated.past(shapes[None])), *fitted.design.terms[:2]
+    planted = replace(
+        fitted,
+        media=replace(fitted.media, design=replace(fitted.design, terms=terms)),
+        coefficients=np.array([[3.0, 1, 1, 0], [0, 1, 1, 0]]),
+    )
+    slopes = demand_slopes(planted, market, [TRUTH.fed])
+    np.testing.assert_allclose(slopes, np.outer([3, 0], np.arange(5) == TRUTH.fed), atol=1e-6)
 
 
 def test_links_hold_their_true_cost_and_find_none_where_there_is_none():

@@ -13,7 +13,8 @@ from uncurse.jobs.allocate.coming import ComingPeriods, PlannedSpend
 from uncurse.jobs.allocate.lines import Choices, Responses
 from uncurse.jobs.allocate.past import PastPeriods
 from uncurse.jobs.mmm.funnels import saved_funnel
-from uncurse.media.effects import MediaEffects, evenly
+from uncurse.media.effects import evenly
+from uncurse.media.fitted import FittedModel
 from uncurse.media.funnels.funnel import Indirect, affordable_draws
 from uncurse.media.planning.effectiveness import as_now
 from uncurse.stats.arrays import Floats
@@ -39,7 +40,7 @@ class Feeding:
         cls,
         found: Findings,
         periods: PastPeriods | ComingPeriods,
-        media: MediaEffects,
+        fitted: FittedModel,
         high: Floats,
         margin: float | None,
     ) -> "Feeding | None":
@@ -51,13 +52,14 @@ class Feeding:
         else:  # A unit of planned spend feeds others as a unit of past spend did.
             study, planned = periods.columns.study, periods.today.sum(axis=2)
             market = replace(study.market, window=np.ones_like(study.market.window))
-        media = media.take(evenly(len(media), affordable_draws(market)))
-        media = as_now(media) if periods.options.effectiveness == "now" else media
+        few = fitted.take(evenly(len(fitted), affordable_draws(market)))
+        if periods.options.effectiveness == "now":
+            few = replace(few, media=as_now(few.media))
         spent, highest = market.reported_spend.T, float((high / periods.spend).max())
         scale = np.divide(planned, spent, out=np.zeros_like(spent), where=spent > 0)
-        each = {c: funnel.indirect(market, media, c, highest) for c in funnel.feeders}
+        each = {c: funnel.indirect(market, few, c, highest) for c in funnel.feeders}
         through = next(iter(each.values()))
-        cells = np.zeros((*spent.shape, 2, len(through.knots), len(media)))
+        cells = np.zeros((*spent.shape, 2, len(through.knots), len(few)))
         for c, own in each.items():
             cells[c] = np.array([own.outcome, own.cost]).transpose(2, 0, 3, 1)
         outcome, cost = periods.lines.add_up(cells * scale[..., None, None, None]).swapaxes(0, 1)

@@ -37,7 +37,7 @@ def run(found: Findings, options: Options) -> Findings:
     today = spend * (options.budget or spend.sum()) / spend.sum()
     low, high = bounds(names, today, periods.booked, goal.total, options)
     span = np.array([low, today, high]), float(today.sum() / spend.sum())
-    feeding = Feeding.of(found, periods, fitted.media, high, margin)
+    feeding = Feeding.of(found, periods, fitted, high, margin)
     responses = with_feeding(periods.responses(fitted.media, *span), feeding)
     search = Search(responses, goal, low, high, today, options.timing)
 

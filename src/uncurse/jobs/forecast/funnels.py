@@ -15,6 +15,7 @@ from uncurse.jobs.mmm.future.scenario import Scenario, scenario_market
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.funnels.funnel import Funnel
 from uncurse.media.funnels.link import WORLDS
+from uncurse.media.funnels.stirred import demand_slopes
 from uncurse.media.planning.future import Future
 from uncurse.media.planning.outlook import Forecast, Outlook
 from uncurse.stats.arrays import Floats
@@ -47,9 +48,15 @@ class Following:
         multiples = np.resize(
             np.tensordot(added[:, 0], parts, 3) / (mean[0] * parts).sum(), len(plain.outcome)
         )
+        moved = outlook.forecast(followed)
+        stirred = demand_slopes(outlook.fitted, self.study.market, self.funnel.fed)
+        moved = moved._replace(
+            outcome=moved.outcome + np.einsum("dc,gtc->dgt", stirred, mean[0]),
+            bought=moved.bought + np.einsum("dc,gtc->dct", stirred, mean[0]),
+        )
         drawn = (
             before + ((after - before).T * multiples).T
-            for before, after in zip(plain, outlook.forecast(followed), strict=True)
+            for before, after in zip(plain, moved, strict=True)
         )
         names = listing(np.array(self.study.channels)[mean[0].any(axis=(0, 1))])
         message = (

@@ -78,7 +78,7 @@ def with_funnels(
     caused, rows = few.reported * market.total_outcome, {}
     for c in funnel.feeders:
         name, spend = study.channels[c], study.spend[c]
-        through = funnel.indirect(market, few.media, c)
+        through = funnel.indirect(market, few, c)
         indirect, cost = (
             each.sum(axis=1) @ through.basis(multiples).T
             for each in (through.outcome, through.cost)

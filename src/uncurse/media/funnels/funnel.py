@@ -9,7 +9,9 @@ from scipy.interpolate import CubicSpline
 
 from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
+from uncurse.media.fitted import FittedModel
 from uncurse.media.funnels.link import WORLDS, Link, fit_link
+from uncurse.media.funnels.stirred import demand_slopes
 from uncurse.stats.arrays import Floats
 
 _KNOTS = (0.0, 0.2, 0.5, 1.0, 1.4, 2.0)
@@ -60,6 +62,10 @@ class Funnel:
     def feeders(self) -> list[int]:
         return list(dict.fromkeys(link.feeder for link in self.links))
 
+    @property
+    def fed(self) -> list[int]:
+        return list(dict.fromkeys(link.fed for link in self.links))
+
     def downstream(self, feeder: int) -> list[int]:
         return _downstream([(link.feeder, link.fed) for link in self.links], feeder)
 
@@ -80,11 +86,12 @@ class Funnel:
         return added[0], added[1]
 
     def indirect(
-        self, market: Market, media: MediaEffects, feeder: int, highest: float = 2.0
+        self, market: Market, fitted: FittedModel, feeder: int, highest: float = 2.0
     ) -> Indirect:
         """Up to the `highest` multiple. Draw d meets world d modulo their number."""
         further = np.geomspace(_KNOTS[-1], highest, 2 + int(np.log(max(highest, 1))))[1:]
         knots = np.r_[_KNOTS, further[further > 1.01 * _KNOTS[-1]]]
+        media, stirred = fitted.media, demand_slopes(fitted, market, self.fed)
         fed = only_channels(media, self.downstream(feeder))
         outcome, cost = np.zeros((2, len(media), len(market.outcome), len(knots)))
         counted, scale = market.observed & market.window, np.ones(market.spend.shape[2])
@@ -96,7 +103,12 @@ class Funnel:
                 exposure, spend = self.followed(market, market.exposure * scale, world)
                 changed = replace(market, exposure=(market.exposure + exposure).clip(0))
                 outcome[own, :, k] = effects.contributions(changed).sum(axis=(1, 3))
-                cost[own, :, k] = (spend[:, market.max_lag :].sum(axis=2) * counted).sum(axis=1)
+                more, paid = (
+                    (each[:, market.max_lag :] * counted[..., None]).sum(axis=1)
+                    for each in (exposure, spend)
+                )
+                outcome[own, :, k] += stirred[own] @ more.T
+                cost[own, :, k] = paid.sum(axis=1)
         return Indirect(knots, outcome - outcome[..., :1], cost - cost[..., :1])
 
 
