@@ -46,7 +46,8 @@ def check_spelling(job: Job, terms: Terms, inputs: Iterable[Any], options: Commo
     """Refuse a rule that mentions what no run of these terms can hold."""
     mentioned, own = mentions(terms.decision["rule"]), vocabulary_of(job)
     for code in mentioned.caveats:
-        if code not in own and code not in _vocabulary(*_SOURCE.rglob("*.py")):
+        spelt_in = (p for p in _SOURCE.rglob("*.py") if code.encode() in p.read_bytes())
+        if code not in own and code not in _vocabulary(*spelt_in):
             raise _refusal(f"the caveat {code!r}, which uncurse never raises", code, own.names)
     in_data = None if "varies" in terms.decision else _texts_in_data(terms, inputs, options)
     texts = {*_texts_in(terms.options), *(in_data or ())}
@@ -72,11 +73,9 @@ def vocabulary_of(job: Job) -> Vocabulary:
     waiting = list(_file_of(job.module).parent.rglob("*.py"))
     found = set(waiting)
     while waiting:
-        for node in ast.walk(_tree(waiting.pop())):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("uncurse."):
-                new = set(map(_file_of, _modules_in(node))) - found
-                found |= new
-                waiting += [p for p in new for each in _FOLLOWED if _SOURCE / each in p.parents]
+        new = _imported_by(waiting.pop()) - found
+        found |= new
+        waiting += [p for p in new for each in _FOLLOWED if _SOURCE / each in p.parents]
     return _vocabulary(*found)
 
 
@@ -101,13 +100,24 @@ def _file_of(module: str) -> Path:
 
 
 @cache
-def _tree(path: Path) -> ast.Module:
-    return ast.parse(path.read_bytes())
+def _imported_by(path: Path) -> frozenset[Path]:
+    ours = (node for node in _read(path)[1] if (node.module or "").startswith("uncurse."))
+    return frozenset(_file_of(module) for node in ours for module in _modules_in(node))
 
 
 def _vocabulary(*paths: Path) -> Vocabulary:
+    parts = [_read(path)[0] for path in paths]
+    return Vocabulary(
+        frozenset(name for part in parts for name in part.names),
+        frozenset(pattern for part in parts for pattern in part.patterns),
+    )
+
+
+@cache
+def _read(path: Path) -> tuple[Vocabulary, list[ast.ImportFrom]]:
+    """A file's vocabulary and imports. Kept trees would slow every later collection of garbage."""
     names, patterns = set(), set()
-    nodes = [node for path in paths for node in ast.walk(_tree(path))]
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
     # A docstring's words, such as its examples of channels, reach no result.
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     for node in nodes:
@@ -128,7 +138,8 @@ def _vocabulary(*paths: Path) -> Vocabulary:
                 letters = "".join(part for part in fixed if part != ".+")
                 if re.fullmatch(r"_*[a-z]\w+", letters):
                     patterns.add("".join(fixed))
-    return Vocabulary(frozenset(names), frozenset(patterns))
+    imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+    return Vocabulary(frozenset(names), frozenset(patterns)), imports
 
 
 def _texts_in(value: Any) -> Iterator[str]:
