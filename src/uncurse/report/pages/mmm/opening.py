@@ -120,7 +120,7 @@ def _next_step(findings: Findings, judged: "pd.Series[str]") -> str:
         return "Add each channel's cost as `spend`, to learn what it returns."
     steps = []
     if paid["spend"][verdicts.unjudged(findings)[paid.index]].sum() > paid["spend"].sum() / 2:
-        steps.append("Move no money yet: for most of it there is too little evidence.")
+        steps.append("Test before you move money: for most of it there is too little evidence.")
     elif len(paid) > 1:
         steps.append("`uncurse allocate` says whether to move money, and where.")
     else:
