@@ -36,7 +36,7 @@ _MOST_RETAINED = 0.85
 _SHALLOW_STRETCH = 4.0
 """A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
 
-_STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.08, 0.5)
+_STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.05, 0.65)
 _EARLY_BEND = 0.5
 """A longer tail of curves that are nearly flat at the usual spend. Data can hardly tell such a
 channel, which returns much on average and little at the margin, from a weak one."""
@@ -116,8 +116,9 @@ def _default_quantiles(unit: float, per_year: float) -> Floats:
         [unit * _log_normal(2.0, 8.0), unit * _log_normal(3.5, 11.0)],
     ]
     tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z + _EARLY_BEND * np.minimum(_Z, 0)), 1 + 0 * _Z]
-    half_life = per_year * _log_normal(0.1, 0.45)
-    tables[TAIL, 1] = [0.1 + 0.65 * _UNIFORM, 0.5 ** (1 / half_life)]
+    # A smaller tail is left to the carryovers, which can hardly be told from it.
+    half_life = per_year * _log_normal(0.12, 0.5)
+    tables[TAIL, 1] = [0.35 + 0.4 * _UNIFORM, 0.5 ** (1 / half_life)]
     return tables
 
 

@@ -21,7 +21,7 @@ _BOOSTS, _BOOST_CHANCES = np.array([1.0, 4.0, 20.0]), np.array([0.97, 0.022, 0.0
 them, and whatever they caused would go to hidden demand however strong the data."""
 _USUAL_SHARE, _SHARE_WIDTH = 0.3, 1.15
 """The mean of media's share, and the deviation of its logit. Meridian's default mean is 0.4."""
-USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.5, 0.68, 2.5
+USUAL_ROI, _ROI_WIDTH, _ROI_TAIL_WIDTH = 1.4, 0.68, 2.5
 """Of all spend together. Meridian's default has median 1.2, and a vendor's 225 geo tests 2.3."""
 _SURPRISE = 0.05
 """The chance that a business is unlike those that the prior's centre comes from."""

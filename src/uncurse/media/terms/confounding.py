@@ -32,9 +32,9 @@ _ELASTICITY = 0.4
 """The most that demand is expected to move the outcome, for each part by which it moves spend."""
 _DEMAND_SWING = 0.4
 """The deviation of log spend up to which demand could be behind all of it."""
-_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.7, 0.6, 0.8
+_CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.75, 0.6, 0.8
 _CHASING_Z, _CHASING_WIDTH, _CHASERS = 2.5, 2.0, 0.6
-_MIMICS = 0.3
+_MIMICS = 1 / 3
 _FLOOR = 0.15
 """Of mean exposure: added before logs are taken, so that a dark week is not infinitely low."""
 
