@@ -5,7 +5,6 @@ in every variant.
 """
 
 import math
-from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -37,6 +36,9 @@ _SHALLOW_STRETCH = 4.0
 """A shallow Hill curve bends late, like a power law; otherwise it would be flat almost anywhere."""
 
 _STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.05, 0.65)
+"""Brands are built in bursts, while steady spend mostly harvests demand."""
+_RETENTION_POWERS = (2.0, 1.0)
+"""So steady spend often acts at once. Were that thought rare, it would count as proof of demand."""
 _EARLY_BEND = 0.5
 """A longer tail of curves that are nearly flat at the usual spend. Data can hardly tell such a
 channel, which returns much on average and little at the margin, from a weak one."""
@@ -53,11 +55,13 @@ _LATE, _HILLS = 4, _FORMS[SATURATION] == SATURATIONS.index("hill")
 def curve_prior(market: Market, design: Design, choices: Specification) -> CurvePrior:
     channels = market.spend.shape[2]
     unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
-    quantiles = np.tile(_default_quantiles(unit, market.per_year), (channels, 1, 1, 1, 1))
+    variation = _variation(market)
+    powers = np.interp(variation, _STEADY_AND_BURSTY, _RETENTION_POWERS)
+    quantiles = np.array([_default_quantiles(unit, market.per_year, power) for power in powers])
     chances, stretch = np.tile(_CHANCES, (channels, 1, 1)), np.full(channels, _SHALLOW_STRETCH)
     for c, steepest in enumerate(_steepest_slopes(market)):
         quantiles[c, SATURATION, _HILLS, 1] = _hill_slopes(steepest)
-    chances[:, TAIL, 1] = _tail_odds(market) * (market.max_lag > 0)
+    chances[:, TAIL, 1] = np.interp(variation, _STEADY_AND_BURSTY, _TAIL_ODDS) * (market.max_lag > 0)
     for c, known in market.known.items():
         if known.half_life is not None:
             quantiles[c, CARRYOVER, :, 0] = _log_normal(*known.half_life) / math.log(2)
@@ -70,11 +74,10 @@ def curve_prior(market: Market, design: Design, choices: Specification) -> Curve
     return pinned(CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch), choices)
 
 
-def _tail_odds(market: Market) -> Floats:
-    """(channels,): brands are built in bursts, while steady spend mostly harvests demand."""
+def _variation(market: Market) -> Floats:
+    """(channels,): exposure's coefficient of variation."""
     exposure = market.observed_exposure.sum(axis=0)[market.observed.any(axis=0)]
-    variation = exposure.std(axis=0) / exposure.mean(axis=0)
-    return np.asarray(np.interp(variation, _STEADY_AND_BURSTY, _TAIL_ODDS))
+    return np.asarray(exposure.std(axis=0) / exposure.mean(axis=0))
 
 
 def _log_normal(low: float, high: float) -> Floats:
@@ -103,11 +106,10 @@ def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
     return prior._replace(chances=chances / chances.sum(axis=2, keepdims=True))
 
 
-@cache
-def _default_quantiles(unit: float, per_year: float) -> Floats:
+def _default_quantiles(unit: float, per_year: float, power: float) -> Floats:
     """(3, variants, 2, knots)"""
     tables = np.zeros((*_FORMS.shape, 2, len(_Z)))
-    decay = -1 / np.log(_MOST_RETAINED * _UNIFORM)
+    decay = -1 / np.log(_MOST_RETAINED * _UNIFORM**power)
     tables[CARRYOVER, :5] = [
         [unit * decay, 0 * _Z],
         [unit * np.sqrt(decay + decay**2), unit * 3 * _UNIFORM**2],

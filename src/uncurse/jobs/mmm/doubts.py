@@ -16,7 +16,8 @@ _MOSTLY_PRIOR = 0.6
 _TWINS = 0.97
 _HIGH_SHARE = 0.5
 _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
-_FOLLOWS_DEMAND, _INFLATED = 0.7, 1.3
+_FOLLOWS_DEMAND, _INFLATED = 0.78, 1.3
+"""Steady spend starts at a chance of 0.6, so the data must more than double its odds."""
 _CARRIED_OVER = 1.25
 _FEW_PERIODS = 0.02
 
