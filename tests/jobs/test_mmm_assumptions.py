@@ -60,6 +60,16 @@ def test_errors_far_larger_than_spends_swings_are_not_taken_for_demand_that_it_f
     assert row["p_confounded"] < 0.25, "it is over a half before the errors are seen"
 
 
+def test_an_effect_without_carryover_is_no_proof_of_demand():
+    """These curves are nearly lines in log spend, which is the shape of same-period demand."""
+    rng, table = np.random.default_rng(4), national(156)[["week"]]
+    table[CHANNELS] = rng.lognormal(np.log(3e4), 0.45, (156, 3))
+    caused = 2.4e5 * table[CHANNELS] / (table[CHANNELS] + 3e4)
+    table["sales"] = 6.4e5 + caused.sum(axis=1) + rng.normal(0, 1.5e4, 156)
+    found, truth = fit(table, ess=400).table, caused.sum() / table[CHANNELS].sum()
+    assert (found["high"] / truth).mean() > 1.05
+
+
 def test_a_small_channel_may_truly_return_many_times_what_the_others_do():
     held = 0
     for seed in range(4):

@@ -56,12 +56,15 @@ def curve_prior(market: Market, design: Design, choices: Specification) -> Curve
     channels = market.spend.shape[2]
     unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
     variation = _variation(market)
-    powers = np.interp(variation, _STEADY_AND_BURSTY, _RETENTION_POWERS)
-    quantiles = np.array([_default_quantiles(unit, market.per_year, power) for power in powers])
+    powers, tail_odds = (
+        np.interp(variation, _STEADY_AND_BURSTY, ends) for ends in (_RETENTION_POWERS, _TAIL_ODDS)
+    )
+    quantiles = np.empty((channels, *_FORMS.shape, 2, len(_Z)))
     chances, stretch = np.tile(_CHANCES, (channels, 1, 1)), np.full(channels, _SHALLOW_STRETCH)
     for c, steepest in enumerate(_steepest_slopes(market)):
+        quantiles[c] = _default_quantiles(unit, market.per_year, powers[c])
         quantiles[c, SATURATION, _HILLS, 1] = _hill_slopes(steepest)
-    chances[:, TAIL, 1] = np.interp(variation, _STEADY_AND_BURSTY, _TAIL_ODDS) * (market.max_lag > 0)
+    chances[:, TAIL, 1] = tail_odds * (market.max_lag > 0)
     for c, known in market.known.items():
         if known.half_life is not None:
             quantiles[c, CARRYOVER, :, 0] = _log_normal(*known.half_life) / math.log(2)

@@ -13,8 +13,8 @@ demand. The prior on the slope is set for each channel from its own data.
   swings far more than demand could make it, as planned bursts do. Spend that follows demand
   also swings at least as much as that demand, so errors far larger than spend's swings are mostly
   something else, such as the chance in small counts.
-- How likely: less in both those cases, and more for spend that answers recent surprises in the
-  outcome.
+- How likely: less in both those cases and for spend that jitters from period to period, and more
+  for spend that answers recent surprises in the outcome.
 """
 
 import numpy as np
@@ -35,6 +35,9 @@ _DEMAND_SWING = 0.4
 _CHANCE, _TESTED_CHANCE, _MOST_CHANCE = 0.75, 0.6, 0.8
 _CHASING_Z, _CHASING_WIDTH, _CHASERS = 2.5, 2.0, 0.6
 _MIMICS = 1 / 3
+_WHITE_AND_LASTING, _FLEETING = (0.0, 0.2), 0.2
+"""Demand lasts, and so does spend that follows it. Where unexplained spend has the first of these
+autocorrelations, only demand that does not last is left, and its odds are multiplied by this."""
 _FLOOR = 0.15
 """Of mean exposure: added before logs are taken, so that a dark week is not infinitely low."""
 
@@ -55,20 +58,24 @@ def hidden_demand(setting: Setting) -> list[Term]:
     surprises, freedom = residuals(drivers, np.nan_to_num(market.relative_outcome)[..., None])
     noise = max(float(np.sqrt((surprises**2).sum() / freedom)), 1e-9)
     chasing = _chasing(unexplained[..., :channels], surprises)
+    lagged = (unexplained[:, 1:] * unexplained[:, :-1]).sum(axis=(0, 1))[:channels]
+    autocorrelation = lagged / ((unexplained[..., :channels] ** 2).sum(axis=(0, 1)) + 1e-300)
+    lasting = np.interp(autocorrelation, _WHITE_AND_LASTING, [_FLEETING, 1.0])
+    lasting = np.maximum(lasting, 1 - 1 / chasing)  # Chasing shows lasting demand in another way.
 
     tested, found = {c for test in market.tests if test.heeded for c in test.channels}, []
     for c in (c for c in doubted if spread[c] > 1e-3):
         room = 1.0 if c in tested else min(_DEMAND_SWING / log_spread[c], 1.0)
         size = noise if c in tested else min(noise, _ELASTICITY * log_spread[c])
-        odds = _CHANCE / (1 - _CHANCE) * chasing[c] * room * size / noise
+        left = 1.0 if c in tested else _MIMICS + (1 - _MIMICS) * lasting[c]
+        odds = _CHANCE / (1 - _CHANCE) * chasing[c] * room * left * size / noise
         chance = min(max(odds / (1 + odds), _TESTED_CHANCE * (c in tested)), _MOST_CHANCE)
         # A test can show that spend ran against demand too.
         signs = np.array([1.0, -1.0] if c in tested else [1.0] * setting.assumed.same_period)
         columns = Tabulated.past(unexplained[..., c, None] / log_spread[c] * signs)
         means = tuple(slope * size / spread[c] for slope in (room * _MIMIC_SLOPE, *_UNBOUND_SLOPES))
-        prior = Signed(
-            room * size / setting.deviation, chance, c, _MIMICS if len(signs) else 1.0, means
-        )
+        mimics = _MIMICS / left if len(signs) else 1.0
+        prior = Signed(room * size / setting.deviation, chance, c, mimics, means)
         found.append(Term("hidden demand", columns, prior))
     return found
 
