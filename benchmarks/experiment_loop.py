@@ -53,7 +53,7 @@ def loop(seed, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 16)
+        seeds = range(int(sys.argv[1]) if sys.argv[1:] else 40)
         found = pd.DataFrame([row for seed in seeds for row in loop(seed, folder)])
     summary = found.groupby("stage", sort=False).agg(
         rmse=("error", lambda errors: np.sqrt(np.mean(errors**2))),
@@ -63,4 +63,9 @@ if __name__ == "__main__":
         width=("width", "median"),
     )
     print(summary.round(2).to_string())
+    squares = found["error"].to_numpy().reshape(-1, 2) ** 2
+    again = np.random.default_rng(0).choice(squares, (2000, len(squares))).mean(axis=1)
+    low, high = np.quantile(np.sqrt(again[:, 1] / again[:, 0]), [0.05, 0.95])
+    ratio = summary.at["refitted", "rmse"] / summary.at["before", "rmse"]
+    print(f"RMSE after over before: {ratio:.2f} (90% interval {low:.2f} to {high:.2f}).")
     print(f"The first report named search as the test to run in {found['named'].mean():.0%}.")
