@@ -17,10 +17,10 @@ from uncurse.media.studies.grid import GridFitter, grid_effort
 
 if __name__ == "__main__":
     market, choices = correlated_market(), Specification("geometric", "hill", (0, 1), "linear")
-    fitter = GridFitter(market, Assumptions(), grid_effort(market, 400), 0)
+    fitter = GridFitter.of(market, Assumptions(), grid_effort(market, 400), 0)
     ours = fitter(((0,), [choices]))["pointwise"][0]
     slow = np.array(
-        [left_out_log_density(market, choices, Assumptions(), t, 40_000) for t in range(len(ours))]
+        [left_out_log_density(fitter.baselines, choices, t, 40_000) for t in range(len(ours))]
     )
     print(f"elpd {ours.sum():.2f} against {slow.sum():.2f} from {len(slow)} refits")
     print(f"per period: RMS difference {np.sqrt(np.mean((ours - slow) ** 2)):.3f}, ", end="")

@@ -9,7 +9,7 @@ from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_
 from interrupting import Interrupting
 
 from uncurse.jobs.mmm.multiverse import plan_multiverse
-from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.reading import read_study
 from uncurse.mechanism.grid import Checkpoints
 from uncurse.media.studies.grid import GridFitter
@@ -39,7 +39,7 @@ def test_the_winner_and_the_stack_follow_from_the_specifications():
     np.testing.assert_array_equal(table["estimate"], plain_fit().table["estimate"])
 
 
-@pytest.mark.parametrize("failing", [[2], range(8)])
+@pytest.mark.parametrize("failing", [[2, 3], range(8)])
 def test_failures_are_counted(monkeypatch, failing):
     works = GridFitter.__call__
 
@@ -52,17 +52,17 @@ def test_failures_are_counted(monkeypatch, failing):
     result = fit(national(), grid=EIGHT)
     errors = result.specs["error"]
     assert errors[errors != ""].index.tolist() == list(failing)
-    assert ("7 of 8" if len(failing) == 1 else "None of the 8") in repr(result)
+    assert ("6 of 8" if len(failing) == 2 else "None of the 8") in repr(result)
     assert caveats(result, "failed_fits")
-    assert ("specifications_tv" in result.charts) == (len(failing) == 1)
+    assert ("specifications_tv" in result.charts) == (len(failing) == 2)
 
 
 @pytest.fixture
 def interrupted(tmp_path, monkeypatch):
-    """The folder of a grid that was stopped after five of its eight fits."""
+    """The folder of a grid that was stopped after three of its four families."""
     monkeypatch.setattr("uncurse.mechanism.grid.as_completed", list)
     with pytest.raises(KeyboardInterrupt):
-        fit(national(), grid=EIGHT, out=tmp_path, executor=Interrupting(5))
+        fit(national(), grid=EIGHT, out=tmp_path, executor=Interrupting(3))
     assert not (tmp_path / "report.html").exists()
     return tmp_path
 
@@ -70,7 +70,7 @@ def interrupted(tmp_path, monkeypatch):
 def test_an_interrupted_grid_resumes_to_the_same_result(interrupted):
     rest = Interrupting()
     resumed = fit(national(), grid=EIGHT, out=interrupted, executor=rest, workers=2)
-    assert rest.ran == 3
+    assert rest.ran == 1
     assert resumed.to_dict() == grid_fit().to_dict()
     assert not (interrupted / ".uncurse-work").exists()
 
@@ -82,7 +82,7 @@ def test_changed_data_or_options_never_reuse_fits(interrupted, change):
         table.loc[50, change] += 0.01
         change = {}
     fit(table, grid=EIGHT, out=interrupted, executor=rest, **change)
-    assert rest.ran == 8
+    assert rest.ran == 4
 
 
 def test_a_pool_of_processes_gives_the_same_result():
@@ -94,7 +94,7 @@ def test_a_pool_of_processes_gives_the_same_result():
 def test_dask_survives_the_loss_of_a_worker(tmp_path, monkeypatch):
     from distributed import LocalCluster
 
-    grid = EIGHT | {"roi_prior": ["pooled", "wide", "equal_shares"]}
+    grid = EIGHT | {"roi_prior": ["pooled", "equal_shares"], "saturation": Grid.saturation}
     expected, save, killed = fit(national(), grid=grid).to_dict(), Checkpoints.save, []
 
     def save_then_kill(checkpoints, number, arrays):

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from uncurse.media.build import build_model
-from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.model import Shrinkage
 
 
-def left_out_log_density(market, choices, assumed, period, sweeps):
+def left_out_log_density(baselines, choices, period, sweeps):
     """Refit with a free dummy for the period: its draws are the errors of predicting it."""
-    design = fit_design(market, choices, assumed)
-    model = build_model(market, design, choices, assumed)
+    market, design = baselines.market, baselines.design
+    model = baselines.serving(choices, baselines.columns(choices)[None])
     dummy = np.zeros((1, 1, model.series.basis.shape[2]))
     dummy[0, 0, period] = 1.0
     flat = Shrinkage(

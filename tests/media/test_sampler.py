@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from media import calibration, oracle, refits
-from media.markets import correlated_market, market_of
+from media import calibration, oracle
+from media.markets import market_of
 
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.data import with_history
 from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.share_prior import prior_weight, share_prior
-from uncurse.media.studies.grid import GridFitter, grid_effort, sharing_chains
 from uncurse.media.synthetic.business import simulate_business
 
 PINNED = Specification("geometric", "hill", (0, 1), "linear")
@@ -45,44 +44,13 @@ def test_the_sampler_stays_within_its_arrays(tmp_path):
     script = (
         "from media import calibration, oracle, test_sampler as t; "
         "market = oracle.small_market(0, 3, tested=True); "
-        "effort = t.Effort(1, 0, 9.0, 5, 20, densities=True); "
-        "seed = t.np.random.SeedSequence(0); "
-        "sampler = t.Sampler.of(market, t.Specification(), t.Assumptions(), effort, seed); "
-        "sampler.fit().media().lifts(market); sampler.left_out_density(5, 8)"
+        "effort = t.Effort(1, 0, 9.0, 5, 20); "
+        "t.fit(market, t.Specification(), effort).media().lifts(market); "
+        "from media import test_shared_draws as s; s.fit_family(market, effort)"
     )
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
     tests = Path(__file__).parents[1]
     subprocess.run([sys.executable, "-c", script], cwd=tests, env=os.environ | checked, check=True)
-
-
-def test_leave_one_out_agrees_with_refits_under_serial_correlation():
-    market = correlated_market()
-    assert fit(market)["rho"][:, 0].mean() > 0.4
-    ours = GridFitter(market, Assumptions(), grid_effort(market, 3000), 0)(((0,), [PINNED]))
-    for period in (0, 12, 30, 55, 79):
-        slow = refits.left_out_log_density(market, PINNED, Assumptions(), period, 120_000)
-        assert ours["pointwise"][0, period] == pytest.approx(slow, abs=0.2)
-
-
-def test_the_remedy_for_an_influential_period_agrees_with_a_refit(market):
-    sampler = Sampler.of(market, PINNED, Assumptions(), QUICK, np.random.SeedSequence(0))
-    sampler.fit()
-    draws, _ = sampler.left_out_density(40, 2000)
-    ours = np.log(np.exp(draws).mean() / market.outcome.mean())
-    slow = refits.left_out_log_density(market, PINNED, Assumptions(), 40, 30_000)
-    assert ours == pytest.approx(slow, abs=0.15)
-
-
-def test_priors_that_share_chains_get_what_their_own_chains_would(market):
-    pair = [replace(PINNED, roi_prior=name) for name in ("pooled", "wide")]
-    assert sharing_chains([*pair, replace(PINNED, roi_prior="equal_shares")]) == [[0, 1], [2]]
-    fitter = GridFitter(market, Assumptions(), grid_effort(market, 3000), 0)
-    shared, own = fitter(((0,), pair)), [fitter(((1,), [choices])) for choices in pair]
-    deviation = shared["shares"].std(axis=1)
-    assert (abs(shared["mean"][0] - shared["mean"][1]) / deviation[0]).max() > 0.15
-    for row, alone in enumerate(own):
-        assert (abs(shared["mean"][row] - alone["mean"][0]) / deviation[row]).max() < 0.1
-        assert shared["pointwise"][row].sum() == pytest.approx(alone["pointwise"].sum(), abs=0.7)
 
 
 def test_threads_do_not_change_the_draws_and_seeds_do(market):

@@ -43,6 +43,7 @@ def build_model(
         level_share=design.levels / design.total,
         reported=_pad(market.observed * market.window * market.spans, length),
         log_size=_pad(log_size, length),
+        column_sets=np.zeros((1, 0)),
     )
     media = _media(market, design, length)
     noise = NoisePrior(

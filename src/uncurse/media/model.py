@@ -35,6 +35,8 @@ class Series(NamedTuple):
     """(regions, periods): each period's weight in the reported contributions."""
     log_size: Floats
     """(periods,): how large the business is, relative to its usual size."""
+    column_sets: Floats
+    """(sets, last columns of the basis), 0 or 1: the choices of them that one chain serves."""
 
 
 class LiftArms(NamedTuple):

@@ -18,12 +18,11 @@ from uncurse.mechanism.grid import Arrays, Failure, combinations
 from uncurse.media.assumptions import Specification
 from uncurse.media.data import Market
 from uncurse.media.studies.grid import (
-    EFFECT_DRAWS,
     GridFitter,
-    grid_assumptions,
+    families,
     grid_effort,
-    sharing_chains,
 )
+from uncurse.media.studies.shared_chains import EFFECT_DRAWS
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
 from uncurse.stats.model_search import SMALL_DIFFERENCE, Search, audit_search, mixture_summary
@@ -78,7 +77,7 @@ def _candidate_set(table: Table, study: Study, names: Sequence[str]) -> tuple[in
 
 
 def _affordable(market: Market) -> int:
-    return 1000 if market.spend.size <= 6000 else 48 if market.spend.size <= 45_000 else 12
+    return 1000 if market.spend.size <= 45_000 else 12
 
 
 def run_multiverse(
@@ -87,9 +86,7 @@ def run_multiverse(
     head = headline.frames["table"]
     specifications = plan.specifications(options.seed)
     effort = grid_effort(study.market, plan.ess)
-    fitter = GridFitter(
-        study.market, grid_assumptions(study.market, study.assumed), effort, options.seed
-    )
+    fitter = GridFitter.of(study.market, study.assumed, effort, options.seed)
     results = _fit_all(specifications, fitter, run)
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)
     specs["error"] = [each.reason if isinstance(each, Failure) else "" for each in results]
@@ -114,7 +111,7 @@ def run_multiverse(
         "elpd": search.elpd,
         "behind": search.behind,
         "behind_se": search.behind_se,
-        **{name: stacked(name) for name in ("pareto_k", "refitted", "unreliable")},
+        **{name: stacked(name) for name in ("pareto_k", "unreliable")},
         "weight": search.stacking.weights,
         "plausible": plausible,
         **{f"roi_{name}": means[:, c] for c, name in enumerate(study.channels) if study.paid[c]},
@@ -192,7 +189,7 @@ def _spread(
 def _fit_all(
     specifications: list[Specification], fitter: GridFitter, run: Runner
 ) -> list[Arrays | Failure]:
-    groups = sharing_chains(specifications)
+    groups = families(specifications, fitter.baselines.market)
     tasks = [((1, group[0]), [specifications[n] for n in group]) for group in groups]
     results: dict[int, Arrays | Failure] = {}
     for group, found in zip(groups, run("Grid fits", fitter, tasks), strict=True):
@@ -254,8 +251,8 @@ def _doubts(
     if shaky := specs["unreliable"][facts["winner"]]:
         yield Caveat(
             "high_pareto_k",
-            f"The best specification's score may be optimistic: {shaky:.0f} of its most "
-            "influential periods could not be refitted. The headline does not rest on it.",
+            f"The best specification's score may be optimistic: for {shaky:.0f} of its periods it "
+            "rests on few draws. The headline does not rest on it.",
         )
     if not facts["stacking_certified"]:
         message = f"The stacking weights may be {facts['stacking_gap']:.2g} elpd short of the best."

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from uncurse.media.data import Market
 from uncurse.media.effects import MediaEffects
@@ -31,6 +30,8 @@ class Indirect:
 
     def basis(self, multiples: Floats | float) -> Floats:
         """(..., knots): the weights that interpolate between the knots."""
+        from scipy.interpolate import CubicSpline  # Slow to import, and few models have funnels.
+
         spline = CubicSpline(np.log1p(self.knots), np.eye(len(self.knots)))
         return np.asarray(spline(np.log1p(multiples)))
 

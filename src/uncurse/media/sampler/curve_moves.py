@@ -99,6 +99,7 @@ def _move_pace(c: int, prior: DriftPrior, shapes: Shapes, rng: Generator) -> Non
 @step
 def move_curves(
     c: int,
+    turn: int,
     media: Media,
     observed: Floats,
     tail_start: int,
@@ -135,7 +136,7 @@ def move_curves(
     density += share_density(share_prior, c, effects.share[c], spread, others)
     curve = curve_at(curve_prior, c, shapes.coordinates[c], shapes.variants[c])
 
-    for move in range(proposals.moves[c]):
+    for move in range(turn * proposals.moves[c], (turn + 1) * proposals.moves[c]):
         blocks = proposals.schedule[move % proposals.schedule.size]
         _copy_shapes(shapes, c, offer, 0)
         place, variants, log_ratio = offer.coordinates[0], offer.variants[0], 0.0

@@ -116,6 +116,7 @@ def update_errors(
     periods, rows = observed.shape[1], _series_count(observed)
     square, members, all_squares, counts = work.square, work.members, work.squares, work.counts
     assign(members, 1.0, prior.mixture)
+    set_whitening(noise, observed, collapse)
     clear(all_squares)
     clear(counts)
     for g in range(rows):
@@ -159,15 +160,3 @@ def update_errors(
     regions = len(observed) - 1
     for which in range(1 + rows - regions):
         _update_rho(which, which * regions, regions + which, noise, observed, prior, rng)
-
-
-@step
-def impute(point: int, errors: Floats, collapse: Collapse, outcome: Floats, rng: Generator) -> None:
-    """Redraw a left-out period from its neighbours, so that the fit learns nothing from it."""
-    g, t = point // outcome.shape[1], point % outcome.shape[1]
-    diagonal, lagged, error = collapse.diagonal[g], collapse.lagged[g], errors[g]
-    precision = diagonal[t] * diagonal[t] + lagged[t + 1] * lagged[t + 1]
-    score = diagonal[t] * lagged[t] * error[t - 1] + diagonal[t + 1] * lagged[t + 1] * error[t + 1]
-    new = (score + math.sqrt(precision) * normal(rng)) / precision
-    outcome[g, t] += new - error[t]
-    error[t] = new

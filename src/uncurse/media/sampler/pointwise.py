@@ -13,9 +13,11 @@ the other periods know of the pair. So
 
     p(y[t] | the rest) = sum p(j) p(k) N(u) / sum p(j) p(k) N(l u[0] + d u[1]),
 
-where the Jacobians from (y[t], that blend) to u cancel. The baseline and both components are
-integrated out exactly, which leaves importance sampling little to do, even for a period that has a
-dummy of its own. Only the workspace and `out` are changed.
+where the Jacobians from (y[t], that blend) to u cancel. With n the components' other members, their
+Dirichlet prior's counts included, p(j) p(k) is proportional to n[j] (n[k] + [j = k]). The baseline,
+both components and their chances are integrated out exactly, which leaves importance sampling
+little to do, even for a lone spike or a period with a dummy of its own. Only the workspace and
+`out` are changed.
 """
 
 import math
@@ -23,7 +25,7 @@ import math
 from uncurse.media.compilation import step
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.sampler.state import Collapse, DensityWork, Noise
-from uncurse.media.vectors import assign, clear, exp, log, subtract
+from uncurse.media.vectors import assign, clear, exp, log
 from uncurse.stats.arrays import Floats
 
 _WIDEST = len(ERROR_VARIANCES) - 1
@@ -31,21 +33,37 @@ _JOINT, _MARGINAL = 0, 1
 
 
 @step
-def _leave_pairs_out(
-    whitened: Floats, explained: Floats, factor: Floats, work: DensityWork
-) -> None:
-    """Fill in u and C."""
-    periods = whitened.size
-    residual, leverage, overlap = work.residual[:periods], work.leverage, work.overlap
-    assign(residual, 1.0, whitened)
-    subtract(residual, explained, factor, 0)
-    clear(leverage)
-    clear(overlap)
+def _add_rows(explained: Floats, factor: Floats, sums: Floats) -> None:
+    """Add rows of the factor to `sums`: e, and the diagonal of H and the one next to it."""
+    residual, leverage, overlap = sums[0], sums[1], sums[2]
     for k in range(explained.size):
-        row, later = factor[k], factor[k][1:]
-        for t in range(periods):
+        row, later, weight = factor[k], factor[k][1:], explained[k]
+        for t in range(residual.size if weight else 0):
+            residual[t] -= weight * row[t]
             leverage[t] += row[t] * row[t]
             overlap[t] += row[t] * later[t]
+
+
+@step
+def start_density(
+    g: int, common: int, residual: Floats, collapse: Collapse, work: DensityWork
+) -> None:
+    """Work out what region g's first `common` columns add, which all column sets share."""
+    start, sums = collapse.split + g * collapse.factor.shape[1], work.common_sums
+    assign(sums[0], 1.0, residual[g * sums.shape[1] :])
+    clear(sums[1])
+    clear(sums[2])
+    _add_rows(residual[start : start + common], collapse.factor[g], sums)
+
+
+@step
+def _leave_pairs_out(explained: Floats, factor: Floats, work: DensityWork) -> None:
+    """Fill in u and C, given the remaining rows of the factor."""
+    for k in range(3):
+        assign(work.sums[k], 1.0, work.common_sums[k])
+    _add_rows(explained, factor, work.sums)
+    residual, leverage, overlap = work.sums[0], work.sums[1], work.sums[2]
+    periods = residual.size
     for t in range(periods - 1):
         own, following = 1.0 - leverage[t], 1.0 - leverage[t + 1]
         inverse = 1.0 / (own * following - overlap[t] * overlap[t])
@@ -59,27 +77,31 @@ def _leave_pairs_out(
 @step
 def pointwise_density(
     g: int,
+    common: int,
     residual: Floats,
     collapse: Collapse,
     noise: Noise,
-    outcome: Floats,
-    imputed: Floats,
+    members: Floats,
     work: DensityWork,
     out: Floats,
 ) -> None:
-    """The log density of each of region g's outcomes (periods,), from the residual's features."""
+    """The log density of each of region g's outcomes (periods,), after `start_density`."""
     columns, periods = collapse.factor.shape[1], out.size
-    whitened, start = residual[g * periods : (g + 1) * periods], collapse.split + g * columns
-    _leave_pairs_out(whitened, residual[start : start + columns], collapse.factor[g], work)
+    start = collapse.split + g * columns
+    _leave_pairs_out(residual[start + common : start + columns], collapse.factor[g][common:], work)
     count = periods - 1
     diagonal, lagged = collapse.diagonal[g], collapse.lagged[g][1:]
     first, second, covariance = work.own_error, work.next_error, work.covariance
     own_unit, next_unit = work.precision, work.precision[1:]
     for t in range(periods):
         own_unit[t] = 1.0 / noise.variance[g, t]
-    for t in range(count):
-        first[t] += diagonal[t] * (outcome[t] - imputed[t])
-        second[t] -= lagged[t] * (outcome[t] - imputed[t])
+    variance, next_diagonal = noise.variance[g], diagonal[1:]
+    for k in range(_WIDEST + 1):
+        others, later = work.others[k], variance[1:]
+        for t in range(count):
+            own = (variance[t] == ERROR_VARIANCES[k]) & (diagonal[t] > 0.0)
+            following = (later[t] == ERROR_VARIANCES[k]) & (next_diagonal[t] > 0.0)
+            others[t] = members[k] - own - following
     # The widest pair of components comes first: its exponents are the least, so none underflows.
     for pair in range(len(ERROR_VARIANCES) ** 2):
         j, k = _WIDEST - pair // (_WIDEST + 1), _WIDEST - pair % (_WIDEST + 1)
@@ -100,7 +122,7 @@ def pointwise_density(
             inverse = 1.0 / (p * p * a + 2.0 * p * q * covariance[t] + q * q * b)
             blend = p * first[t] + q * second[t]
             height[t], exponent[t] = math.sqrt(inverse), 0.5 * inverse * blend * blend
-        chance = noise.chances[j] * noise.chances[k]
+        own_count, next_count = work.others[j], work.others[k]
         for which in range(2):
             total, floor = work.total[which], work.floor[which]
             height, exponent = work.height[which], work.exponent[which]
@@ -108,6 +130,7 @@ def pointwise_density(
                 clear(total)
                 assign(floor, 1.0, exponent)
             for t in range(periods):
+                chance = own_count[t] * (next_count[t] + (j == k))
                 total[t] += chance * height[t] * exp(floor[t] - exponent[t])
     for t in range(count):
         ratio = work.total[_JOINT, t] / (work.total[_MARGINAL, t] * math.sqrt(2.0 * math.pi))

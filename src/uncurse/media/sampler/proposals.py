@@ -41,6 +41,16 @@ class CurveProposals(NamedTuple):
     """How much shorter than usual the shortest steps are, in logs."""
 
 
+class Rhythm(NamedTuple):
+    share_rounds: int
+    """Of moves on all shares, in every sweep."""
+    curves_every: int
+    errors_every: int
+    """Sweeps from one move of the curves to the next, and from one draw of the errors' parameters
+    and the scales to the next, which costs a factorisation. The first divides the second."""
+    error_rounds: int
+
+
 class Proposals(NamedTuple):
     curves: CurveProposals
     drift_mean: Floats
@@ -51,8 +61,12 @@ class Proposals(NamedTuple):
     schedule: Ints
     """The blocks that each successive move changes, as bits."""
     moves: Ints
-    """(channels,): moves per sweep."""
-    share_rounds: int
+    """(channels,): moves in each sweep that moves the curves."""
+    rhythm: Rhythm
+    set_weights: Floats
+    """(column sets,): the log of each one's weight in the ensemble; -inf keeps the chain out."""
+    stand_ins: Floats
+    """(scale groups, 2): the mean and deviation of each log scale while its columns are out."""
 
 
 @step

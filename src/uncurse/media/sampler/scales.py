@@ -36,8 +36,22 @@ def _column_ratio(old: float, new: float, rows: int, squares: float) -> float:
 
 
 @step
-def update_scales(coefficients: Floats, prior: Shrinkage, scales: Scales, rng: Generator) -> None:
-    """Metropolis moves on the log scales, given the `coefficients` (regions, columns)."""
+def stand_in_ratio(scale: float, stand_in: Floats) -> float:
+    """The log of a scale's half-Cauchy prior over its log-normal `stand_in` (mean, deviation)."""
+    standard = (log(scale) - stand_in[0]) / stand_in[1]
+    prior = max(_stretch_ratio(1.0, scale), -50.0)
+    return float(prior + 0.5 * standard * standard + log(stand_in[1]))
+
+
+@step
+def update_scales(
+    coefficients: Floats, prior: Shrinkage, scales: Scales, stand_ins: Floats, rng: Generator
+) -> None:
+    """Metropolis moves on the log scales, given the `coefficients` (regions, columns).
+
+    A group that is not in the chain's present column set draws its scale from its stand-in: a
+    pseudo-prior near the posterior that it has when it is (Carlin and Chib 1995).
+    """
     rows, squares = len(coefficients), scales.squares
     clear(squares)
     for g in range(rows):
@@ -48,9 +62,12 @@ def update_scales(coefficients: Floats, prior: Shrinkage, scales: Scales, rng: G
         groups = max(groups, prior.group[j] + 1)
         if prior.group[j] < 0:
             continue
-        shared = scales.groups[prior.group[j]]
+        group, absent = prior.group[j], squares[j] == 0.0
+        if absent and group != prior.group[j - 1]:
+            scales.groups[group] = exp(stand_ins[group, 0] + stand_ins[group, 1] * normal(rng))
+        shared = scales.groups[group]
         scales.precision[j] = _precision(prior, j, shared * scales.local[j])
-        for _ in range(2 if prior.local[j] else 0):
+        for _ in range(2 if prior.local[j] and not absent else 0):
             new = scales.local[j] * exp(1.5 * normal(rng))
             precision = _precision(prior, j, shared * new)
             ratio = _column_ratio(scales.precision[j], precision, rows, squares[j])
@@ -66,6 +83,7 @@ def update_scales(coefficients: Floats, prior: Shrinkage, scales: Scales, rng: G
             if prior.group[j] == group:
                 precision = _precision(prior, j, new * scales.local[j])
                 ratio += _column_ratio(scales.precision[j], precision, rows, squares[j])
+                ratio = ratio if squares[j] else -math.inf
         if accept(ratio, rng):
             scales.groups[group] = new
             for j in range(squares.size):

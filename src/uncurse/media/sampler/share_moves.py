@@ -18,14 +18,25 @@ from uncurse.media.compilation import step
 from uncurse.media.model import MIMIC, SharePrior, SignedTerms
 from uncurse.media.sampler.chance import accept, log_uniform, normal, uniform
 from uncurse.media.sampler.shares import other_shares, pool_density, share_density, total_density
-from uncurse.media.sampler.signed import column_of, draw_slope, log_add, log_marginal, rate_of
+from uncurse.media.sampler.signed import (
+    column_of,
+    draw_slope,
+    log_add,
+    log_marginal,
+    mimicry,
+    rate_of,
+)
 from uncurse.media.sampler.state import Effects, Gram, Regression
-from uncurse.media.vectors import add, assign, dot, dots, exp, log, scale
+from uncurse.media.vectors import add, assign, clear, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
 
-_REBOOST = 0.4
-_BRACKET = 5.0
-"""The width of a slice sampler's first interval, in logs."""
+_REBOOST, _OFFERED, _SPARING = 0.4, 0.2, 0.7
+"""How often a move offers another boost, offers a first one, and spares known channels."""
+_KNOWN = 0.4
+"""The coupling above which the data knows a channel's apparent effect."""
+_MIRROR = -0.3
+_BRACKET = 7.0
+"""The width of the level's first interval, in logs."""
 
 
 @step
@@ -61,7 +72,11 @@ def _slice_channel(
     c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
 ) -> None:
     """Slice-sample one log share (Neal 2003), with its being alive and its hidden demand summed
-    out. Those two are then drawn afresh."""
+    out. Those two are then drawn afresh.
+
+    The slice is taken in the quantile u of a Student t with two degrees of freedom, placed on the
+    prior, so that one step can cross it (Heiner and others 2024). Its density is (u (1 - u))^1.5.
+    """
     demand = effects.share.size + c
     _set_slope(c, 0.0, gram)
     _set_slope(demand, 0.0, gram)
@@ -73,25 +88,32 @@ def _slice_channel(
         dead = log(prior.dead_chance[c] / (1.0 - prior.dead_chance[c]))
         dead += log_marginal(chance, rate, demand_score, demand_norm)
 
-    low = -_BRACKET * uniform(rng)
-    high = low + _BRACKET
-    shift = height = 0.0
+    middle, width, spread = prior.centre[c], prior.width[c], effects.spread[0]
+    if prior.pooled[c] and others.pool_size > 1.0:
+        middle *= others.relative / (others.pool_size - 1.0)
+        width = spread * max(spread, 1.0)
+    share = effects.share[c]
+    standard = log(share / middle) / width
+    start = place = 0.5 + 0.5 * standard / math.sqrt(2.0 + standard * standard)
+    low, high, height = 0.0, 1.0, 0.0
     for attempt in range(100):
-        share = effects.share[c] * exp(shift)
+        odds = place * (1.0 - place)
+        if attempt:
+            share = middle * exp(width * (place - 0.5) * math.sqrt(2.0 / odds))
         living = share * (score - 0.5 * norm * share)
         living += log_marginal(chance, rate, demand_score - share * cross, demand_norm)
         either = living if living > dead + 30.0 else log_add(living, dead)
-        density = either + share_density(prior, c, share, effects.spread[0], others)
+        density = either + share_density(prior, c, share, spread, others) - 1.5 * log(odds)
         if attempt == 0:
             height = density + log_uniform(rng)
         elif density > height:
             effects.share[c], effects.alive[c] = share, accept(living - either, rng)
             break
-        elif shift < 0.0:
-            low = shift
+        elif place < start:
+            low = place
         else:
-            high = shift
-        shift = low + (high - low) * uniform(rng)
+            high = place
+        place = low + (high - low) * uniform(rng)
     _set_slope(c, effects.share[c] * effects.alive[c], gram)
     effects.signed[c] = draw_slope(chance, rate, gram.score[demand], demand_norm, rng)
     _set_slope(demand, effects.signed[c], gram)
@@ -141,30 +163,87 @@ def _divide_apparent_effect(
 
 
 @step
-def _slice_level(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator) -> None:
-    """Slice-sample the log of one factor on all pooled shares."""
-    moving = gram.proposed_share
-    for c in range(moving.size):
-        moving[c] = gram.slopes[c] * prior.pooled[c]
-    score, norm = dot(moving, gram.score), 0.0
-    for c in range(moving.size):
-        norm += moving[c] * dot(moving, gram.products[c])
-    sums = other_shares(prior, effects.share, -1)
+def _stand_out(c: int, prior: SharePrior, effects: Effects, gram: Gram, rng: Generator) -> None:
+    """Offer a channel a boost, or take its boost away, and let the pool's level make room.
+
+    Every share keeps its place in the pool. The level changes so that the channel's own share
+    stays, which suits one that the data knows, or so that the total does.
+    """
+    old, kinds = int(effects.boost[c]), prior.boosts.size - 1
+    if not prior.pooled[c] or (old == 0 and uniform(rng) > _OFFERED):
+        return
+    new = 0 if old else 1 + int(uniform(rng) * kinds)
+    factor, before = prior.boosts[new] / prior.boosts[old], other_shares(prior, effects.share, -1)
+    level, proposal = 1.0 / factor, gram.proposed_share
+    if uniform(rng) < 0.5:
+        level = before.pooled / (before.pooled + (factor - 1.0) * effects.share[c])
+    for other in range(proposal.size):
+        proposal[other] = effects.share[other] * (level if prior.pooled[other] else 1.0)
+    proposal[c] *= factor
+    after, offered = other_shares(prior, proposal, -1), _OFFERED / kinds
+    ratio = log(
+        prior.boost_chances[new] / prior.boost_chances[old] * (offered if old else 1 / offered)
+    )
+    ratio += total_density(prior, after.pooled, after.everything)
+    ratio -= total_density(prior, before.pooled, before.everything)
+    if accept(ratio + _likelihood_change(proposal, effects.alive, gram), rng):
+        _adopt(proposal, effects.alive, effects, gram)
+        effects.boost[c] = new
+        prior.centre[c] *= factor
+
+
+@step
+def _slice_level(
+    coupling: Floats,
+    prior: SharePrior,
+    signed: SignedTerms,
+    effects: Effects,
+    gram: Gram,
+    rng: Generator,
+) -> None:
+    """Slice-sample the log of one factor on the pooled shares.
+
+    A channel whose apparent effect the data knows would pin that factor. So most of the time such
+    a channel trades with the demand that mimics it or, if none does, stays behind.
+    """
+    channels, direction, moves = effects.share.size, gram.direction, gram.proposed_alive
+    sparing, most = uniform(rng) < _SPARING, math.inf
+    count = relative = total = rates = 0.0
+    clear(direction)
+    for c in range(channels):
+        known = sparing and coupling[c] > _KNOWN and effects.alive[c] > 0.0
+        trades = known and mimicry(c, signed, effects) > 0.0
+        moves[c] = prior.pooled[c] and (trades or not known)
+        if moves[c]:
+            direction[c], count, total = gram.slopes[c], count + 1.0, total + effects.share[c]
+            relative += effects.share[c] / prior.centre[c]
+            if trades:
+                direction[channels + c] = -gram.slopes[c]
+                most = min(most, effects.signed[c] / gram.slopes[c])
+                rates += rate_of(c, signed, effects) * gram.slopes[c]
+    score, norm = dot(direction, gram.score) + rates, 0.0
+    for k in range(direction.size):
+        norm += direction[k] * dot(direction, gram.products[k]) if direction[k] else 0.0
+    sums, shape = other_shares(prior, effects.share, -1), 1.0 / effects.spread[0] ** 2
 
     low = -_BRACKET * uniform(rng)
-    high = low + _BRACKET
+    high = min(low + _BRACKET, log(1.0 + min(most, 1e9)))
     shift = height = 0.0
-    for attempt in range(100):
+    for attempt in range(100 if count else 0):
         growth = exp(shift) - 1.0
-        added = sums.pooled * growth
         density = growth * (score - 0.5 * norm * growth)
+        density += shape * (count * shift - sums.pool_size * log(sums.relative + relative * growth))
+        added = total * growth
         density += total_density(prior, sums.pooled + added, sums.everything + added)
         if attempt == 0:
             height = density + log_uniform(rng)
-        elif density > height:
-            for c in range(moving.size):
-                moving[c] = effects.share[c] * (1.0 + growth * prior.pooled[c])
-            _adopt(moving, effects.alive, effects, gram)
+        elif density > height and growth < most:
+            for c in range(channels):
+                effects.share[c] *= 1.0 + growth * moves[c]
+                _set_slope(c, effects.share[c] * effects.alive[c], gram)
+                if direction[channels + c]:
+                    effects.signed[c] += growth * direction[channels + c]
+                    _set_slope(channels + c, effects.signed[c], gram)
             return
         elif shift < 0.0:
             low = shift
@@ -175,7 +254,8 @@ def _slice_level(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator
 
 @step
 def _move_spread(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator) -> None:
-    """Move the log spread by j: alone, and then carrying the channels along at the same total.
+    """Move the log spread by j, to a draw from its prior: alone, and then carrying the channels
+    along at the same total.
 
     The second move stretches the n - 1 free log ratios by e^j, so its Jacobian is e^((n - 1) j).
     """
@@ -183,10 +263,11 @@ def _move_spread(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator
     sums = other_shares(prior, share, -1)
     current = pool_density(prior, share, effects.spread[0])
     for carry in range(2):
-        jump = normal(rng) * 1.5 * prior.spread_width
+        old, new = log(effects.spread[0] / prior.spread_centre) / prior.spread_width, normal(rng)
+        new = _MIRROR * old + math.sqrt(1.0 - _MIRROR * _MIRROR) * new
+        jump, ratio = (new - old) * prior.spread_width, 0.5 * (new * new - old * old)
         stretch = exp(jump)
         assign(proposal, 1.0, share)
-        ratio = 0.0
         if carry:
             for c in range(share.size):
                 if prior.pooled[c]:
@@ -195,7 +276,7 @@ def _move_spread(prior: SharePrior, effects: Effects, gram: Gram, rng: Generator
             rescale = sums.pooled / other_shares(prior, proposal, -1).pooled
             for c in range(share.size):
                 proposal[c] *= rescale if prior.pooled[c] else 1.0
-            ratio = (sums.pool_size - 1.0) * jump
+            ratio += (sums.pool_size - 1.0) * jump
             ratio += _likelihood_change(proposal, effects.alive, gram)
         density = pool_density(prior, proposal, effects.spread[0] * stretch)
         if accept(ratio + density - current, rng):
@@ -246,8 +327,8 @@ def _trade_with_twin(
 
 
 @step
-def _fill_gram(effects: Effects, regression: Regression, split: int, gram: Gram) -> None:
-    """Overwrite `gram`, and add every term back to the residual."""
+def fill_gram(effects: Effects, regression: Regression, split: int, gram: Gram) -> None:
+    """Overwrite `gram`."""
     features, flipped, channels = regression.features, regression.proposed, effects.share.size
     for k in range(len(features)):
         assign(flipped, 1.0, features[k])
@@ -261,29 +342,29 @@ def _fill_gram(effects: Effects, regression: Regression, split: int, gram: Gram)
         gram.slopes[k] = (
             effects.share[k] * effects.alive[k] if own else effects.signed[k - channels]
         )
-        add(regression.residual, gram.slopes[k], features[k])
 
 
 @step
 def move_shares(
     rounds: int,
+    coupling: Floats,
     prior: SharePrior,
     signed: SignedTerms,
     effects: Effects,
     regression: Regression,
-    split: int,
     gram: Gram,
     rng: Generator,
 ) -> None:
     """Changes the shares, which are alive, their spread, the signed slopes and the residual."""
     channels, any_pooled = effects.share.size, prior.pooled_spend > 0.0
-    _fill_gram(effects, regression, split, gram)
+    assign(gram.earlier_slopes, 1.0, gram.slopes)
     for _ in range(rounds):
         if any_pooled:
-            _slice_level(prior, effects, gram, rng)
+            _slice_level(coupling, prior, signed, effects, gram, rng)
         for c in range(channels):
             _slice_channel(c, prior, signed, effects, gram, rng)
             _divide_apparent_effect(c, prior, signed, effects, gram, rng)
+            _stand_out(c, prior, effects, gram, rng)
         if any_pooled:
             _move_spread(prior, effects, gram, rng)
         for s in range(channels, effects.signed.size):
@@ -297,4 +378,7 @@ def move_shares(
     for c in range(channels):
         _trade_with_twin(c, prior, effects, gram, rng)
     for k in range(gram.slopes.size):
-        add(regression.residual, -gram.slopes[k], regression.features[k])
+        if gram.slopes[k] != gram.earlier_slopes[k]:
+            add(
+                regression.residual, gram.earlier_slopes[k] - gram.slopes[k], regression.features[k]
+            )

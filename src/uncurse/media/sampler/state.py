@@ -80,6 +80,19 @@ class Collapse(NamedTuple):
     """Where the explained part of a feature vector begins."""
 
 
+class SetWork(NamedTuple):
+    """The optional columns; see `column_sets.py`."""
+
+    rows: Floats
+    gram: Floats
+    inverse: Floats
+    log_volume: Floats
+    """V, S, and each set's M and log determinant."""
+    products: Floats
+    explained: Floats
+    """(optional columns,): V W r, and M times that."""
+
+
 class Shared(NamedTuple):
     """What only a panel needs: the shock in each period, then the shared coefficients."""
 
@@ -137,6 +150,8 @@ class Gram(NamedTuple):
     score: Floats
     """Each term's product with the residual at `slopes`."""
     slopes: Floats
+    earlier_slopes: Floats
+    direction: Floats
     proposed_share: Floats
     proposed_alive: Floats
     halfway: Floats
@@ -149,6 +164,7 @@ class ErrorWork(NamedTuple):
     running: Floats
     """(components, periods): running totals of their densities."""
     members: Floats
+    """(components,): how many innovations are in each, with the prior's counts."""
     squares: Floats
     counts: Floats
     """(periods,): `square` summed over regions, and how many regions that is."""
@@ -162,15 +178,17 @@ class DensityWork(NamedTuple):
     own_variance: Floats
     next_variance: Floats
     covariance: Floats
-    residual: Floats
-    leverage: Floats
-    overlap: Floats
     precision: Floats
     total: Floats
     floor: Floats
     height: Floats
     exponent: Floats
-    """The last four are (2, periods): for the joint density, and for the marginal."""
+    """These four are (2, periods): for the joint density, and for the marginal."""
+    others: Floats
+    """(components, periods): their members outside each pair of innovations."""
+    common_sums: Floats
+    sums: Floats
+    """(3, periods): over the factor's common rows, and over all of them."""
 
 
 class Summary(NamedTuple):
@@ -180,6 +198,9 @@ class Summary(NamedTuple):
     """(channels,): the share of the total outcome that falls in the reported window."""
     signal: Floats
     """(channels,): the squared z-score of each channel's effect."""
+    set_scores: Floats
+    set_chances: Floats
+    """(column sets,): the draw's log likelihood under each, and their chances given the draw."""
     curves: Floats
     lifts: Floats
     amplitude: Floats
@@ -203,9 +224,8 @@ class Chain(NamedTuple):
     regional_scales: Scales
     share_prior: SharePrior
     """The model's, with each centre multiplied by the channel's present boost."""
-    outcome: Floats
-    """With a left-out period imputed."""
     collapse: Collapse
+    set_work: SetWork
     columns: Columns
     proposed_shapes: Shapes
     proposed_columns: Columns
@@ -229,12 +249,15 @@ class Layout:
             "variants": (channels, 3),
             "drift": model.drift.centre.shape,
             "pace": (channels,),
+            "group_scales": (model.shrinkage.group.max() + 1,),
             "share": (channels,),
             "alive": (channels,),
             "boost": (channels,),
             "spread": (1,),
             "signed": (signed,),
             "signed_option": (signed,),
+            "set_scores": model.series.column_sets.shape[:1],
+            "set_chances": model.series.column_sets.shape[:1],
             "curves": (channels, len(Curve._fields)),
             "regional_spread": (channels,),
             "rho": (2,),
@@ -278,8 +301,8 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     named["variance"][:] = 1.0
     named["inverse_height"] = np.exp(-named["power"] * model.series.log_size, out=aligned(periods))
 
-    def scales(slab: Floats) -> Scales:
-        return Scales(np.ones(columns), np.ones(columns), slab**-2.0, np.zeros(columns))
+    def scales(groups: Floats, slab: Floats) -> Scales:
+        return Scales(groups, np.ones(columns), slab**-2.0, np.zeros(columns))
 
     def stages(rows: int) -> Columns:
         return Columns(
@@ -298,16 +321,16 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
     residual, proposed = aligned(2, features)
     weights, other_weights, spare_row = aligned(3, width)
     kinds, reach = len(ERROR_VARIANCES), periods + LANES
+    sets, optional = model.series.column_sets.shape
     return Chain(
         vector,
         Shapes(*(named[name] for name in Shapes._fields)),
         Effects(*(named[name] for name in Effects._fields)),
         Noise(*(named[name] for name in Noise._fields)),
         Summary(*(named[name] for name in Summary._fields)),
-        scales(model.shrinkage.slab),
-        scales(model.regional_shrinkage.slab),
+        scales(named["group_scales"], model.shrinkage.slab),
+        scales(np.ones(model.regional_shrinkage.group.max() + 1), model.regional_shrinkage.slab),
         model.shares._replace(centre=model.shares.centre.copy()),
-        model.series.outcome.copy(),
         Collapse(
             diagonal,
             lagged,
@@ -316,6 +339,13 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
             other_weights,
             spare_row,
             regions * periods + tests,
+        ),
+        SetWork(
+            aligned(optional, width),
+            np.zeros((optional, optional)),
+            np.zeros((sets, optional, optional)),
+            np.zeros(sets),
+            *np.zeros((2, optional)),
         ),
         stages(channels),
         Shapes(*(np.zeros((1, *layout.shapes[name][1:])) for name in Shapes._fields)),
@@ -327,9 +357,16 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
             aligned(model.signed.columns.shape[1]),
             np.ones(regions),
         ),
-        Gram(np.zeros((terms, terms)), *np.zeros((2, terms)), *np.zeros((3, channels))),
+        Gram(np.zeros((terms, terms)), *np.zeros((4, terms)), *np.zeros((3, channels))),
         ErrorWork(aligned(periods), aligned(kinds, periods), np.zeros(kinds), *aligned(2, periods)),
-        DensityWork(*aligned(9, reach), *aligned(4, 2, reach)),
+        DensityWork._make(
+            [
+                *aligned(6, reach),
+                *aligned(4, 2, reach),
+                aligned(kinds, reach),
+                *aligned(2, 3, periods),
+            ]
+        ),
         RegionalWork(
             np.zeros(regions),
             np.zeros(regions),
@@ -343,6 +380,7 @@ def _start(model: Model, named: dict[str, Floats], rng: np.random.Generator) -> 
     prior = model.shares
     named["coordinates"][:] = rng.normal(size=named["coordinates"].shape)
     named["variants"][:] = model.curves.chances.argmax(axis=2)
+    named["group_scales"][:] = 1.0
     named["spread"][:] = prior.spread_centre
     share = prior.centre * np.where(prior.pooled, rng.uniform(0.05, 0.4), 1.0)
     named["share"][:], named["alive"][:] = share / max(1.0, 1.3 * share.sum()), 1.0

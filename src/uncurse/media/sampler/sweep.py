@@ -4,6 +4,7 @@ It is a partially collapsed Gibbs sampler (van Dyk and Park 2008): the media mov
 integrated out, and the baseline is drawn again before anything conditions on it.
 """
 
+import math
 from typing import NamedTuple
 
 from numpy.random import Generator
@@ -11,22 +12,24 @@ from numpy.random import Generator
 from uncurse.media.compilation import entry, step
 from uncurse.media.curves import respond
 from uncurse.media.model import MIMIC, CurvePrior, DriftPrior, Media, Model, Series, SignedTerms
-from uncurse.media.sampler.chance import normal
+from uncurse.media.sampler.chance import normal, pick
 from uncurse.media.sampler.collapse import (
     factor_region,
     factor_shared,
     project,
     regional_features,
     shared_features,
+    whiten,
 )
+from uncurse.media.sampler.column_sets import adopt_set, factor_sets, weigh_sets
 from uncurse.media.sampler.columns import curve_at, effectiveness_at, scale_column
 from uncurse.media.sampler.curve_moves import move_curves
-from uncurse.media.sampler.errors import impute, set_whitening, update_errors
-from uncurse.media.sampler.pointwise import pointwise_density
+from uncurse.media.sampler.errors import set_whitening, update_errors
+from uncurse.media.sampler.pointwise import pointwise_density, start_density
 from uncurse.media.sampler.proposals import Proposals
 from uncurse.media.sampler.regions import add_own_evidence, draw_shared, move_regions
 from uncurse.media.sampler.scales import update_scales
-from uncurse.media.sampler.share_moves import move_shares
+from uncurse.media.sampler.share_moves import fill_gram, move_shares
 from uncurse.media.sampler.signed import column_of, mimicry, move_options
 from uncurse.media.sampler.state import (
     Chain,
@@ -48,12 +51,10 @@ class Run(NamedTuple):
     draws: Floats
     """(draws, recorded part of the chain's vector)"""
     densities: Floats
-    """(some of the draws, regions, periods): pointwise log densities, evenly spaced."""
+    """(some draws, column sets, regions, periods): pointwise log densities, evenly spaced."""
     equations: Floats
     """(regions, channels, channels + 1): each region's normal equations, summed; or empty."""
     thinning: int
-    left_out: int
-    """The flat index of an outcome that the chain must not learn from, or -1."""
 
 
 @entry
@@ -69,48 +70,70 @@ def advance(
     series, media, signed = model.series, model.media, model.signed
     shapes, effects, noise, summary = chain.shapes, chain.effects, chain.noise, chain.summary
     collapse, columns, regression = chain.collapse, chain.columns, chain.regression
-    regions, channels = len(series.outcome), effects.share.size
-    shares = chain.share_prior
+    regions, channels, residual = len(series.outcome), effects.share.size, regression.residual
+    shares, rhythm, stand_ins = chain.share_prior, proposals.rhythm, proposals.stand_ins
     own_scales = chain.regional_scales if regions > 1 else chain.scales
+    members, sets, set_weights = series.column_sets, chain.set_work, proposals.set_weights
+    common, whitened = series.basis.shape[1] - members.shape[1], residual[: series.log_size.size]
 
     _build_columns(
         media, series.observed, model.tail_start, model.curves, model.drift, shapes, columns
     )
-    scored = 0
-    for sweep in range(len(run.draws) * run.thinning):
+    sweeps, scored, own_set, stale = len(run.draws) * run.thinning, 0, 0, False
+    for sweep in range(sweeps):
         draw, recorded = sweep // run.thinning, (sweep + 1) % run.thinning == 0
+        fresh, reshaping = sweep % rhythm.errors_every == 0, sweep % rhythm.curves_every == 0
+        renewing = (sweep + 1) % rhythm.errors_every == 0 or sweep + 1 == sweeps
+        scoring = recorded and scored * len(run.draws) < (draw + 1) * len(run.densities)
 
-        # 1. Integrate the baseline out, and turn every other term into features.
-        set_whitening(noise, series.observed, collapse)
+        # 1. Integrate the baseline out, choose its columns, and turn other terms into features.
         for g in range(regions):
-            factor_region(g, series.basis[g], own_scales.precision, collapse)
-            assign(noise.error[g], 1.0, chain.outcome[g])
-        if shared is not None:
-            factor_shared(shared, collapse, chain.scales.precision, own_scales.precision)
-        for c in range(channels):
-            features = regression.features[c]
-            project(columns.column[c], effects.regional[c], media.arms, collapse, shared, features)
-        _project_residual(media, signed, effects, columns.column, noise.error, collapse, regression)
-        if shared is not None:
-            shared_features(shared, collapse, regression.residual)
+            assign(noise.error[g], 1.0, series.outcome[g])
+        if fresh:
+            set_whitening(noise, series.observed, collapse)
+            for g in range(regions):
+                factor_region(g, series.basis[g][:common], own_scales.precision, collapse)
+            if shared is not None:
+                factor_shared(shared, collapse, chain.scales.precision, own_scales.precision)
+        if fresh and members.size:
+            groups = model.shrinkage.group
+            factor_sets(series, groups, own_scales, set_weights, stand_ins, collapse, sets)
+            _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
+            whiten(collapse.diagonal[0], collapse.lagged[0], regression.remainder, 1.0, whitened)
+            weigh_sets(whitened, set_weights, sets, summary.set_scores, summary.set_chances)
+            own_set = pick(summary.set_chances, rng)
+            adopt_set(own_set, collapse, sets, residual)
+        if fresh or stale:
+            for c in range(channels):
+                column, features = columns.column[c], regression.features[c]
+                project(column, effects.regional[c], media.arms, collapse, shared, features)
+            _project_residual(
+                media, signed, effects, columns.column, noise.error, collapse, regression
+            )
+            if shared is not None:
+                shared_features(shared, collapse, residual)
 
         # 2. Move the media.
-        move_options(
-            signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
-        )
-        for c in range(channels):
-            move_curves(
-                c, media, series.observed, model.tail_start, model.curves, model.drift, shares,
-                signed, proposals, shapes, effects, columns, chain.proposed_shapes,
-                chain.proposed_columns, collapse, shared, regression, rng,
-            )  # fmt: skip
-        rounds, split = proposals.share_rounds, collapse.split
-        move_shares(rounds, shares, signed, effects, regression, split, chain.gram, rng)
+        if reshaping or stale:
+            move_options(
+                signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
+            )
+            for c in range(channels if reshaping else 0):
+                move_curves(
+                    c, sweep // rhythm.curves_every, media, series.observed, model.tail_start,
+                    model.curves, model.drift, shares, signed, proposals, shapes, effects, columns,
+                    chain.proposed_shapes, chain.proposed_columns, collapse, shared, regression,
+                    rng,
+                )  # fmt: skip
+            fill_gram(effects, regression, collapse.split, chain.gram)
+        rounds, coupling = rhythm.share_rounds, proposals.coupling
+        move_shares(rounds, coupling, shares, signed, effects, regression, chain.gram, rng)
 
         # 3. In a panel, draw what the regions share, and then their ROIs.
-        if shared is not None:
-            common = summary.shared_coefficients
-            draw_shared(shared, regression.residual, series.basis, common, noise.error, rng)
+        stale = regions > 1 and (renewing or scoring or (sweep + 1) % rhythm.curves_every == 0)
+        if shared is not None and stale:
+            coefficients = summary.shared_coefficients
+            draw_shared(shared, residual, series.basis, coefficients, noise.error, rng)
             _project_residual(
                 media, signed, effects, columns.column, noise.error, collapse, regression
             )
@@ -122,31 +145,40 @@ def advance(
             if recorded and run.equations.size:
                 add_own_evidence(effects, collapse, regression, run.equations)
 
-        # 4. Score each period while the baseline is still integrated out, and then draw that.
-        if recorded and scored * len(run.draws) < (draw + 1) * len(run.densities):
+        # 4. Score each set and period while the baseline is still integrated out; then draw that.
+        weigh_sets(whitened, set_weights, sets, summary.set_scores, summary.set_chances)
+        if scoring:
+            counts, work, out = chain.error_work.members, chain.density_work, run.densities[scored]
             for g in range(regions):
-                pointwise_density(
-                    g, regression.residual, collapse, noise, series.outcome[g], chain.outcome[g],
-                    chain.density_work, run.densities[scored, g],
-                )  # fmt: skip
+                start_density(g, common, residual, collapse, work)
+                for turn in range(len(members)):
+                    s = (own_set + 1 + turn) % len(members)  # Its own comes last, and so stays.
+                    if set_weights[s] > -math.inf:
+                        adopt_set(s, collapse, sets, residual)
+                        pointwise_density(
+                            g, common, residual, collapse, noise, counts, work, out[s, g]
+                        )
             scored += 1
-        _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
-        _draw_baseline(series.basis, collapse, regression, summary.coefficients, noise.error, rng)
+        if renewing or run.draws.shape[1] == chain.vector.size:
+            _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
+            coefficients = summary.coefficients
+            _draw_baseline(series.basis, collapse, regression, coefficients, noise.error, rng)
         if recorded:
             products = chain.gram.products
             _summarise(series, model.curves, signed, shapes, effects, columns, products, summary)
             assign(summary.lifts, 1.0, media.lift)
-            add(summary.lifts, -1.0, regression.residual[series.outcome.size :])
+            add(summary.lifts, -1.0, residual[series.outcome.size :])
             assign(run.draws[draw], 1.0, chain.vector)
 
         # 5. Given the errors and the coefficients, draw their own parameters.
-        if run.left_out >= 0:
-            impute(run.left_out, noise.error, collapse, chain.outcome, rng)
-        update_errors(noise, series, collapse, model.noise, chain.error_work, rng)
-        own_prior = model.regional_shrinkage if regions > 1 else model.shrinkage
-        update_scales(summary.coefficients, own_prior, own_scales, rng)
-        if shared is not None:
-            update_scales(summary.shared_coefficients[None], model.shrinkage, chain.scales, rng)
+        if renewing:
+            for _ in range(rhythm.error_rounds):
+                update_errors(noise, series, collapse, model.noise, chain.error_work, rng)
+            own_prior = model.regional_shrinkage if regions > 1 else model.shrinkage
+            update_scales(summary.coefficients, own_prior, own_scales, stand_ins, rng)
+            if shared is not None:
+                common_rows = summary.shared_coefficients[None]
+                update_scales(common_rows, model.shrinkage, chain.scales, stand_ins, rng)
 
 
 @step

@@ -3,14 +3,16 @@
 import numpy as np
 
 from uncurse.media.model import CARRYOVER, DRIFT, SATURATION, TAIL, Model
-from uncurse.media.sampler.proposals import CurveProposals, Proposals
+from uncurse.media.sampler.proposals import CurveProposals, Proposals, Rhythm
 from uncurse.media.sampler.state import Layout
 from uncurse.stats.arrays import Floats, Ints
 
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
-_SHARE_ROUNDS = 5
+_SHARE_ROUNDS = 4
+_SCALAR_WORK = 100_000
+"""What the moves on one share, or on the errors, take as long as."""
 _FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
 
 
@@ -29,13 +31,14 @@ def schedule(model: Model) -> Ints:
 def prior_proposals(model: Model) -> Proposals:
     channels, blocks, variants = model.curves.chances.shape
     slots, terms = (channels, blocks, variants + 1), model.drift.wanders.size
+    panel = len(model.series.outcome) > 1
     curves = CurveProposals(
         np.zeros((*slots, 2)),
         np.tile([1.0, 0.0, 1.0], (*slots, 1)),
         np.tile(_FIRST_ARCHIVE, (*slots, 1, 1)),
         model.curves.chances,
         switching=False,
-        caution=1.0 if len(model.series.outcome) == 1 else 3.0,
+        caution=3.0 if panel else 1.0,
     )
     moves = schedule(model)
     return Proposals(
@@ -45,14 +48,32 @@ def prior_proposals(model: Model) -> Proposals:
         np.full(channels, 0.7),
         moves,
         np.full(channels, max(len(moves), 4)),
-        share_rounds=_SHARE_ROUNDS,
+        Rhythm(_SHARE_ROUNDS, curves_every=1, errors_every=2 + panel, error_rounds=2),
+        set_weights=np.r_[0.0, np.full(len(model.series.column_sets) - 1, -np.inf)],
+        stand_ins=np.tile([-1.0, 1.5], (model.shrinkage.group.max() + 1, 1)),
     )
+
+
+def lightened(proposals: Proposals, model: Model) -> Proposals:
+    """For chains that are reweighted: more draws of the shares, which are cheap and on which the
+    weights depend, and fewer of what costs much or hardly moves an ROI."""
+    regions, columns, periods = model.series.basis.shape
+    moves = np.round(1 + 3 * proposals.coupling**2).astype(np.int64) + 2 * model.drift.wanders.any()
+    # Costs in multiplications, roughly. A slow step is best repeated as the root of its cost.
+    factoring = regions * periods * columns * (columns + periods * (regions > 1)) + _SCALAR_WORK
+    moving = moves.sum() * regions * periods * (columns + model.lags + 60)
+    ratio = factoring / (moving + _SCALAR_WORK * len(moves))
+    cycles = min(max(round(3 * ratio**0.5), 1), 6)
+    rhythm = Rhythm(2, curves_every=3, errors_every=3 * cycles, error_rounds=2)
+    return proposals._replace(moves=moves, rhythm=rhythm)
 
 
 def tuned(proposals: Proposals, model: Model, layout: Layout, draws: Floats) -> Proposals:
     """`draws` is (draws, recorded quantities)."""
     signal = layout.view(draws, "signal")
+    scales = np.log(layout.view(draws, "group_scales"))
     proposals = proposals._replace(
+        stand_ins=np.c_[scales.mean(axis=0), np.maximum(scales.std(axis=0), 0.7)],
         curves=_tuned_curves(proposals.curves, model, layout, draws),
         coupling=(signal / (signal + 2.0)).mean(axis=0),
     )

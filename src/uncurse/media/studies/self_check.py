@@ -13,7 +13,7 @@ from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Effort, Sampler
 from uncurse.media.fitted import FittedModel
 from uncurse.media.share_prior import share_prior
-from uncurse.media.studies.grid import GridFitter, grid_assumptions
+from uncurse.media.studies.grid import GridFitter
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import tails
 
@@ -23,9 +23,7 @@ _SETTLING = 50
 # The quantile that must clear zero for an effect to count as found. The prior alone never does.
 _SURE = 0.025
 _HEADLINE = Effort(chains=2, ess=100, rhat=1.1, warm_up=30, first_sweeps=150, most_sweeps=600)
-_RIVAL = Effort(
-    chains=1, ess=0, rhat=np.inf, warm_up=40, first_sweeps=160, detailed=False, densities=True
-)
+_RIVAL = Effort(chains=1, ess=0, rhat=np.inf, warm_up=40, first_sweeps=100, detailed=False)
 
 
 def even_shares(market: Market, fitted: FittedModel) -> Floats:
@@ -62,8 +60,7 @@ class Rehearsal:
         planting, fitting = np.random.SeedSequence(self.seed, spawn_key=key).spawn(2)
         market, truth = self._simulate(np.random.default_rng(planting))
         fit = Sampler.of(market, self.choices, self.assumed, _HEADLINE, fitting).fit()
-        assumed = grid_assumptions(market, self.assumed)
-        fitter = GridFitter(market, assumed, _RIVAL, self.seed, most_refits=0)
+        fitter = GridFitter.of(market, self.assumed, _RIVAL, self.seed)
         tried = [fitter(((*key, 2, n), [rival])) for n, rival in enumerate(self.rivals)]
         winner = max(tried, key=lambda each: each["pointwise"].sum())
         found = {"truth": truth}

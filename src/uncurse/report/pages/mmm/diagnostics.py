@@ -56,8 +56,6 @@ def sections(findings: Findings) -> Iterator[Section]:
             f" Across the grid, the least effective sample size is {specs['ess'].min():,.0f} and "
             f"the largest R-hat {specs['rhat'].max():.3f}."
         )
-        if refitted := int(specs["refitted"].sum()):
-            text += f" Influential observations scored by a refit without them: {refitted:,}."
         if search["stacking_certified"]:
             text += " The stacking weights are certified to be optimal."
     forms = frames["forms"].drop(
