@@ -6,12 +6,13 @@ from numpy.random import Generator
 
 from uncurse.media.compilation import step
 from uncurse.media.model import Shrinkage
-from uncurse.media.sampler.chance import accept, normal
-from uncurse.media.sampler.state import Scales
-from uncurse.media.vectors import clear, exp, log
+from uncurse.media.sampler.chance import accept, normal, uniform
+from uncurse.media.sampler.collapse import whiten
+from uncurse.media.sampler.state import Collapse, ErrorWork, Scales
+from uncurse.media.vectors import add, clear, dot, exp, log
 from uncurse.stats.arrays import Floats
 
-_GROUP_MOVES = 4
+_GROUP_MOVES, _STRETCHES = 4, 5
 SMALLEST_SCALE = 1e-3
 """Half-Cauchy priors are cut here, which keeps precisions within what doubles can subtract."""
 
@@ -89,3 +90,46 @@ def update_scales(
             for j in range(squares.size):
                 if prior.group[j] == group:
                     scales.precision[j] = _precision(prior, j, new * scales.local[j])
+
+
+@step
+def stretch_groups(
+    basis: Floats,
+    coefficients: Floats,
+    prior: Shrinkage,
+    scales: Scales,
+    collapse: Collapse,
+    error: Floats,
+    work: ErrorWork,
+    rng: Generator,
+) -> None:
+    """Move each group's scale and its coefficients by one factor, which changes the `error`.
+
+    Where data says little about a group, its scale and coefficients hold each other in place, and
+    moves on either alone creep (Yu and Meng 2011). This is for a model of one region.
+    """
+    diagonal, lagged = collapse.diagonal[0], collapse.lagged[0]
+    part, whitened_part, whitened_error = work.running[0], work.running[1], work.running[2]
+    for group in range(scales.groups.size):
+        clear(part)
+        for j in range(coefficients.size):
+            if prior.group[j] == group:
+                add(part, coefficients[j], basis[j])
+        whiten(diagonal, lagged, part, 1.0, whitened_part)
+        whiten(diagonal, lagged, error, 1.0, whitened_error)
+        norm, score = dot(whitened_part, whitened_part), dot(whitened_part, whitened_error)
+        old, factor, current = scales.groups[group], 1.0, -math.inf
+        for attempt in range(_STRETCHES + 1 if norm else 0):
+            new = factor * exp(1.5 * uniform(rng) * normal(rng)) if attempt else 1.0
+            density = (new - 1.0) * (score - 0.5 * norm * (new - 1.0))
+            density += _stretch_ratio(old, old * new)
+            for j in range(coefficients.size):
+                if prior.group[j] == group:
+                    stretched = new * new * _precision(prior, j, old * new * scales.local[j])
+                    density += 0.5 * (log(stretched) - stretched * coefficients[j] ** 2)
+            if accept(density - current, rng):
+                factor, current = new, density
+        scales.groups[group] *= factor
+        add(error, 1.0 - factor, part)
+        for j in range(coefficients.size):
+            coefficients[j] *= factor if prior.group[j] == group else 1.0

@@ -170,7 +170,7 @@ def _stand_out(c: int, prior: SharePrior, effects: Effects, gram: Gram, rng: Gen
     stays, which suits one that the data knows, or so that the total does.
     """
     old, kinds = int(effects.boost[c]), prior.boosts.size - 1
-    if not prior.pooled[c] or (old == 0 and uniform(rng) > _OFFERED):
+    if not (prior.pooled[c] and kinds) or (old == 0 and uniform(rng) > _OFFERED):
         return
     new = 0 if old else 1 + int(uniform(rng) * kinds)
     factor, before = prior.boosts[new] / prior.boosts[old], other_shares(prior, effects.share, -1)

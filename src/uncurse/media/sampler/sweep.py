@@ -28,7 +28,7 @@ from uncurse.media.sampler.errors import set_whitening, update_errors
 from uncurse.media.sampler.pointwise import pointwise_density, start_density
 from uncurse.media.sampler.proposals import Proposals
 from uncurse.media.sampler.regions import add_own_evidence, draw_shared, move_regions
-from uncurse.media.sampler.scales import update_scales
+from uncurse.media.sampler.scales import stretch_groups, update_scales
 from uncurse.media.sampler.share_moves import fill_gram, move_shares
 from uncurse.media.sampler.signed import column_of, mimicry, move_options
 from uncurse.media.sampler.state import (
@@ -172,6 +172,11 @@ def advance(
 
         # 5. Given the errors and the coefficients, draw their own parameters.
         if renewing:
+            if regions == 1:
+                stretch_groups(
+                    series.basis[0], summary.coefficients[0], model.shrinkage, chain.scales,
+                    collapse, noise.error[0], chain.error_work, rng,
+                )  # fmt: skip
             for _ in range(rhythm.error_rounds):
                 update_errors(noise, series, collapse, model.noise, chain.error_work, rng)
             own_prior = model.regional_shrinkage if regions > 1 else model.shrinkage
