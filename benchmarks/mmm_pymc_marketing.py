@@ -7,6 +7,7 @@ Usage: python mmm_pymc_marketing.py file CSV DATE OUTCOME CHANNEL,... CONTROL,..
 import json
 import os
 import sys
+import time
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -34,7 +35,9 @@ def file(path, date, outcome, channels, controls):
     table[controls] = (table[controls] - table[controls].mean()) / table[controls].std()
     table = table.rename(columns={outcome: "revenue"})
     sampling = {"chains": 4, "tune": 1000, "draws": 1000, "cores": 2}
+    start = time.perf_counter()
     print(roi_draws(table, date, channels, controls, **sampling).mean())
+    print("Seconds:", time.perf_counter() - start)
 
 
 def simulated(*paths):

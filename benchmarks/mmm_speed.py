@@ -1,18 +1,19 @@
 """`uncurse mmm` beside one PyMC-Marketing fit, and as the data grows.
 
-Usage: python benchmarks/mmm_speed.py peer DATA_FOLDER PEER_PYTHON [robyn conjura retailer]
-       python benchmarks/mmm_speed.py {headline,compile,check,regions} DATA_FOLDER
+Usage: python benchmarks/mmm_speed.py peer DATA_FOLDER PEER_PYTHON [FILE_NAME...]
+       python benchmarks/mmm_speed.py {compile,check,regions} DATA_FOLDER
        python benchmarks/mmm_speed.py scale
 """
 
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import side_by_side, time_call, time_command
+from timing import Timing, side_by_side, time_call, time_command
 
 import uncurse
 from uncurse.media.synthetic.panel import simulate_panel
@@ -40,6 +41,18 @@ REAL_FILES = {
     ),
 }
 """The file, our options, and the peer's controls."""
+PHARMA = {
+    "date": "date",
+    "outcome": "sales",
+    "spend": "tv,social_media,congress,trade",
+    "candidates": "stringency_index,flu_index",
+}
+DAILY = RETAILER | {
+    "date": "date",
+    "outcome": "revenue",
+    "spend": "spend_*",
+    "candidates": "price,promotion,weather",
+}
 MERIDIAN = {
     "date": "time",
     "geo": "geo",
@@ -61,29 +74,45 @@ def timed(path, options, *flags, repeats=1):
         return timing, uncurse.load(out)
 
 
-def peer(data, python, *names):
-    """The whole default command beside one peer fit of the same file, each run once. Run both
-    once before, so that neither compiles."""
-    script = Path(__file__).with_name("mmm_pymc_marketing.py")
-    for name in names or REAL_FILES:
-        file, options, controls = REAL_FILES[name]
-        path = Path(data) / file
-        ours, result = timed(path, options)
-        columns = [options["date"], options["outcome"], ",".join(result.table.index), controls]
-        theirs = time_command([python, script, "file", path, *columns], repeats=1)
-        title = f"uncurse, {len(result.specs)} models, least ESS {result.specs.ess.min():.0f}"
-        side_by_side(name, {title: ours, "PyMC-Marketing, 1 fit": theirs})
-
-
-def headline(data):
-    path = Path(data) / "mmm_robyn_weekly.csv"
-    options = ROBYN | {"candidates": ROBYN["candidates"].split(",")}
-    timings = {
-        "warm process": time_call(lambda: uncurse.mmm(path, grid=False, **options), repeats=5),
-        "whole command": timed(path, ROBYN, "--no-grid", repeats=3)[0],
-        "--help": time_command([*UNCURSE, "--help"], repeats=5),
+def _cases(data, folder):
+    """Each file, a plain copy for the peer, our options and the peer's controls."""
+    cases = {
+        name: (Path(data) / file, Path(data) / file, options, controls)
+        for name, (file, options, controls) in REAL_FILES.items()
     }
-    side_by_side("The headline alone", timings)
+    pharma = Path(data) / "as_saved_semicolons.csv"
+    pd.read_csv(pharma, sep=";").to_csv(folder / "pharma.csv", index=False)
+    cases["pharma"] = pharma, folder / "pharma.csv", PHARMA, PHARMA["candidates"]
+    with_drivers(daily_table(912, 5, seed=19)).to_csv(folder / "daily.csv", index=False)
+    cases["daily"] = folder / "daily.csv", folder / "daily.csv", DAILY, DAILY["candidates"]
+    return cases
+
+
+def peer(data, python, *names):
+    """The whole default command, and the headline alone, beside one peer fit of the same file.
+    Run it once before, so that neither side compiles."""
+    script = Path(__file__).with_name("mmm_pymc_marketing.py")
+    with tempfile.TemporaryDirectory() as folder:
+        cases = _cases(data, Path(folder))
+        for name in names or cases:
+            path, plain, options, controls = cases[name]
+            ours, result = timed(path, options)
+            columns = [options["date"], options["outcome"], ",".join(result.table.index), controls]
+            theirs = time_command([python, script, "file", plain, *columns])
+            listed = {
+                key: value.split(",") if "," in value else value for key, value in options.items()
+            }
+            specs = result.specs
+            timings = {
+                "PyMC-Marketing, 1 fit": theirs,
+                "  of which the call of fit": Timing(float(theirs.output.split()[-1])),
+                f"{len(specs)} models, least ESS {specs.ess.min():.0f}": ours,
+                "the headline's command": timed(path, options, "--no-grid")[0],
+                "the headline's call": time_call(
+                    partial(uncurse.mmm, path, grid=False, **listed), 1
+                ),
+            }
+            side_by_side(name, timings)
 
 
 def first_run(data):
@@ -106,6 +135,9 @@ def report(title, timing, result):
 def regions(data):
     path = Path(data) / "mmm_meridian_geo_all_channels.csv"
     report("40 regions x 156 weeks", *timed(path, MERIDIAN, "--no-grid"))
+    timing, result = timed(path, MERIDIAN)
+    title = f"{len(result.specs)} models, least ESS {result.specs.ess.min():.0f}"
+    side_by_side("With the grid", {title: timing})
 
 
 def panel_table(panel):
@@ -121,8 +153,8 @@ def panel_table(panel):
     return pd.DataFrame(columns)
 
 
-def daily_table(days, channels):
-    rng = np.random.default_rng(0)
+def daily_table(days, channels, seed=0):
+    rng = np.random.default_rng(seed)
     dates = pd.date_range("2020-01-01", periods=days)
     spend = rng.gamma(4, 250, (days, channels)) * rng.lognormal(0, 0.5, channels)
     spend *= np.repeat(rng.random((days // 14 + 1, channels)) < 0.7, 14, axis=0)[:days]
@@ -131,6 +163,16 @@ def daily_table(days, channels):
     season = 1 + 0.1 * np.sin(dates.day_of_year / 58.1) + 0.05 * (dates.day_of_week > 4)
     revenue = 8000 * channels * (season + 0.03 * rng.normal(size=days)) + media
     return pd.DataFrame(spend).add_prefix("spend_").assign(date=dates, revenue=revenue)
+
+
+def with_drivers(table):
+    """A price that wanders, promotions of five days, and weather that does nothing."""
+    rng, days = np.random.default_rng(len(table)), len(table)
+    price = np.cumsum(rng.normal(0, 0.03, days))
+    promotion = np.repeat(rng.random(days // 5 + 1) < 0.12, 5)[:days] * 1
+    revenue = table["revenue"] + table["revenue"].mean() * (0.08 * promotion - 0.03 * price)
+    drivers = {"price": 10 + price, "promotion": promotion, "weather": rng.normal(size=days)}
+    return table.assign(revenue=revenue, **drivers)
 
 
 def scale():
@@ -149,5 +191,5 @@ def scale():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peer, headline, check, regions, scale)}
+    parts = {part.__name__: part for part in (peer, check, regions, scale)}
     (parts | {"compile": first_run})[sys.argv[1]](*sys.argv[2:])
