@@ -53,6 +53,17 @@ def test_demand_that_spend_follows_is_not_credited_to_it():
     assert flagged.count(("search",)) >= 4
 
 
+def test_a_tested_channel_is_not_sent_to_a_lift_test_again():
+    table = following_demand(0)
+    weeks, spent = table["week"].iloc[[100, 107]], table["search"][100:108].sum()
+    test = {"channel": "search", "start": weeks.iloc[0], "end": weeks.iloc[1], "se": 0.1 * spent}
+    result = fit(
+        table, lift_tests=pd.DataFrame([test | {"spend_change": -spent, "lift": -2 * spent}])
+    )
+    assert result.table.at["search", "p_confounded"] > 0.9
+    assert not caveats(result, "follows_demand")
+
+
 def test_errors_far_larger_than_spends_swings_are_not_taken_for_demand_that_it_follows():
     steady = 6e3 * np.random.default_rng(3).lognormal(0, 0.03, 156)
     noise = np.random.default_rng(4).normal(0, 6e4, 156)

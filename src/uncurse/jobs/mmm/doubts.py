@@ -38,7 +38,7 @@ def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -
         )
     yield from _plausibility(study, found)
     yield from _identification(study)
-    yield from _hidden_demand(table)
+    yield from _hidden_demand(study, table)
     yield from window_edges(study, media)
     if constant := list(found.frames["effects"].query("estimate.isna()").index):
         within = " within a region" if len(study.regions) > 1 else ""
@@ -144,8 +144,11 @@ def _identification(study: Study) -> Iterator[Caveat]:
         )
 
 
-def _hidden_demand(table: pd.DataFrame) -> Iterator[Caveat]:
+def _hidden_demand(study: Study, table: pd.DataFrame) -> Iterator[Caveat]:
+    """Of the channels that have no lift test: it has settled this for the others."""
+    tested = [c for test in study.market.tests if test.heeded for c in test.channels]
     inflated = table["if_independent"] > _INFLATED * table["estimate"]
+    inflated &= ~np.isin(np.arange(len(table)), tested)
     if names := tuple(table.index[inflated & (table["p_confounded"] > _FOLLOWS_DEMAND)]):
         yield Caveat(
             "follows_demand",
