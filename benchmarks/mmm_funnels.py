@@ -32,7 +32,9 @@ def trial(seed, world):
         "true_indirect": truth.indirect_roi,
         "true_extra_cost": truth.extra_cost,
     }
-    return {**result.funnels.loc[feeder], **truths, "spend": table[feeder].sum()}
+    spend = table[feeder].sum()
+    unlinked = result.table["contribution"][feeder] / spend
+    return {**result.funnels.loc[feeder], **truths, "spend": spend, "unlinked": unlinked}
 
 
 def summary(found):
@@ -46,9 +48,9 @@ def summary(found):
         "businesses": len(found),
         "total / truth": found["total"].mean() / truth,
         "its standard error": missed.sem() / truth,
-        "direct / truth": found["direct"].mean() / truth,
+        "without drives / truth": found["unlinked"].mean() / truth,
         "total held": held("total", "total_low", "total_high"),
-        "direct holds total": held("total", "direct_low", "direct_high"),
+        "indirect held": held("indirect", "indirect_low", "indirect_high"),
         "indirect": found["indirect"].mean(),
         "true indirect": found["true_indirect"].mean(),
         "extra cost per unit": extra["extra_cost"],

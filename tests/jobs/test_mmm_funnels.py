@@ -48,7 +48,8 @@ def test_the_total_is_the_roi_and_nothing_else_moves():
     low, high = parts["extra_cost_low"], parts["extra_cost_high"]
     assert low < TRUTH.extra_cost < high < 2 * low
     assert parts["total_low"] < TRUTH.total_roi < parts["total_high"]
-    np.testing.assert_allclose(table["direct"], plain["estimate"])
+    np.testing.assert_allclose(table["direct"].drop(FEEDER), plain["estimate"].drop(FEEDER))
+    assert plain["estimate"][FEEDER] < parts["direct"] < parts["total"]
     np.testing.assert_allclose(table["contribution"], plain["contribution"])
     np.testing.assert_allclose(table["estimate"], table["direct"] + table["indirect"])
     assert table["p_best"].sum() == pytest.approx(1)
@@ -78,6 +79,7 @@ def test_the_indirect_effect_is_what_taking_the_induced_exposure_away_loses(tmp_
         demand = stirred[draw] * (market.exposure - without.clip(0))[0, lag:].sum()
         indirect = through.outcome[draw, 0] @ through.basis(1.0)
         assert indirect == pytest.approx(lost[draw].sum() + demand)
+        assert through.stirred[draw, 0] @ through.basis(1.0) == pytest.approx(demand, abs=1e-3)
 
 
 def test_a_feeder_gets_the_demand_that_its_fed_channel_follows_but_not_its_own():

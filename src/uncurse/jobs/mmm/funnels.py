@@ -63,8 +63,8 @@ def with_funnels(
     pairs: list[tuple[int, int]],
     options: Options,
 ) -> Findings:
-    """A feeder's ROI, and all that follows from it, becomes its total. Contributions stay direct,
-    so that they still add up to media's."""
+    """A feeder's ROI, and all that follows from it, becomes its total. Contributions stay the
+    model's own, so that they still add up to media's."""
     if not pairs:
         return found
     market, level = study.market, options.level
@@ -79,20 +79,22 @@ def with_funnels(
     for c in funnel.feeders:
         name, spend = study.channels[c], study.spend[c]
         through = funnel.indirect(market, few, c)
-        indirect, cost = (
+        indirect, cost, stirred = (
             each.sum(axis=1) @ through.basis(multiples).T
-            for each in (through.outcome, through.cost)
+            for each in (through.outcome, through.cost, through.stirred)
         )
         direct = only_channels(few.media, [c]).contributions(market, multiples)[:, c].sum(axis=1)
         # The few draws are scaled to the table's mean, so that the parts add up exactly.
         direct *= table["contribution"].iloc[c] / (direct[:, -2].mean() or 1.0)
-        total = direct + indirect
+        # Demand that it stirs up would come even if the fed channels were held as they were.
+        direct, indirect, total = direct + stirred, indirect - stirred, direct + indirect
         caused[:, c] = total[:, -2]
         rows[name] = _parts(direct[:, -2], indirect[:, -2], cost[:, -2], spend, level)
         marginal = (total[:, -1] - total[:, -2]) / _NUDGE / spend
         own = interval(caused[:, c] / spend, level) | interval(marginal, level, "marginal")
         if study.money and study.paid[c]:
             own["p_payback"] = (options.margin * caused[:, c] > spend + cost[:, -2]).mean()
+        own |= interval(direct[:, -2] / spend, level, "direct")
         for column, value in own.items():
             table.loc[name, column] = float(value)
         for column, values in interval(total[:, :-2], level).items():

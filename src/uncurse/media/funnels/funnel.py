@@ -27,6 +27,8 @@ class Indirect:
     """(draws, regions, knots): what its exposure there adds to having none."""
     cost: Floats
     """(draws, regions, knots): the same for the others' spend."""
+    stirred: Floats
+    """(draws, regions, knots): the part of `outcome` that the others only follow."""
 
     def basis(self, multiples: Floats | float) -> Floats:
         """(..., knots): the weights that interpolate between the knots."""
@@ -92,9 +94,10 @@ class Funnel:
         """Up to the `highest` multiple. Draw d meets world d modulo their number."""
         further = np.geomspace(_KNOTS[-1], highest, 2 + int(np.log(max(highest, 1))))[1:]
         knots = np.r_[_KNOTS, further[further > 1.01 * _KNOTS[-1]]]
-        media, stirred = fitted.media, demand_slopes(fitted, market, self.fed)
+        media, slopes = fitted.media, demand_slopes(fitted, market, self.fed)
         fed = only_channels(media, self.downstream(feeder))
-        outcome, cost = np.zeros((2, len(media), len(market.outcome), len(knots)))
+        found = np.zeros((3, len(media), len(market.outcome), len(knots)))
+        outcome, cost, stirred = found
         counted, scale = market.observed & market.window, np.ones(market.spend.shape[2])
         for world in range(min(WORLDS, len(media))):
             own = np.arange(world, len(media), WORLDS)
@@ -108,9 +111,9 @@ class Funnel:
                     (each[:, market.max_lag :] * counted[..., None]).sum(axis=1)
                     for each in (exposure, spend)
                 )
-                outcome[own, :, k] += stirred[own] @ more.T
-                cost[own, :, k] = paid.sum(axis=1)
-        return Indirect(knots, outcome - outcome[..., :1], cost - cost[..., :1])
+                cost[own, :, k], stirred[own, :, k] = paid.sum(axis=1), slopes[own] @ more.T
+        outcome += stirred
+        return Indirect(knots, *(found - found[..., :1]))
 
 
 def affordable_draws(market: Market) -> int:
