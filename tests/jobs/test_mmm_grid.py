@@ -117,3 +117,12 @@ def test_dask_survives_the_loss_of_a_worker(tmp_path, monkeypatch):
         found = fit(national(), grid=grid, scheduler=cluster.scheduler_address, out=tmp_path / "a")
     assert killed[0] > 0
     assert found.to_dict() == expected
+
+
+def test_a_hopeless_draw_does_not_decide_a_score():
+    """On so few periods, a draw can suit one set of candidates e^1000 times better than another."""
+    months = national(180, 1).set_index("week").resample("MS").mean().reset_index()[1:25]
+    names = [f"x{n}" for n in range(20)]
+    months[names] = np.random.default_rng(0).normal(size=(24, 20))
+    grid = {"carryover": ["geometric"], "saturation": ["hill", "logistic"], "ess": 100}
+    assert np.ptp(fit(months, candidates=names, grid=grid).specs["elpd"]) < 100

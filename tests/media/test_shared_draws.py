@@ -119,3 +119,23 @@ def test_a_score_ignores_the_scale_of_the_weights_and_draws_without_any(market, 
     (whole,) = leave_one_out(market, design, densities[:60], weights[:, :60])
     (padded,) = leave_one_out(market, design, densities, scale * weights * (np.arange(90) < 60))
     np.testing.assert_allclose(padded["pointwise"], whole["pointwise"], rtol=1e-6)
+
+
+def test_a_baseline_without_the_promotion_keeps_room_for_its_spikes(market):
+    promotion = np.isin(np.arange(80), [11, 37, 64])[None] * 1.0
+    candidates = np.concatenate([promotion[..., None], market.candidates[..., 1:]], axis=2)
+    spiked = replace(
+        market,
+        outcome=market.outcome + 3 * market.outcome.mean() * promotion,
+        candidates=candidates,
+    )
+    bare = replace(spiked, candidates=candidates[..., :0], candidate_source=np.zeros(0, np.int64))
+    family, effort = (
+        [replace(PINNED, candidates=each) for each in [(), (0,)]],
+        grid_effort(market, 400),
+    )
+    without, promoted = fit_family(spiked, effort, family)[0]["pointwise"].sum(axis=1)
+    assert without == pytest.approx(
+        fit_family(bare, effort, family[:1])[0]["pointwise"].sum(), abs=12
+    )
+    assert promoted > without + 5

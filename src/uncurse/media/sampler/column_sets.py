@@ -81,7 +81,9 @@ def weigh_sets(
         top = max(top, scores[s] + log_weights[s])
     total = 0.0
     for s in range(scores.size):
-        chances[s] = exp(scores[s] + log_weights[s] - top)
+        # `exp` has a floor, and leave-one-out divides a chance by a density that has none.
+        behind = top - scores[s] - log_weights[s]
+        chances[s] = exp(-behind) if behind < 60.0 else 0.0
         total += chances[s]
     scale(chances, 1.0 / total)
 

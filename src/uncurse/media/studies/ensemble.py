@@ -73,6 +73,7 @@ class Ensemble:
         weights, scored = self._weights(found.draws), self._weights(found.scored)
         total, squares = weights.sum(axis=(2, 3)), (weights**2).sum(axis=(2, 3))
         visited = sampler.layout.view(found.draws, "set_chances").sum(axis=(0, 1))[:, None] >= 1
+        visited = visited & scored.any(axis=2)
         scale = thinning * visited * total / (squares + 1e-300) / len(found.draws)
         return Weighted(found, weights * scale[..., None, None], scored * scale[..., None])
 

@@ -36,7 +36,7 @@ def leave_one_out(
     log_ratios = np.log(weights.T + 1e-300)[..., None] - own
     smoothed = psis_loo(own.reshape(len(own), -1), log_ratios=log_ratios.reshape(len(own), -1))
     pointwise[places] = smoothed.pointwise.reshape(worst.shape)
-    pareto_k = np.nan_to_num(smoothed.pareto_k, nan=-np.inf).reshape(worst.shape)
+    pareto_k = np.nan_to_num(smoothed.pareto_k, nan=-np.inf, posinf=np.inf).reshape(worst.shape)
     unreliable = smoothed.unreliable.reshape(worst.shape) & (effective[places] < _FEWEST_EFFECTIVE)
     # Densities of the outcome in its own units, added up over regions.
     pointwise -= np.log(design.levels[regions] * market.spans[periods])
