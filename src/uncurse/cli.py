@@ -1,5 +1,7 @@
 """The `uncurse` process: its exit statuses, and an interrupt at any moment."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,6 +10,10 @@ from collections.abc import Sequence
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command line, by default this process's own, and return its exit status."""
+    if words is None:
+        # Searching the imported modules for garbage took a quarter of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         return _status(list(sys.argv[1:] if words is None else words))
     except (KeyboardInterrupt, ImportError, RuntimeError) as error:
