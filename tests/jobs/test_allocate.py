@@ -18,6 +18,7 @@ import uncurse
 from uncurse.cli import main
 from uncurse.findings import Caveat
 from uncurse.jobs.mmm.stored import saved_model, saved_study
+from uncurse.report import display
 
 
 def hindsight(result, **options):
@@ -63,6 +64,14 @@ def test_no_split_on_a_lattice_is_better():
     result = hindsight(plain_fit(), max_change=0.8)
     assert result.media_outcome + result.gain["estimate"] >= best * (1 - 1e-5)
     assert 0 < result.p_loss < 1
+
+
+def test_the_winners_plan_is_shown_in_profit_beside_a_gain_in_profit():
+    result = uncurse.allocate(grid_fit(), margin=0.3)
+    worth = result.profit["estimate"] + 0.3 * (result.winner["estimate"] - result.gain["estimate"])
+    amount = display.outcome_amount(result.findings)
+    assert amount(worth) != amount(result.winner["estimate"])
+    assert f"its plan is worth {amount(worth)}" in " ".join(repr(result).split())
 
 
 def test_the_winners_plan_is_worth_no_more():

@@ -115,11 +115,12 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
         return
     held = advice.verdict == "hold"
     numbers = facts if held else advice.numbers
-    gain, label = numbers["gain"], "Gain over today's mix" if advice.resized else "Expected gain"
+    measure, label = "gain", "Gain over today's mix" if advice.resized else "Expected gain"
     if facts.get("goal") == "profit":
-        gain, label = numbers["profit"], "Expected gain in profit"
+        measure, label = "profit", "Expected gain in profit"
     elif advice.sets_budget:
-        gain, label = numbers["gain_over_spent"], f"Change in {facts['outcome']}"
+        measure, label = "gain_over_spent", f"Change in {facts['outcome']}"
+    gain = numbers[measure]
     ends = formats.interval(gain["low"], gain["high"], amount)
     if held:
         yield KeyFigure("Advice", "Hold", "keep today's mix", "honest")
@@ -131,7 +132,12 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
         "Its chance of a loss" if held else "Chance of a loss", risk, "against today's mix"
     )
     if winner := facts.get("winner"):
-        promised, worth = (amount(winner[name]) for name in ("promised", "estimate"))
+        # It splits the best plan's budget, so its lead over that plan carries into any measure.
+        rate, best = facts["margin"] if measure == "profit" else 1.0, facts[measure]["estimate"]
+        promised, worth = (
+            amount(best + rate * (winner[name] - facts["gain"]["estimate"]))
+            for name in ("promised", "estimate")
+        )
         yield KeyFigure(
             "Best-scoring model's promise", promised, f"its plan is worth {worth}", "raw"
         )
