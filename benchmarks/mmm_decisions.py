@@ -1,6 +1,6 @@
 """Regional ROIs and lift tests, against simulated truth.
 
-Usage: python benchmarks/mmm_decisions.py {regions,lift} [BUSINESSES]
+Usage: python benchmarks/mmm_decisions.py {regions,peaks,lift} [BUSINESSES]
 """
 
 import sys
@@ -13,7 +13,7 @@ from mmm_speed import panel_table
 import uncurse
 from uncurse.jobs.demo.run import business_table
 from uncurse.media.synthetic.business import simulate_business
-from uncurse.media.synthetic.panel import simulate_panel
+from uncurse.media.synthetic.panel import simulate_panel, with_peak
 
 
 def regions(count=24):
@@ -42,6 +42,26 @@ def regions(count=24):
         rmse = np.sqrt(((rows[name] - rows["truth"]) ** 2).mean())
         claimed = top[name].sum() / top["truth"].sum()
         print(f"{name}: top ten claimed / true {claimed:.3f}; RMSE {rmse:.2f}")
+
+
+def peaks(count=12):
+    """12 regions x 104 weeks x 3 channels, with a sharp peak whose height differs by region."""
+    panels = [with_peak(simulate_panel(k, 12, 104, 3), k) for k in range(200, 200 + int(count))]
+    for growth in (True, False):
+        frames = {"national": [], "regional": []}
+        for panel in panels:
+            result = uncurse.mmm(
+                panel_table(panel), outcome="revenue", geo="geo", population="population",
+                spend="spend_*", controls="control_*", growth=growth, grid=False, ess=100,
+                workers=1,
+            )  # fmt: skip
+            frames["national"].append(result.table.assign(truth=panel.roi))
+            frames["regional"].append(result.regions.assign(truth=panel.regional_roi.T.ravel()))
+        for name, each in frames.items():
+            rows = pd.concat(each)
+            rmse = np.sqrt(((rows["estimate"] - rows["truth"]) ** 2).mean())
+            held = rows["truth"].between(rows["low"], rows["high"]).mean()
+            print(f"{growth=} {name}: RMSE {rmse:.2f}; coverage {held:.1%}", flush=True)
 
 
 def lift(count=60):
@@ -78,4 +98,4 @@ def lift(count=60):
 
 
 if __name__ == "__main__":
-    {"regions": regions, "lift": lift}[sys.argv[1]](*sys.argv[2:])
+    {"regions": regions, "peaks": peaks, "lift": lift}[sys.argv[1]](*sys.argv[2:])

@@ -25,7 +25,7 @@ from uncurse.media.terms.term import Normal, Signed, Term, Varying, columns_of
 from uncurse.media.vectors import aligned, padded
 from uncurse.stats.arrays import Floats, Ints
 
-_LEVEL_SLAB = 10.0
+_LEVEL_SLAB, _PINNED = 10.0, 1e-3
 _PACES, _PACE_CHANCES = np.array([0.03, 0.15, 0.45, 1.0]), np.array([0.55, 0.27, 0.14, 0.04])
 """How far log effectiveness wanders in a year: mostly not at all."""
 
@@ -42,7 +42,7 @@ def build_model(
         basis=_pad(columns_of(collapsed, market, log_size).transpose(0, 2, 1), length),
         level_share=design.levels / design.total,
         reported=_pad(market.observed * market.window * market.spans, length),
-        log_size=_pad(log_size, length),
+        log_size=_pad(design.log_height(market), length),
         column_sets=np.zeros((1, 0)),
     )
     media = _media(market, design, length)
@@ -158,9 +158,10 @@ def _shrinkage(terms: list[Term], deviation: float) -> tuple[Shrinkage, Shrinkag
     local = np.repeat([prior.local for prior in priors], widths)
     # Every region has a level of its own; its other coefficients stay near the shared ones.
     regional_group = np.repeat(np.arange(len(terms)) - 1, widths)
+    regional_slab = slab * np.repeat([1.0 if p.regional else _PINNED for p in priors], widths)
     return (
         Shrinkage(slab, base, group, local),
-        Shrinkage(slab, 0.3 * base, regional_group, np.zeros_like(local)),
+        Shrinkage(regional_slab, 0.3 * base, regional_group, np.zeros_like(local)),
     )
 
 

@@ -7,9 +7,18 @@ import numpy as np
 
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.data import Market
-from uncurse.media.size import log_size, swing_powers
-from uncurse.media.terms import channels, confounding, controls, demand, freaks, season, trend
-from uncurse.media.terms.shapes import Tabulated
+from uncurse.media.size import log_peaks, log_size, swing_powers
+from uncurse.media.terms import (
+    channels,
+    confounding,
+    controls,
+    demand,
+    freaks,
+    peaks,
+    season,
+    trend,
+)
+from uncurse.media.terms.shapes import Tabulated, Yearly
 from uncurse.media.terms.term import Setting, Signed, Term, Varying, columns_of
 from uncurse.stats.arrays import Bools, Floats
 
@@ -26,6 +35,7 @@ TERMS: tuple[Callable[[Setting], list[Term]], ...] = (
     controls.candidates,
     demand.launches,
     demand.unknown_past,
+    peaks.regional_peaks,
     confounding.hidden_demand,
     channels.drift,
     channels.scale_with_demand,
@@ -55,6 +65,8 @@ class Design:
     """The unit of the baseline's priors: the outcome's deviation, relative to its level."""
     exposure_units: Floats
     """(regions, channels): the exposure of a typical active period, for a region of that size."""
+    peaks: Yearly | None = None
+    """The log of how far a panel rises above its size, if it has sharp peaks."""
 
     @property
     def periods(self) -> int:
@@ -72,6 +84,11 @@ class Design:
 
     def log_size(self, market: Market) -> Floats:
         return self.size.at(market)[0, :, 0]
+
+    def log_height(self, market: Market) -> Floats:
+        """(periods,): innovations are proportional to a power of this height."""
+        size = self.log_size(market)
+        return size if self.peaks is None else size + self.peaks.at(market)[0, :, 0]
 
     def columns(self, market: Market) -> Floats:
         """(regions, periods, columns)"""
@@ -96,6 +113,7 @@ def fit_design(market: Market, choices: Specification, assumed: Assumptions) -> 
         found = (term for term in learn(setting) if term.width or isinstance(term.prior, Signed))
         setting = replace(setting, earlier=(*setting.earlier, *found))
     baseline = [term for term in setting.earlier if not isinstance(term.prior, Varying)]
+    rise = log_peaks(market, assumed, setting.log_size)
     return Design(
         _grown(setting, baseline),
         tuple(term for term in setting.earlier if isinstance(term.prior, Varying)),
@@ -104,6 +122,7 @@ def fit_design(market: Market, choices: Specification, assumed: Assumptions) -> 
         market.total_outcome,
         deviation,
         exposure_units(market),
+        Yearly(rise[None, :, None]) if rise.any() else None,
     )
 
 

@@ -16,6 +16,7 @@ POWER_CENTRE, POWER_WIDTH = 0.7, 0.5
 
 _SMALLEST_SIZE = 0.02
 _LEAST_CHANGE, _UPHEAVAL = np.log(1.5), 0.3
+_PEAK_PERIODS = 0.03
 _STEPS = 3
 _AUTOCORRELATION = 0.4
 
@@ -49,6 +50,21 @@ def log_size(market: Market, assumed: Assumptions) -> Floats:
         slow = _running_median(logs, market.per_year)
     slow = (slow - slow.mean()) * (np.ptp(slow) > _LEAST_CHANGE)
     return np.asarray(np.interp(np.arange(market.outcome.shape[1]), seen, slow))
+
+
+def log_peaks(market: Market, assumed: Assumptions, size: Floats) -> Floats:
+    """(periods,): how far a panel's regions together rise above what is usual at that `size`.
+
+    As with size, small ones count as none. So do a few freak periods, and troughs: a closure would
+    seem to have no noise at all.
+    """
+    if len(market.outcome) == 1 or not assumed.growth or market.signed:
+        return np.zeros_like(size)
+    seen, series = typical_region(market)
+    logs = np.log(np.maximum(series, _SMALLEST_SIZE)) - size[seen]
+    peaks = np.maximum(logs - np.median(logs), 0.0)
+    peaks *= np.quantile(peaks, 1 - _PEAK_PERIODS) > _LEAST_CHANGE
+    return np.asarray(np.interp(np.arange(len(size)), seen, peaks))
 
 
 def _running_median(series: Floats, per_year: float) -> Floats:

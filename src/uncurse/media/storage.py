@@ -16,14 +16,14 @@ from uncurse.media.data import Knowledge, LiftTest, Market
 from uncurse.media.design import Design
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import Errors, FittedModel
-from uncurse.media.terms.shapes import Inputs, Tabulated, Waves
+from uncurse.media.terms.shapes import Inputs, Tabulated, Waves, Yearly
 from uncurse.media.terms.term import Normal, Signed, Term, Varying
 
 _RECORDS: dict[str, type] = {
     record.__name__: record
     for record in (
         *(Market, Knowledge, LiftTest, Specification, Assumptions),
-        *(Design, Term, Waves, Tabulated, Inputs, Normal, Signed, Varying),
+        *(Design, Term, Waves, Tabulated, Yearly, Inputs, Normal, Signed, Varying),
         *(FittedModel, MediaEffects, Errors),
     )
 }

@@ -33,7 +33,7 @@ def whitened(
     others = np.concatenate(
         [(design.columns(market) * freedom)[..., free], media * _MEDIA_WIDTH], 2
     )
-    heights = np.exp(errors.power.mean() * design.log_size(market))
+    heights = np.exp(errors.power.mean() * design.log_height(market))
     variances = (errors.sigma**2).mean(axis=0)
     out = np.zeros(series.shape)
     for g, seen in enumerate(market.observed):

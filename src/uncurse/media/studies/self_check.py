@@ -100,7 +100,7 @@ class Rehearsal:
             for test, lift in zip(market.tests, true_lifts, strict=True)
         )
 
-        settling = np.pad(design.log_size(market), (_SETTLING, 0), mode="edge")
+        settling = np.pad(design.log_height(market), (_SETTLING, 0), mode="edge")
         noise = world.errors.simulate(settling, rng)[0, :, _SETTLING:]
         outcome = world.baseline(market, by_region=True)[0] + paths.sum(axis=0)
         outcome += noise * design.levels[:, None] * market.spans

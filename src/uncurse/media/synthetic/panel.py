@@ -1,6 +1,6 @@
 """Simulated regional businesses whose true regional and national ROIs are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,4 +117,23 @@ def simulate_panel(
         roi=caused.sum(axis=(0, 1)) / all_spend.sum(axis=(0, 1)),
         baseline=np.stack(baseline),
         media=tuple(media),
+    )
+
+
+def with_peak(panel: Panel, seed: int, spread: float = 0.25) -> Panel:
+    """With a late autumn that is about four times as busy and as noisy, and whose height differs
+    among regions by the log deviation `spread`. The first two channels spend more then."""
+    rng, (regions, periods, channels) = np.random.default_rng(seed), panel.spend.shape
+    peak = 3 * np.exp(-0.5 * ((np.arange(periods) % 52 - 46) / 2.5) ** 2)
+    peak *= rng.lognormal(0, 0.2, periods)
+    swell = 1 + rng.lognormal(0, spread, (regions, 1)) * peak
+    spend = panel.spend * (1 + np.outer(peak, np.r_[0.5, 0.2, np.zeros(channels)][:channels]))
+    caused = panel.contribution(spend)
+    return replace(
+        panel,
+        outcome=(panel.outcome - panel.contribution().sum(axis=2)) * swell + caused.sum(axis=2),
+        spend=spend,
+        regional_roi=caused.sum(axis=1) / spend.sum(axis=1),
+        roi=caused.sum(axis=(0, 1)) / spend.sum(axis=(0, 1)),
+        baseline=panel.baseline * swell,
     )

@@ -1,4 +1,4 @@
-"""The three ways in which a term gives its columns for any periods.
+"""The ways in which a term gives its columns for any periods.
 
 Stored results hold these records, with every number that they need, so their fields and what `at`
 makes of them are part of the stored format. `at` takes a market that starts where the fitted one
@@ -72,6 +72,28 @@ class Tabulated:
 
 
 @dataclass(frozen=True)
+class Yearly:
+    """Given for the fitted periods. A later one has their median at that time of year, if any."""
+
+    values: Floats
+    """(regions or 1, fitted periods, columns)"""
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[2])
+
+    def at(self, market: Market) -> Floats:
+        fitted, years = self.values.shape[1], market.years
+        out = np.zeros((len(self.values), len(years), self.width))
+        out[:, :fitted] = self.values[:, : len(years)]
+        for t in range(fitted, len(years)):
+            apart = np.abs((years[t] - years[:fitted] + 0.5) % 1 - 0.5)
+            if (alike := apart < 0.55 * (years[t] - years[t - 1])).any():
+                out[:, t] = np.median(self.values[:, alike], axis=1)
+        return out
+
+
+@dataclass(frozen=True)
 class Inputs:
     """Columns of the market's own, as (value - centre) / scale. An unknown value counts as 0."""
 
@@ -107,7 +129,7 @@ class Inputs:
         return padded[:, reach - self.delay :][:, : values.shape[1]]
 
 
-Shape = Waves | Tabulated | Inputs
+Shape = Waves | Tabulated | Yearly | Inputs
 
 
 def moments(values: Floats, market: Market) -> tuple[Floats, Floats]:

@@ -20,6 +20,8 @@ class Normal:
     """The size of a coefficient when the term's learnt scale is one; None learns no scale."""
     local: bool = False
     """Whether each column has a learnt scale of its own too, as in the horseshoe."""
+    regional: bool = True
+    """Whether a panel's regions may depart from the shared coefficients."""
 
 
 @dataclass(frozen=True)
