@@ -83,7 +83,7 @@ def _cases(data, folder):
     pharma = Path(data) / "as_saved_semicolons.csv"
     pd.read_csv(pharma, sep=";").to_csv(folder / "pharma.csv", index=False)
     cases["pharma"] = pharma, folder / "pharma.csv", PHARMA, PHARMA["candidates"]
-    with_drivers(daily_table(912, 5, seed=19)).to_csv(folder / "daily.csv", index=False)
+    with_drivers(daily_table(820, 5, seed=23)).to_csv(folder / "daily.csv", index=False)
     cases["daily"] = folder / "daily.csv", folder / "daily.csv", DAILY, DAILY["candidates"]
     return cases
 

@@ -49,6 +49,8 @@ class Rhythm(NamedTuple):
     """Sweeps from one move of the curves to the next, and from one draw of the errors' parameters
     and the scales to the next, which costs a factorisation. The first divides the second."""
     error_rounds: int
+    option_rounds: int
+    """How often each sweep offers hidden demand another shape, and then makes the share rounds."""
 
 
 class Proposals(NamedTuple):

@@ -114,20 +114,21 @@ def advance(
                 shared_features(shared, collapse, residual)
 
         # 2. Move the media.
-        if reshaping or stale:
-            move_options(
-                signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
-            )
-            for c in range(channels if reshaping else 0):
-                move_curves(
-                    c, sweep // rhythm.curves_every, media, series.observed, model.tail_start,
-                    model.curves, model.drift, shares, signed, proposals, shapes, effects, columns,
-                    chain.proposed_shapes, chain.proposed_columns, collapse, shared, regression,
-                    rng,
-                )  # fmt: skip
-            fill_gram(effects, regression, collapse.split, chain.gram)
-        rounds, coupling = rhythm.share_rounds, proposals.coupling
-        move_shares(rounds, coupling, shares, signed, effects, regression, chain.gram, rng)
+        for again in range(rhythm.option_rounds):
+            if reshaping or stale or again:
+                move_options(
+                    signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
+                )
+                for c in range(channels if reshaping and not again else 0):
+                    move_curves(
+                        c, sweep // rhythm.curves_every, media, series.observed, model.tail_start,
+                        model.curves, model.drift, shares, signed, proposals, shapes, effects,
+                        columns, chain.proposed_shapes, chain.proposed_columns, collapse, shared,
+                        regression, rng,
+                    )  # fmt: skip
+                fill_gram(effects, regression, collapse.split, chain.gram)
+            rounds, coupling = rhythm.share_rounds, proposals.coupling
+            move_shares(rounds, coupling, shares, signed, effects, regression, chain.gram, rng)
 
         # 3. In a panel, draw what the regions share, and then their ROIs.
         stale = regions > 1 and (renewing or scoring or (sweep + 1) % rhythm.curves_every == 0)

@@ -10,7 +10,6 @@ from uncurse.stats.arrays import Floats, Ints
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
-_SHARE_ROUNDS = 4
 _SCALAR_WORK = 100_000
 """What the moves on one share, or on the errors, take as long as."""
 _FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
@@ -48,7 +47,7 @@ def prior_proposals(model: Model) -> Proposals:
         np.full(channels, 0.7),
         moves,
         np.full(channels, max(len(moves), 4)),
-        Rhythm(_SHARE_ROUNDS, curves_every=1, errors_every=2 + panel, error_rounds=2),
+        Rhythm(2, curves_every=1, errors_every=2 + panel, error_rounds=2, option_rounds=3),
         set_weights=np.r_[0.0, np.full(len(model.series.column_sets) - 1, -np.inf)],
         stand_ins=np.tile([-1.0, 1.5], (model.shrinkage.group.max() + 1, 1)),
     )
@@ -64,7 +63,7 @@ def lightened(proposals: Proposals, model: Model) -> Proposals:
     moving = moves.sum() * regions * periods * (columns + model.lags + 60)
     ratio = factoring / (moving + _SCALAR_WORK * len(moves))
     cycles = min(max(round(3 * ratio**0.5), 1), 6)
-    rhythm = Rhythm(2, curves_every=3, errors_every=3 * cycles, error_rounds=2)
+    rhythm = Rhythm(2, curves_every=3, errors_every=3 * cycles, error_rounds=2, option_rounds=1)
     return proposals._replace(moves=moves, rhythm=rhythm)
 
 
