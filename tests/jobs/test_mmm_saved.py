@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import fields, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def test_every_option_survives_a_new_process(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [(1, "national"), (1, "regional"), (2, "national"), (2, "regional"), (3, "national")],
+    [*product([1, 2], ["national", "regional"]), (3, "national"), (4, "regional")],
 )
 def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_path):
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")

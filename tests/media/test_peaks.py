@@ -8,6 +8,7 @@ from media.markets import market_of
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
+from uncurse.media.planning.outlook import as_recorded
 from uncurse.media.storage import restored, stored
 from uncurse.media.synthetic.panel import simulate_panel, with_peak
 
@@ -70,3 +71,14 @@ def test_a_calm_panel_and_a_nation_have_no_peaks(peaked):
     design = design_of(plain_market(truth))
     assert design.peaks is None
     assert "regional peaks" not in design.parts
+
+
+def test_a_coming_peak_is_as_uncertain_as_the_past_ones_differed():
+    market = plain_market(with_peak(simulate_panel(0, 4, 156, 2), 0))
+    sampler = Sampler.of(
+        market.until(143), Specification(), Assumptions(), QUICK, np.random.SeedSequence(0)
+    )
+    totals = as_recorded(sampler.fit().fitted(), market, np.random.default_rng(0)).sum(axis=1)
+    recorded = market.outcome.sum(axis=0)
+    differed = np.abs(recorded[96:101] - recorded[44:49]).mean()
+    assert totals[:, 5:10].std(axis=0).mean() > 0.7 * differed > 2 * totals[:, 0].std()

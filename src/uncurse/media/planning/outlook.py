@@ -167,10 +167,12 @@ def _level(
     ahead, seen = len(market.years) - origin, market.observed[trading, :origin]
     relative = left[:, trading] / design.levels[trading, None] / market.spans[:origin]
     sizes = np.exp(fitted.errors.power.mean() * design.log_size(market)[:origin])
+    peaks = (design.log_height(market) - design.log_size(market))[origin:]
     weights = design.levels[trading] / design.levels[trading].sum()
 
     def onward(series: Floats, years: Floats | None = None) -> Floats:
         shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
+        shocks *= np.exp(fitted.errors.power.mean() * peaks)
         return continued(series, sizes, market.per_year, shocks, rng, years)
 
     present = np.where(seen.any(axis=0), weights @ seen, np.nan)
@@ -195,6 +197,12 @@ def _level(
     spikes += np.where(np.isnan(present), np.nan, freaks.mean(axis=0)[:origin])
     year = periods_in_a_year(market)
     path += repeats(spikes * sizes[-1] / sizes, year, round(year / 52), *path.shape)
+    if design.peaks is not None and origin > year:
+        # A peak is as unlike the coming one as the last two were unlike each other.
+        heights = np.exp(design.log_height(market)[:origin])
+        misses = heights[year:] - heights[:-year] * np.median(heights[year:] / heights[:-year])
+        misses = np.resize(np.r_[np.zeros(year), misses][-year:], ahead)
+        path += misses * rng.standard_normal(path.shape) / heights.mean()
     return np.asarray((paths + path[:, None]) * design.levels[:, None] * market.spans[origin:])
 
 
