@@ -114,10 +114,11 @@ def saving() -> None:
                 "charts alone, through Altair": time_snippet("dict(result.charts)", TOY),
             },
         )
+    with tempfile.TemporaryDirectory() as folder:
         side_by_side(
             "A million rows of eight numbers",
             {
-                "save": time_snippet(save, LARGE),
+                "save": time_snippet(f"result.save({folder!r})", LARGE),
                 "load": time_snippet(f"uncurse.load({folder!r})", "import uncurse.result"),
             },
         )
