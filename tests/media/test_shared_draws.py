@@ -54,9 +54,11 @@ def test_shared_draws_give_what_chains_of_their_own_would(market):
     assert (np.ptp(shared["mean"], axis=0) / deviation[0]).max() > 0.3
     for row in (0, 3, 6, 11):
         (alone,) = fit_family(market, effort, [FAMILY[row]], key=1)
-        # Five Monte Carlo errors of a difference between two fits.
+        # Five Monte Carlo errors of a difference between two fits, which for a score are 0.3.
         assert (abs(shared["mean"][row] - alone["mean"][0]) / deviation[row]).max() < 0.14
-        assert shared["pointwise"][row].sum() == pytest.approx(alone["pointwise"].sum(), abs=0.8)
+        gaps = shared["pointwise"][row] - alone["pointwise"][0]
+        assert abs(gaps.sum()) < 1.5
+        assert np.sqrt((gaps**2).mean()) < 0.07
 
 
 def test_a_baseline_far_from_the_others_gets_chains_of_its_own(market):
