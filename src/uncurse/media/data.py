@@ -200,6 +200,11 @@ class Market:
         """(regions, channels), over the reported window."""
         return np.asarray(np.einsum("gt,gtc->gc", self.observed & self.window, self.spend))
 
+    @property
+    def tested_channels(self) -> list[int]:
+        """Those with a lift test that the fit heeds."""
+        return [c for test in self.tests if test.heeded for c in test.channels]
+
     def until(self, end: int) -> "Market":
         """Only the periods before `end`, and the tests that were over by then."""
         return replace(

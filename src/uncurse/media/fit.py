@@ -80,7 +80,8 @@ class Sample:
         return self.layout.view(self.draws.reshape(-1, self.draws.shape[-1]), name)
 
     def media(self) -> MediaEffects:
-        return _media(self.design, self.model, self.layout, np.concatenate(self.draws))
+        draws = self.draws.reshape(-1, self.draws.shape[-1])
+        return _media(self.design, self.model, self.layout, draws)
 
     def fitted(self) -> FittedModel:
         """It takes the draws of a `detailed` effort."""

@@ -146,9 +146,8 @@ def _identification(study: Study) -> Iterator[Caveat]:
 
 def _hidden_demand(study: Study, table: pd.DataFrame) -> Iterator[Caveat]:
     """Of the channels that have no lift test: it has settled this for the others."""
-    tested = [c for test in study.market.tests if test.heeded for c in test.channels]
     inflated = table["if_independent"] > _INFLATED * table["estimate"]
-    inflated &= ~np.isin(np.arange(len(table)), tested)
+    inflated &= ~np.isin(np.arange(len(table)), study.market.tested_channels)
     if names := tuple(table.index[inflated & (table["p_confounded"] > _FOLLOWS_DEMAND)]):
         yield Caveat(
             "follows_demand",

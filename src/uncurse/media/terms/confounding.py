@@ -63,7 +63,7 @@ def hidden_demand(setting: Setting) -> list[Term]:
     lasting = np.interp(autocorrelation, _WHITE_AND_LASTING, [_FLEETING, 1.0])
     lasting = np.maximum(lasting, 1 - 1 / chasing)  # Chasing shows lasting demand in another way.
 
-    tested, found = {c for test in market.tests if test.heeded for c in test.channels}, []
+    tested, found = market.tested_channels, []
     for c in (c for c in doubted if spread[c] > 1e-3):
         room = 1.0 if c in tested else min(_DEMAND_SWING / log_spread[c], 1.0)
         size = noise if c in tested else min(noise, _ELASTICITY * log_spread[c])
