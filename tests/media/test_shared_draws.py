@@ -46,18 +46,23 @@ def test_only_a_national_model_shares_draws_among_baselines(market):
     assert families(FAMILY, panel) == [[k, k + 1] for k in range(0, 12, 2)]
 
 
+def averaged(market, family, keys):
+    """Over several streams: the gap between two single fits' scores has a deviation of 0.3."""
+    fits = [fit_family(market, grid_effort(market, 3000), family, key)[0] for key in keys]
+    return {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}, fits[0]
+
+
 def test_shared_draws_give_what_chains_of_their_own_would(market):
-    effort = grid_effort(market, 2500)
-    (shared,) = fit_family(market, effort)
-    deviation = shared["shares"].std(axis=1)
-    assert shared["converged"].all()
+    shared, first = averaged(market, FAMILY, range(5))
+    deviation = first["shares"].std(axis=1)
+    assert (shared["converged"] == 1).all()
     assert (np.ptp(shared["mean"], axis=0) / deviation[0]).max() > 0.3
+    assert (abs(shared["mean"][0] - shared["mean"][1]) / deviation[0]).max() > 0.15
     for row in (0, 3, 6, 11):
-        (alone,) = fit_family(market, effort, [FAMILY[row]], key=1)
-        # Five Monte Carlo errors of a difference between two fits, which for a score are 0.3.
-        assert (abs(shared["mean"][row] - alone["mean"][0]) / deviation[row]).max() < 0.14
+        alone, _ = averaged(market, [FAMILY[row]], range(5, 10))
+        assert (abs(shared["mean"][row] - alone["mean"][0]) / deviation[row]).max() < 0.1
         gaps = shared["pointwise"][row] - alone["pointwise"][0]
-        assert abs(gaps.sum()) < 1.5
+        assert abs(gaps.sum()) < 0.7
         assert np.sqrt((gaps**2).mean()) < 0.07
 
 
@@ -107,7 +112,9 @@ def test_each_set_is_weighed_by_its_marginal_likelihood(market):
 
 def test_leave_one_out_agrees_with_refits_under_serial_correlation():
     market = correlated_market()
-    fitter = GridFitter.of(market, Assumptions(), grid_effort(market, 2000), 0)
+    effort, stream = Effort(2, 100, 1.05, first_sweeps=150), np.random.SeedSequence(0)
+    assert Sampler.of(market, PINNED, Assumptions(), effort, stream).fit()["rho"][:, 0].mean() > 0.4
+    fitter = GridFitter.of(market, Assumptions(), grid_effort(market, 3000), 0)
     ours = fitter(((0,), FAMILY[:4]))["pointwise"][FAMILY.index(PINNED)]
     for period in (0, 12, 30, 55, 79):
         slow = refits.left_out_log_density(fitter.baselines, PINNED, period, 120_000)
