@@ -41,6 +41,12 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def in_full(items: Iterable[object]) -> str:
+    """Such as "a, b and c": for channels, of which a reader must miss none."""
+    names = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def suggestion(wanted: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists the names if none is near."""
     by_folded = {name.casefold(): name for name in known}

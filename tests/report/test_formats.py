@@ -38,7 +38,7 @@ def test_a_number_reads_back_within_half_a_percent(value):
 
 
 def test_long_lists_of_names_are_counted():
-    assert formats.names(["tv", "radio", "search"]) == "tv, radio, search"
+    assert formats.names(["tv", "radio", "search"]) == "tv, radio and search"
     assert formats.names(["x" * 80, "b", "c"]) == "x" * 80 + " and 2 more"
 
 

@@ -7,6 +7,7 @@ from functools import wraps
 from itertools import accumulate
 from typing import Any, TypeAlias
 
+from uncurse.errors import in_full as in_full
 from uncurse.errors import listing
 from uncurse.errors import plural as plural
 
@@ -139,4 +140,4 @@ def names(items: Iterable[object], room: int = 70) -> str:
     """As many names as fit in about `room` characters, and a count of the rest."""
     texts = list(map(str, items))
     fitting = sum(length <= room for length in accumulate(len(text) + 2 for text in texts))
-    return listing(texts, len(texts) if fitting + 1 >= len(texts) else max(fitting, 1))
+    return in_full(texts) if fitting + 1 >= len(texts) else listing(texts, max(fitting, 1))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from uncurse.errors import listing
+from uncurse.errors import in_full
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.multiverse import Multiverse, Runner
 from uncurse.jobs.mmm.options import Options
@@ -74,11 +74,11 @@ def self_check(
         )
         caveats.append(Caveat("check_failed", message, tuple(study.channels)))
     if weak := tuple(frame.index[frame["power"] < 0.5]):
-        message = f"For {listing(weak)}, this data finds a typical effect less than half the time."
+        message = f"For {in_full(weak)}, this data finds a typical effect less than half the time."
         caveats.append(Caveat("low_power", message, weak))
     if fooled := tuple(frame.index[frame["placebo_failed"]]):
         message = (
-            f"For {listing(fooled)}, spend shifted in time was given credit that it cannot have "
+            f"For {in_full(fooled)}, spend shifted in time was given credit that it cannot have "
             "earned. The baseline misses something, and the real channel may gain from it too."
         )
         caveats.append(Caveat("placebo_failed", message, fooled))

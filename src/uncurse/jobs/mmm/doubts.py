@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from uncurse.errors import listing
+from uncurse.errors import in_full, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.effects import MediaEffects
@@ -30,7 +30,7 @@ def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -
         wobble = f" by about {0.3 / np.sqrt(short['ess'].min()):.0%} of their intervals' width"
         yield Caveat(
             "not_converged",
-            f"Sampling was extended and still fell short for {listing(short.index)}: effective "
+            f"Sampling was extended and still fell short for {in_full(short.index)}: effective "
             f"sample size {short['ess'].min():.0f} of {effort.ess:.0f}, R-hat "
             f"{short['rhat'].max():.3f}. Another seed would move these numbers"
             f"{wobble * bool(short['rhat'].max() <= effort.rhat)}.",
@@ -45,11 +45,12 @@ def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -
         message = f"Constant{within}, so without a measurable effect: {listing(constant)}."
         yield Caveat("constant_control", message)
     if names := tuple(table.index[table["prior_weight"] > _MOSTLY_PRIOR]):
-        whom = "any channel" if len(names) == len(table) > 1 else listing(names)
+        whom = "any channel" if len(names) == len(table) > 1 else in_full(names)
         yield Caveat(
             "mostly_prior",
-            f"The data says little about {whom}: most of the answer is the prior and "
-            "what the other channels suggest. A lift test, or larger swings in spend, would help.",
+            f"The data says little about {whom}: most of the answer is the prior (what the model "
+            "assumes beforehand) and what the other channels suggest. A lift test, or larger "
+            "swings in spend, would help.",
             names,
         )
     years = len(study.dates) / study.market.per_year
@@ -77,7 +78,7 @@ def window_edges(study: Study, media: MediaEffects) -> Iterator[Caveat]:
         if names := tuple(np.array(study.channels)[skewed & study.paid].tolist()):
             yield Caveat(
                 "window_carryover",
-                f"For {listing(names)}, the reported dates cut through a campaign: much of the "
+                f"For {in_full(names)}, the reported dates cut through a campaign: much of the "
                 f"effect {fate}. Move `start` or `end` to take in whole campaigns.",
                 names,
             )
@@ -138,7 +139,7 @@ def _identification(study: Study) -> Iterator[Caveat]:
         members = [labels[k] for k in group]
         yield Caveat(
             "not_identifiable",
-            f"Not identifiable one by one: {listing(members)} move together. The data measures "
+            f"Not identifiable one by one: {in_full(members)} move together. The data measures "
             "their sum, and the prior splits it.",
             tuple(name for name in members if name in study.channels),
         )
@@ -151,7 +152,7 @@ def _hidden_demand(study: Study, table: pd.DataFrame) -> Iterator[Caveat]:
     if names := tuple(table.index[inflated & (table["p_confounded"] > _FOLLOWS_DEMAND)]):
         yield Caveat(
             "follows_demand",
-            f"{listing(names)}: spend probably follows demand that is in no column. The ROI has "
+            f"{in_full(names)}: spend probably follows demand that is in no column. The ROI has "
             "been lowered and its interval widened for that. A lift test would settle it; if the "
             "spend was fixed in advance, list the channel under `planned`.",
             names,

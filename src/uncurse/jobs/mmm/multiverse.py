@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from uncurse.errors import InputError, listing
+from uncurse.errors import InputError, in_full, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.options import Grid, Options
 from uncurse.jobs.mmm.study import Study
@@ -261,7 +261,7 @@ def _doubts(
     if outside:
         yield Caveat(
             "winner_disagrees",
-            f"For {listing(outside)}, the best-scoring specification lies outside the headline's "
+            f"For {in_full(outside)}, the best-scoring specification lies outside the headline's "
             "interval. The specification curves show which choice moves it.",
             outside,
         )

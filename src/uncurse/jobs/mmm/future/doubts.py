@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from uncurse.errors import InputError, listing, plural
+from uncurse.errors import InputError, in_full, listing, plural
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.mmm.future.columns import source_columns
 from uncurse.jobs.mmm.future.scenario import Scenario, driver_terms
@@ -15,7 +15,7 @@ _BEYOND_SPEND, _BEYOND_RANGE, _OTHER_PRICE = 1.5, 0.5, 1.25
 _INHERITED = (
     *("implausible", "negative_baseline", "not_converged", "not_identifiable", "mostly_prior"),
     *("follows_demand", "lift_test_contradicted", "placebo_failed", "repeated_spend"),
-    "forecasts_missed",
+    *("forecasts_missed", "check_failed"),
 )
 
 
@@ -50,7 +50,7 @@ def scenario_doubts(study: Study, scenario: Scenario, future: Future) -> Iterato
     if names := assumed(study, scenario, future):
         short = len(study.dates) < periods_in_a_year(past)
         like = "as in the fitted periods" if short else "as last year"
-        yield Caveat("as_last_year", f"Taken to continue {like}: {listing(names)}.")
+        yield Caveat("as_last_year", f"Taken to continue {like}: {in_full(names)}.")
     if scenario.skipped:
         message = (
             f"The {plural(scenario.skipped, past.step)} before the plan continue as last year."
