@@ -82,6 +82,12 @@ def outcome_change(findings: Findings) -> formats.Format:
     return outcome_amount(findings, formats.signed)
 
 
+def outcome_axis(findings: Findings, title: str = "") -> str:
+    """The title of an axis in the outcome's units; by default its name."""
+    title = title or findings.facts["outcome"]
+    return in_currency(findings, title) if findings.facts.get("money") else title
+
+
 def in_currency(findings: Findings, title: str) -> str:
     """The title of an axis of money."""
     return f"{title} ({currency(findings)})" if currency(findings) else title

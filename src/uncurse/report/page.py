@@ -52,6 +52,8 @@ class Table:
     """The most rows to show. The rest are counted. With None, even a terminal shows them all."""
     caveats: bool = False
     """Whether these are rows of the main table, beside which caveats stand."""
+    grey: Collection[str] = ()
+    """The rows without a verdict, whose figures must not look like findings."""
 
 
 @dataclass(frozen=True)

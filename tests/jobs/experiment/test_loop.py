@@ -39,7 +39,7 @@ def test_the_report_names_the_test_that_a_design_takes_up(loop):
     market, model, *_ = loop
     named = model.next_test["channel"]
     assert named == model.test_values["net"].idxmax() and "test_values" in model.charts
-    assert f"Test {named} next" in repr(model) or f"The nearest, of {named}" in " ".join(
+    assert f"Test {named} next" in repr(model) or f"The nearest is of {named}" in " ".join(
         repr(model).split()
     )
     panel = market.regional(90).drop(columns="search")

@@ -106,6 +106,7 @@ def bars(
     tones: Mapping[str, Tone] | None = None,
     stacked: bool = False,
     reference: float | None = None,
+    most: float | None = None,
     style: str = "",
     rows: int = 40,
 ) -> Drawing:
@@ -120,6 +121,7 @@ def bars(
         value=np.concatenate([numbers(frame[column]) for column in values.values()]),
     )
     x = quantity("value", axis, style, zero=True)
+    x["scale"] |= {} if most is None else {"domainMax": most}
     y = parts.category("name", names)
     y["scale"]["paddingInner"] = 0.3
     encoding = {

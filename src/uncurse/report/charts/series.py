@@ -1,7 +1,7 @@
 """Charts along a date or a number: lines with bands, and stacked areas."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -46,8 +46,12 @@ def lines(
     x_style: str = "",
     log_x: bool = False,
     zero: bool = False,
+    grey: Collection[str] = (),
 ) -> Drawing:
-    """Lines with bands. `by` gives small multiples; `marks` stand on a numeric x axis."""
+    """Lines with bands. `by` gives small multiples; `marks` stand on a numeric x axis.
+
+    In the multiples that `grey` names, the first series has no verdict and loses its colour.
+    """
     spare = cycle(CATEGORIES)
     legend = [
         Key(
@@ -61,29 +65,36 @@ def lines(
     up = quantity("y", axis, style, zero=zero)
     if any(line.dots for line in series):
         across["scale"]["padding"] = 6
-    layers = parts.rule("y", up, reference)
-    columns = {}
-    for number, line in enumerate(series):
-        field = f"y{number}"
-        where = {"x": across, "y": up | {"field": field}, "color": colour(legend, line.label)}
-        tips = [parts.position_tip("x", frame[x], x_axis, x_style), tip(field, line.label, style)]
-        columns[field] = line.column
-        if line.band:
-            columns |= {f"{field}low": line.band[0], f"{field}high": line.band[1]}
-            span = {"y": up | {"field": f"{field}low"}, "y2": {"field": f"{field}high"}}
-            layers.insert(
-                0, layer("area", {"x": across} | span, color=legend[number].colour, opacity=0.16)
-            )
-        layers += _stroke(line, where, tips, len(frame))
-    layers += parts.marked("x", across, marks, legend)
+    columns = {
+        f"y{number}{end}": column
+        for number, line in enumerate(series)
+        for end, column in zip(("", "low", "high"), (line.column, *(line.band or ())), strict=False)
+    }
 
+    def layers(keys: list[Key]) -> list[Spec]:
+        drawn = parts.rule("y", up, reference)
+        for number, line in enumerate(series):
+            field, paint = f"y{number}", keys[number].colour
+            where = {"x": across, "y": up | {"field": field}, "color": {"value": paint}}
+            at = parts.position_tip("x", frame[x], x_axis, x_style)
+            if line.band:
+                span = {"y": up | {"field": f"{field}low"}, "y2": {"field": f"{field}high"}}
+                drawn.insert(0, layer("area", {"x": across} | span, color=paint, opacity=0.16))
+            drawn += _stroke(line, where, [at, tip(field, line.label, style)], len(frame))
+        return drawn + parts.marked("x", across, marks, keys)
+
+    faded = replace(legend[0], label=f"{legend[0].label}, without a verdict", colour=TONES["muted"])
+    plain, doubted = layers(legend), layers([faded, *legend[1:]])
     groups = list(frame.groupby(by, sort=False, observed=True)) if by else [("", frame)]
     panels, remarks = [], {}
     for name, group in groups[:_MOST_PANELS]:
         shown, remarks["points"] = parts.thinned(group.sort_values(x), _MOST_POINTS, "points")
         source = data(x=shown[x], **{field: shown[column] for field, column in columns.items()})
         title = {"title": text(name)} if by else {}
-        panels.append(parts.panel(source, layers, 150 if len(groups) > 1 else 250) | title)
+        height = 150 if len(groups) > 1 else 250
+        panels.append(parts.panel(source, doubted if name in grey else plain, height) | title)
+    if greyed := sum(name in grey for name, _ in groups):
+        legend[:1] = [legend[0]] * (greyed < len(groups)) + [faded]
     if len(groups) > _MOST_PANELS:
         remarks["panels"] = f"Showing {_MOST_PANELS} of {len(groups):,} panels."
     return Drawing(panels, legend, " ".join(remarks.values()).strip())

@@ -93,11 +93,11 @@ async function drawPanels() {
   document.body.dataset.drawn = "true";
 }
 
-// A narrow line would break a date at its hyphens.
-for (const node of [...document.querySelectorAll("main :is(p, small, span)")].flatMap((each) => [...each.childNodes])) {
-  const parts = node.nodeType === Node.TEXT_NODE ? node.data.split(/(\d{4}-\d\d-\d\d)/) : [];
-  const dated = (part, place) => (place % 2 ? Object.assign(document.createElement("time"), { textContent: part }) : part);
-  if (parts.length > 1) node.replaceWith(...parts.map(dated));
+// A narrow line would break a date at its hyphens, and an amount after its sign.
+for (const node of [...document.querySelectorAll("main :is(p, dd, small, span)")].flatMap((each) => [...each.childNodes])) {
+  const parts = node.nodeType === Node.TEXT_NODE ? node.data.split(/(\d{4}-\d\d-\d\d|(?<!\w)[-+](?:\p{Sc}|[A-Z]{3}\xa0)?\d[\d,.]*)/u) : [];
+  const whole = (part, place) => (place % 2 ? Object.assign(document.createElement("span"), { className: "whole", textContent: part }) : part);
+  if (parts.length > 1) node.replaceWith(...parts.map(whole));
 }
 
 let drawing = drawPanels();

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from uncurse.findings import Findings
 from uncurse.report import formats
-from uncurse.report.page import Block, Page, Section
+from uncurse.report.page import Block, Page, Section, Table, Tabs
 from uncurse.report.pages import why
 from uncurse.report.pages.mmm import (
     assumptions,
@@ -22,6 +22,7 @@ from uncurse.report.pages.mmm import (
     search,
     sources,
     timing,
+    verdicts,
 )
 
 _TECHNICAL = (
@@ -38,6 +39,7 @@ def page(findings: Findings) -> Page:
     span = f"{formats.plural(facts['periods'], facts['step'])}{places}"
     fitted = "" if facts["reported_dates"] == facts["fitted_dates"] else "fitted to "
     origin = "A simulated business, " if "truth" in findings.frames["table"] else ""
+    grey = verdicts.grey(findings)
     return Page(
         f"What media adds to {facts['outcome']}",
         subtitle=f"{origin}{first} to {last}, {fitted}{span}",
@@ -45,11 +47,27 @@ def page(findings: Findings) -> Page:
         verdicts=opening.headings(findings),
         opening=list(opening.opening(findings)),
         figures=list(opening.figures(findings)),
-        summary=list(_summary(findings)),
+        summary=[_greyed(block, grey) for block in _summary(findings)],
         digest=list(_digest(findings)),
         technical=_TECHNICAL,
-        sections=_sections(findings),
+        sections=(
+            replace(section, blocks=[_greyed(block, grey) for block in section.blocks])
+            for section in _sections(findings)
+        ),
     )
+
+
+def _greyed(block: Block, grey: list[str]) -> Block:
+    """A channel that has no verdict at the top gets none from the colour of a later table."""
+
+    def table(own: Table, about: str = "") -> Table:
+        rows = list(own.frame.index) if about in grey else grey * (own.index == "Channel")
+        return replace(own, grey=rows)
+
+    if isinstance(block, Tabs):
+        panes = block.panes.items()
+        return Tabs({k: table(pane, k) if isinstance(pane, Table) else pane for k, pane in panes})
+    return table(block) if isinstance(block, Table) else block
 
 
 def _summary(findings: Findings) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.page import Block, Chart, Column, Section, Table
-from uncurse.report.pages.mmm import terms
+from uncurse.report.pages.mmm import terms, verdicts
 
 _PRIOR = (
     "Assumed: how much of the answer is the prior, because the channel's data does not tell.",
@@ -67,7 +67,8 @@ def _demand(findings: Findings) -> Iterator[Block]:
         "some regions only, settles it."
     )
     drawing = charts.forest(
-        paid, axis=terms.roi_axis(findings), label="ROI", other="if_independent",
+        paid.assign(grey=verdicts.unjudged(findings)), axis=terms.roi_axis(findings), label="ROI",
+        doubtful="grey", doubtful_label="ROI without a verdict", other="if_independent",
         other_label="If spend were independent of demand", reference=terms.break_even(findings),
         rows=len(paid),
     )  # fmt: skip

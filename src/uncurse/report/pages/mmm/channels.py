@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, Table
@@ -17,21 +19,27 @@ def contribution_columns(findings: Findings) -> list[Column]:
     return [
         Column("contribution", "Contribution", amount, "honest"),
         Column(("contribution_low", "contribution_high"), terms.interval_name(findings), amount),
-        Column("share", "Share", formats.percent),
+        Column("share", "Share", formats.share),
         Column("p_dead", "No effect", formats.chance),
     ]
+
+
+def with_contributions(findings: Findings) -> pd.DataFrame:
+    """The channels, without a chance of doing nothing where that is only the prior's."""
+    table = findings.frames["table"]
+    return table.assign(p_dead=table["p_dead"].mask(verdicts.unjudged(findings)))
 
 
 def contribution_note(findings: Findings) -> str:
     outcome = findings.facts["outcome"]
     return (
         f"Contribution: the {outcome} that the channel caused. Share: of all {outcome}. No "
-        "effect: the chance that it does nothing."
+        "effect: the chance that it does nothing, for a channel with a verdict."
     )
 
 
 def summary(findings: Findings) -> Iterator[Block]:
-    judged, table = verdicts.verdicts(findings), findings.frames["table"]
+    judged, table = verdicts.verdicts(findings), with_contributions(findings)
     if len(terms.paid_channels(findings)):
         yield _chart(findings)
         yield _table(findings)
@@ -70,10 +78,14 @@ def _chart(findings: Findings) -> Chart:
     )
     level = formats.level(findings.options["level"])
     note = f"Each bar is an interval: the range that holds the true ROI with {level} probability."
+    if findings.facts["money"]:
+        margin = findings.options["margin"]
+        note += f" The dashed line is break-even{f' at a margin of {margin:.0%}' * (margin < 1)}."
     if findings.facts["money"] and not paid["grey"].all():
-        note += " A blue one that lies mostly right of the dashed line is likely to pay back."
-    elif findings.facts["money"]:
-        note += " The dashed line is break-even."
+        note += (
+            " A dot right of it is not enough: likely to pay back takes a chance of "
+            f"{verdicts.LIKELY:.0%}."
+        )
     if paid["grey"].any():
         note += " A grey dot is no evidence either way, on whichever side it lies."
     if len(beyond):
@@ -109,6 +121,13 @@ def _notes(findings: Findings, shown: set[str]) -> Iterator[str]:
         yield f"Pays back: the chance that profit, at a margin of {margin:.0%}, covers the spend."
     elif "Pays back" in shown:
         yield "Pays back: the chance that ROI is above 1; set `margin` to count only the profit."
+    unclear = findings.frames["table"][verdicts.verdicts(findings) == verdicts.UNCLEAR]
+    either = pd.concat([unclear["p_payback"], 1 - unclear["p_payback"]]).round(2)
+    if len(frail := either.index[either >= verdicts.LIKELY]):
+        yield (
+            f"For {formats.in_full(frail)} the answer turns if the model expects half or twice as "
+            "much of media, so it stays open."
+        )
     if "Cost each" in shown:
         yield "Cost each: the spend that it took to cause one."
     if (verdicts.verdicts(findings) == verdicts.UNMEASURED).any():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from uncurse.findings import Findings
-from uncurse.report import charts, formats
+from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table
 
@@ -32,7 +32,8 @@ def _fit(findings: Findings) -> Iterator[Block]:
         f"The model misses by {formats.percent(fit['mean_error'])} on average and explains "
         f"{fit['r_squared']:.0%} of the variance. A close fit alone does not make an ROI right."
     )
-    yield Chart("fit", "The fit", charts.lines(timeline, "date", series, axis=outcome), note)
+    drawing = charts.lines(timeline, "date", series, axis=display.outcome_axis(findings))
+    yield Chart("fit", "The fit", drawing, note)
     if len(effects := findings.frames["effects"].dropna()):
         strongest = effects.iloc[(-effects["estimate"].abs()).to_numpy().argsort(kind="stable")]
         drawing = charts.forest(

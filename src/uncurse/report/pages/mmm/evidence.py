@@ -6,7 +6,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm.terms import every, roi_format
+from uncurse.report.pages.mmm.terms import roi_format
 
 
 def digest(findings: Findings) -> Iterator[Block]:
@@ -14,11 +14,11 @@ def digest(findings: Findings) -> Iterator[Block]:
     frames, facts = findings.frames, findings.facts
     if "lift_tests" in frames:
         tests = frames["lift_tests"]
-        channels = every(list(tests["channel"].unique()))
+        channels = formats.in_full(list(tests["channel"].unique()))
         yield f"The answers take in {formats.plural(len(tests), 'lift test')}, of {channels}."
     if check := facts.get("check_summary"):
         power = frames["check"]["power"].sort_values(ascending=False)
-        found = every([f"{name} {part:.0%}" for name, part in power.items()])
+        found = formats.in_full([f"{name} {part:.0%}" for name, part in power.items()])
         yield (
             f"Self-check: in {check['refits']:,} simulations on this data, the intervals held "
             f"{check['headline']['coverage']:.0%} of the planted ROIs. How often a real effect "

@@ -11,18 +11,19 @@ _VERBS = {"dark": "stop", "more": "double"}
 
 def verdict(findings: Findings) -> str:
     test, best = findings.facts["next_test"], findings.frames["test_values"].iloc[0]
-    amount = display.outcome_amount(findings)
-    cost = f"and cost about {amount(best['cost'])}" if best["cost"] else "at no expected cost"
+    amount, moved = display.outcome_amount(findings), best["spend_change"]
+    cost = f"lose about {amount(best['cost'])}" if best["cost"] else "lose none on average"
     amounts = (
-        f"add about {amount(best['worth'])} of {findings.facts['outcome']} through a "
-        f"better split of next year's budget, {cost}"
+        f"What it teaches would add about {amount(best['worth'])} of {findings.facts['outcome']} "
+        f"through a better split of next year's budget, and the test would {cost}."
     )
     if best["net"] <= 0:
-        return f"No lift test pays for itself. The nearest, of {test['channel']}, would {amounts}."
+        return f"No lift test pays for itself. The nearest is of {test['channel']}. {amounts}"
     return (
-        f"Test {test['channel']} next: {_VERBS[best['change']]} it for "
+        f"Test {test['channel']} next, with a lift test: {_VERBS[best['change']]} it for "
         f"{formats.plural(test['length'], findings.facts['step'])} in "
-        f"{formats.percent(test['share'])} of the market. That would {amounts}."
+        f"{formats.percent(test['share'])} of the market ({display.money(findings)(abs(moved))} "
+        f"{'more' if moved > 0 else 'less'} spend), and compare with the rest. {amounts}"
     )
 
 
@@ -33,14 +34,14 @@ def sections(findings: Findings) -> Iterator[Section]:
     drawing = charts.bars(
         values,
         {"Would add": "worth", "Would cost": "cost"},
-        axis=findings.facts["outcome"],
+        axis=display.outcome_axis(findings),
         tones={"Would add": "honest", "Would cost": "muted"},
         rows=len(values),
     )
     columns = [
         Column("verb", "Test"),
         Column("spend_change", "Change in spend", display.money(findings)),
-        Column("worth", "Would add", display.outcome_amount(findings), "honest"),
+        Column("worth", "Would add", display.outcome_amount(findings)),
         Column("cost", "Would cost", display.outcome_amount(findings)),
         Column("narrowing", "Doubt removed", ".0%"),
     ]
@@ -49,7 +50,8 @@ def sections(findings: Findings) -> Iterator[Section]:
         "causes. It is worth running if its result could change the budget. Each channel is given "
         f"a typical regional test, with an error of {formats.percent(test['error'])} of the "
         "treated regions' outcome, after which next year's budget is split again, each moving by "
-        "up to 30%. The cost is the outcome lost by spending in the wrong place meanwhile."
+        "up to 30%. The cost is not the change in spend, but the outcome lost by having that "
+        "money in the wrong place meanwhile."
     )
     yield Section(
         "Which test is worth running?",
@@ -61,6 +63,7 @@ def sections(findings: Findings) -> Iterator[Section]:
                 columns,
                 index="Channel",
                 rows=None,
+                note="Doubt removed: how much narrower the interval of that change's effect gets.",
             ),
             "To design it on your outcome by region:",
             Code("uncurse experiment design PANEL --outcome COLUMN --mmm THIS_FOLDER --out test"),

@@ -8,7 +8,7 @@ from uncurse.findings import Findings
 from uncurse.report import display, formats
 from uncurse.report.page import KeyFigure
 from uncurse.report.pages.mmm import next_test, verdicts
-from uncurse.report.pages.mmm.terms import every, one_unit, paid_channels, roi_format
+from uncurse.report.pages.mmm.terms import one_unit, paid_channels, roi_format
 from uncurse.report.palette import Tone
 
 
@@ -24,7 +24,7 @@ def headings(findings: Findings) -> dict[str, str]:
     table, paid = findings.frames["table"], paid_channels(findings)
     judged = verdicts.verdicts(findings)[[*paid.index, *table.index.difference(paid.index)]]
     groups = {verdict: judged.index[judged == verdict] for verdict in verdicts.IN_ORDER}
-    named = {verdict: every(names) for verdict, names in groups.items() if len(names)}
+    named = {verdict: formats.in_full(names) for verdict, names in groups.items() if len(names)}
     return named | {"Next step": _next_step(findings, judged)}
 
 
@@ -50,7 +50,8 @@ def _share(findings: Findings) -> str:
 
 
 def _with_interval(findings: Findings, row: "pd.Series[float]", name: str = "") -> str:
-    style, prefix = roi_format(findings), f"{name}_" * bool(name)
+    prefix, wild = f"{name}_" * bool(name), name and abs(row[name]) >= 30 * row["high"]
+    style = formats.number if wild else roi_format(findings)
     ends = formats.interval(row[f"{prefix}low"], row[f"{prefix}high"], style)
     return f"{style(row[name or 'estimate'])} ({ends})"
 
@@ -60,7 +61,10 @@ def _leader(findings: Findings) -> str:
     if not len(paid):
         most = table.iloc[int(table["contribution"].argmax())]
         return f"Most is credited to {most.name}." * (len(table) > 1)
-    meaning = f"ROI is the {findings.facts['outcome']} caused per {one_unit(findings)}"
+    meaning = (
+        "Ranges in brackets have that probability too. "
+        f"ROI is the {findings.facts['outcome']} caused per {one_unit(findings)}"
+    )
     best = paid.iloc[int(paid["p_best"].argmax())]
     roi, chance = _with_interval(findings, best), formats.chance(best["p_best"])
     if len(paid) == 1:
@@ -95,7 +99,7 @@ def _contrast(findings: Findings) -> str:
     else:
         tries = facts["least_squares_tries"]
         method = f"Common practice keeps the best-fitting of {tries:,} regressions. It"
-    claim = f"put {top.name} first, at" if len(paid) > 1 else "claim"
+    claim = f"put {top.name} first, at an ROI of" if len(paid) > 1 else "claim an ROI of"
     words = (
         f"{method} would {claim} {_with_interval(findings, top, column)}. With every doubt "
         f"allowed for, that is {_with_interval(findings, top)}."

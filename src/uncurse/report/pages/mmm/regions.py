@@ -7,7 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm import terms
+from uncurse.report.pages.mmm import terms, verdicts
 
 _AT_EACH_END = 30
 
@@ -69,7 +69,8 @@ def _chart(findings: Findings, name: str, ranked: pd.DataFrame, paid: bool) -> C
         ranked = pd.concat([ranked.head(_AT_EACH_END), ranked.tail(_AT_EACH_END)])
     if paid:
         drawing = charts.forest(
-            ranked, axis=terms.roi_axis(findings), label="Pooled", raw="raw",
+            ranked.assign(grey=name in verdicts.grey(findings)), axis=terms.roi_axis(findings),
+            label="Pooled", doubtful="grey", doubtful_label="Pooled, without a verdict", raw="raw",
             raw_label="The region alone", reference=terms.break_even(findings), rows=len(ranked),
         )  # fmt: skip
     else:

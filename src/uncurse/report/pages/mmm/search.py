@@ -47,6 +47,7 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
         "A flat curve means that the answer does not depend on the choices; a step shows, in the "
         "panel below it, the choice that matters."
     )
+    yield from _beyond_the_grid(findings)
     panes: dict[str, Chart | Table] = {}
     specs, by_channel = _specs(findings), frames["spec_effects"].groupby("channel")
     for name, row in frames["table"].sort_values("estimate", ascending=False).iterrows():
@@ -90,9 +91,23 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
         top = paid_channels(findings).iloc[0]
         yield (
             f"{top.name} has the highest estimate in the headline. It is first in "
-            f"{formats.percent(search['same_top'])} of specifications, but these share one data "
-            "set and its noise, so that is not its chance of truly being best. That chance is "
+            f"{formats.percent(search['same_top'])} of specifications. These share one data "
+            "set and its noise, so that is not its chance of truly being best, which is "
             f"{formats.chance(top['p_best'])}."
+        )
+
+
+def _beyond_the_grid(findings: Findings) -> Iterator[str]:
+    if "slow_tail" not in findings.frames["forms"]:  # Early headlines held no more than the grid.
+        return
+    paid = paid_channels(findings)
+    outside = paid.index[~paid["estimate"].between(paid["grid_low"], paid["grid_high"])]
+    if len(outside):
+        yield (
+            f"For {formats.in_full(outside)}, the headline lies outside the estimates of all "
+            "specifications. It is no average of them, since it also allows for what they leave "
+            "out: an effect that takes months, hidden demand with a pattern of its own, and "
+            "effectiveness that drifts."
         )
 
 

@@ -21,11 +21,6 @@ def roi_axis(findings: Findings) -> str:
     return f"ROI: {findings.facts['outcome']} per {one_unit(findings)}"
 
 
-def outcome_axis(findings: Findings) -> str:
-    outcome: str = findings.facts["outcome"]
-    return display.in_currency(findings, outcome) if findings.facts["money"] else outcome
-
-
 def roi_format(findings: Findings) -> formats.Format:
     return formats.fitted(findings.frames["table"]["estimate"])
 
@@ -39,7 +34,3 @@ def paid_channels(findings: Findings) -> pd.DataFrame:
     """Highest ROI first."""
     table = findings.frames["table"]
     return table[table["spend"].notna()].sort_values("estimate", ascending=False)
-
-
-def every(names: "pd.Index[str] | list[str]") -> str:
-    return ", ".join(map(str, names))

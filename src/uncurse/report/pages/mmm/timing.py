@@ -8,9 +8,10 @@ from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
-from uncurse.report.pages.mmm import terms
+from uncurse.report.pages.mmm import terms, verdicts
 
 _LATEST_QUARTERS, _LATEST_YEARS = 4, 4
+_ARRIVED, _FEWEST_LAGS = 0.97, 8
 _FELL = "Fell: the chance that the latest ROI is over a tenth below the earlier one."
 
 
@@ -27,16 +28,17 @@ def sections(findings: Findings) -> Iterator[Section]:
 
 def _overview(findings: Findings) -> Table:
     frame, paid = findings.frames["over_time"], terms.paid_channels(findings)
-    roi, columns = terms.roi_format(findings), []
-    for kind, most in ("year", _LATEST_YEARS), ("quarter", _LATEST_QUARTERS):
-        wide = frame[frame["by"] == kind].pivot_table("estimate", "channel", "period", dropna=False)
-        paid = paid.join(wide.iloc[:, -most:])
-        columns += [Column(str(period), format=roi) for period in wide.columns[-most:]]
-    columns += [
+    roi = terms.roi_format(findings)
+    # The answer first: a phone shows only the first columns.
+    columns = [
         Column("latest", "Latest", roi, "honest"),
         Column(("latest_low", "latest_high"), terms.interval_name(findings), roi),
         Column("p_fell", "Fell", formats.chance),
     ]
+    for kind, most in ("year", _LATEST_YEARS), ("quarter", _LATEST_QUARTERS):
+        wide = frame[frame["by"] == kind].pivot_table("estimate", "channel", "period", dropna=False)
+        paid = paid.join(wide.iloc[:, -most:])
+        columns += [Column(str(period), format=roi) for period in wide.columns[-most:]]
     note = f"Latest: since {findings.facts['latest_from']}. {_FELL}"
     title = "ROI by year and quarter"
     return Table(paid, columns, title=title, index="Channel", note=note, rows=None)
@@ -46,7 +48,7 @@ def _changes(findings: Findings) -> Iterator[Block]:
     frame, paid = findings.frames["over_time"], terms.paid_channels(findings)
     fallen, since = paid.index[paid["p_fell"].round(2) >= 0.8], findings.facts["latest_from"]
     yield (
-        f"Since {since}, ROI has probably fallen for {terms.every(fallen)}."
+        f"Since {since}, ROI has probably fallen for {formats.in_full(fallen)}."
         if len(fallen)
         else f"No channel's ROI has clearly fallen since {since}."
     ) + (
@@ -56,11 +58,11 @@ def _changes(findings: Findings) -> Iterator[Block]:
     frame = pd.concat([frame[frame["channel"] == name] for name in paid.index])
     drawing = charts.lines(
         frame[frame["by"] == "quarter"], "start",
-        [Line("estimate", f"ROI, with its {terms.interval_name(findings)}", "honest",
-              band=("low", "high"))],
+        [Line("estimate", "ROI", "honest", band=("low", "high"))], grey=verdicts.grey(findings),
         axis="ROI", by="channel", reference=terms.break_even(findings), zero=True,
     )  # fmt: skip
-    note = "The dashed line is break-even." * findings.facts["money"]
+    note = f"The band is the {terms.interval_name(findings)}."
+    note += " The dashed line is break-even." * findings.facts["money"]
     yield Chart("over_time", "ROI by quarter", drawing, note)
     roi = terms.roi_format(findings)
     columns = [
@@ -88,11 +90,14 @@ def _carryover(findings: Findings) -> Iterator[Block]:
         "earlier spend carried into those dates stands in for what they carry out."
     ).format(*facts["reported_dates"])
     if (profile := findings.frames.get("carryover")) is not None:
+        # Where every effect is quick, a year's axis would squeeze it into the corner.
+        pending = profile["lag"][profile["arrived"] < _ARRIVED].to_numpy()
+        profile = profile[profile["lag"] <= max(pending.max(initial=0) + 1, _FEWEST_LAGS)]
         drawing = charts.lines(
             pd.concat([profile[profile["channel"] == name] for name in order]), "lag",
-            [Line("arrived", "Part of the effect that has arrived", "honest")],
+            [Line("arrived", "The effect so far", "honest")],
             axis="Arrived", x_axis=f"{step.capitalize()}s after the spend", by="channel",
-            style=".0%", zero=True, reference=1.0,
+            style=".0%", zero=True, reference=1.0, grey=verdicts.grey(findings),
         )  # fmt: skip
         yield Chart("carryover", "Carryover", drawing)
     else:

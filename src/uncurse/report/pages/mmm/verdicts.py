@@ -33,6 +33,11 @@ def undoing(findings: Findings) -> Iterator[Caveat]:
         yield from (each for each in findings.caveats if each.code == code and each.rows)
 
 
+def inherited_alarms(findings: Findings) -> list[str]:
+    """For a job that builds on a model: what undid that model's verdicts undoes its answer too."""
+    return [each.message for code in _UNDOING for each in findings.caveats if each.code == code]
+
+
 def assumed(findings: Findings) -> set[str]:
     """The channels on which the data has no verdict of its own."""
     return {row for each in findings.caveats if each.code in _UNMEASURED for row in each.rows}
@@ -48,6 +53,11 @@ def verdicts(findings: Findings) -> "pd.Series[str]":
 
 def unjudged(findings: Findings) -> "pd.Series[bool]":
     return verdicts(findings).isin([UNMEASURED, WITHHELD])
+
+
+def grey(findings: Findings) -> list[str]:
+    """The channels without a verdict."""
+    return [str(name) for name, lacking in unjudged(findings).items() if lacking]
 
 
 def _own(findings: Findings, row: "pd.Series[float]") -> str:
