@@ -10,10 +10,10 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Chart, Column, KeyFigure, Page, Section, Table
-from uncurse.report.pages.mmm.verdicts import assumed
+from uncurse.report.pages.mmm.verdicts import assumed, inherited_alarms
 
 _TOSS_UP = 0.35
-_MOST_BARS, _MOST_INTERVALS = 12, 30
+_MOST_DRAWN, _MOST_LINES = 60, 5000
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,28 @@ class _Advice:
     def sets_budget(self) -> bool:
         goal = self.findings.facts.get("goal")
         return goal == "profit" or bool(self.findings.options.get("target_marginal"))
+
+    @property
+    def measure(self) -> str:
+        """The fact that says what a plan is worth."""
+        if self.findings.facts.get("goal") == "profit":
+            return "profit"
+        return "gain_over_spent" if self.sets_budget else "gain"
+
+    @property
+    def top_model(self) -> tuple[float, float]:
+        """What the best-scoring model promises for its own plan, and what that is worth."""
+        facts = self.findings.facts
+        # It splits the best plan's budget, so its lead over that plan carries into any measure.
+        rate = facts["margin"] if self.measure == "profit" else 1.0
+        start = facts[self.measure]["estimate"] - rate * facts["gain"]["estimate"]
+        winner = facts["winner"]
+        return start + rate * winner["promised"], start + rate * winner["estimate"]
+
+    def named(self, lines: "pd.Series[float]") -> str:
+        """Every channel; of regions, which may be hundreds, the first few."""
+        by_channel = self.findings.options["by"] == "channel"
+        return formats.in_full(lines.index) if by_channel else formats.names(lines.index)
 
     @property
     def more(self) -> float:
@@ -77,17 +99,21 @@ def page(findings: Findings) -> Page:
         note += f" At a margin of {margin:.0%}, it pays for itself above {1 / margin:.2f}."
     before = {"Today's mix": "mix"} if resized else {spent: "spend"}
     drawing = charts.bars(
-        table, before | ({"Advised": "advised"} if moves else {}), axis="Spend", rows=_MOST_BARS,
+        table, before | ({"Advised": "advised"} if moves else {}), rows=_MOST_DRAWN,
+        axis=display.in_currency(findings, "Spend"),
         tones={**dict.fromkeys(before, "muted"), "Advised": "honest"},
     )  # fmt: skip
+    rows = None if findings.options["by"] == "channel" else _MOST_LINES
     return Page(
         "Where the budget should go",
         subtitle=_subtitle(advice),
+        alarms=inherited_alarms(findings),
         opening=list(_opening(advice)),
         figures=list(_figures(advice)),
         summary=[
+            *_top_model(advice),
             Chart("plan", "The advice, largest moves first" if moves else "Today's mix", drawing),
-            Table(table, columns, index=_heading(findings), caveats=True, rows=200, note=note),
+            Table(table, columns, index=_heading(findings), caveats=True, rows=rows, note=note),
         ],
         sections=_sections(advice) if advice.verdict != "none" else (),
     )
@@ -115,12 +141,12 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
         return
     held = advice.verdict == "hold"
     numbers = facts if held else advice.numbers
-    measure, label = "gain", "Gain over today's mix" if advice.resized else "Expected gain"
-    if facts.get("goal") == "profit":
-        measure, label = "profit", "Expected gain in profit"
-    elif advice.sets_budget:
-        measure, label = "gain_over_spent", f"Change in {facts['outcome']}"
-    gain = numbers[measure]
+    label = {
+        "gain": "Gain over today's mix" if advice.resized else "Expected gain",
+        "profit": "Expected gain in profit",
+        "gain_over_spent": f"Change in {facts['outcome']}",
+    }[advice.measure]
+    gain = numbers[advice.measure]
     ends = formats.interval(gain["low"], gain["high"], amount)
     if held:
         yield KeyFigure("Advice", "Hold", "keep today's mix", "honest")
@@ -131,16 +157,24 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
     yield KeyFigure(
         "Its chance of a loss" if held else "Chance of a loss", risk, "against today's mix"
     )
-    if winner := facts.get("winner"):
-        # It splits the best plan's budget, so its lead over that plan carries into any measure.
-        rate, best = facts["margin"] if measure == "profit" else 1.0, facts[measure]["estimate"]
-        promised, worth = (
-            amount(best + rate * (winner[name] - facts["gain"]["estimate"]))
-            for name in ("promised", "estimate")
-        )
+    if "winner" in facts:
+        promised, worth = map(amount, advice.top_model)
         yield KeyFigure(
             "Best-scoring model's promise", promised, f"its plan is worth {worth}", "raw"
         )
+
+
+def _top_model(advice: _Advice) -> Iterator[str]:
+    if "winner" not in advice.findings.facts or advice.verdict == "none":
+        return
+    amount, (promised, worth) = display.outcome_amount(advice.findings), advice.top_model
+    text = (
+        "An analyst who kept only the best-scoring model would make another plan, and promise "
+        f"{amount(promised)} for it. With every doubt allowed for, it is worth {amount(worth)}."
+    )
+    if advice.verdict != "move" and worth > advice.numbers[advice.measure]["estimate"]:
+        text += " That is more than the advice brings, since that plan ignores the risk of a loss."
+    yield text
 
 
 def _opening(advice: _Advice) -> Iterator[str]:
@@ -156,26 +190,31 @@ def _opening(advice: _Advice) -> Iterator[str]:
     staked = moved.abs()
     if any(caveat.code == "implausible" for caveat in findings.caveats):
         yield "Do not act on this plan yet: its model credits media with more than is plausible."
+    elif inherited_alarms(findings):
+        yield "Do not act on this plan until the warning above is settled."
     elif staked[staked.index.isin(assumed(findings))].sum() > staked.sum() / 2:
         yield (
             "Test before you act: most of the money that moves is on channels whose return is more "
             "assumed than measured."
         )
     if advice.verdict == "hold" or not (len(moved) or retimed):
-        yield _holding(findings.facts)
+        yield _holding(findings)
     else:
         yield from _moving(advice, moved, retimed)
     if advice.more:
         yield " ".join(_resizing(advice))
 
 
-def _holding(facts: Mapping[str, Any]) -> str:
+def _holding(findings: Findings) -> str:
+    facts, most = findings.facts, findings.options.get("max_risk", 1)
     if not facts["p_loss"] or abs(facts["gain"]["high"]) <= 1e-6 * abs(facts["media_outcome"]):
         return "Hold. Keep today's mix: no other split within the bounds is expected to do better."
+    limit = f", and `max_risk` allows {formats.percent(most)}" * (facts["p_loss"] > most)
     return (
-        "Hold: the evidence supports no move. Even the best guess has a "
-        f"{formats.chance(facts['p_loss'])} chance of doing worse than today's mix. A lift test on "
-        "a large channel would tell more than a change of plan."
+        "Hold: the evidence supports no move. The best guess, which is the plan that is expected "
+        "to gain most, does worse than today's mix with a chance of "
+        f"{formats.chance(facts['p_loss'])}{limit}. A lift test on a large channel would tell more "
+        "than a change of plan."
     )
 
 
@@ -189,16 +228,16 @@ def _moving(advice: _Advice, moved: "pd.Series[float]", retimed: bool) -> Iterat
             f"return less than {target:g}, or at its bound."
         )
     if advice.sets_budget and advice.more:
-        steps = [f"take {money(-cut.sum())} out of {formats.names(cut.index)}"] * bool(len(cut))
-        steps += [f"add {money(raised.sum())} to {formats.names(raised.index)}"] * bool(len(raised))
-        why = ", and keep the rest: it would not pay for itself" * (not target)
-        text = ", ".join(steps) + why
-        yield f"{text[:1].upper()}{text[1:]}."
+        steps = [f"take {money(-cut.sum())} out of {advice.named(cut)}"] * bool(len(cut))
+        steps += [f"add {money(raised.sum())} to {advice.named(raised)}"] * bool(len(raised))
+        if not target:
+            steps.append(f"keep {money(abs(advice.more))} unspent: it would not pay for itself")
+        yield " ".join(f"{step[:1].upper()}{step[1:]}." for step in steps)
     elif len(moved):
         move = "From today's mix at this budget, move" if advice.resized else "Move"
         yield (
-            f"{move} {money(raised.sum())} out of {formats.names(cut.index)} and into "
-            f"{formats.names(raised.index)}."
+            f"{move} {money(raised.sum())} out of {advice.named(cut)}, and into "
+            f"{advice.named(raised)}."
         )
     if retimed:
         yield f"Shift {money(_retimed(advice.findings))} between periods, as `schedule` sets out."
@@ -243,12 +282,15 @@ def _resizing(advice: _Advice) -> Iterator[str]:
 
 
 def _sections(advice: _Advice) -> Iterator[Section]:
-    money, amount = display.money(advice.findings), display.outcome_amount(advice.findings)
+    money, delta = display.money(advice.findings), display.outcome_change(advice.findings)
     findings, table = advice.findings, advice.lines
     if "flights" in findings.frames:
         yield _schedule(findings, table)
+    drawn = table.head(_MOST_DRAWN).sort_values("estimate", ascending=False)
     drawing = charts.forest(
-        table.head(_MOST_INTERVALS).sort_values("estimate", ascending=False), label="Today",
+        drawn.assign(grey=drawn.index.isin(assumed(findings))), label="Today", rows=len(drawn),
+        doubtful="grey", doubtful_label="Today, with too little evidence",
+        reference=1 / findings.facts["margin"] if findings.facts["money"] else None,
         axis=f"{findings.facts['outcome']} from one more unit of spend",
         other="marginal_at_plan", other_label="Under the best guess",
     )  # fmt: skip
@@ -262,23 +304,30 @@ def _sections(advice: _Advice) -> Iterator[Section]:
             f" Here a bound holds back {at_bound.sum():,} of {formats.plural(len(table), 'line')}; "
             "`max_change` and `bounds` set them."
         )
+    # Gains are counted from today's mix at the best guess's budget, which need not be today's.
+    table = table.assign(scaled=table["spend"] * table["plan"].sum() / table["spend"].sum())
     bounds = [
-        Column(("minimum", "maximum"), "Allowed", money),
+        Column("scaled", "Same mix", money),
         Column("plan", "Best guess", money, "honest"),
+        Column("gain", "Gain", delta),
+        Column(("gain_low", "gain_high"), "Interval", delta),
+        Column(("minimum", "maximum"), "Allowed", money),
         *[Column("winner_plan", "Top model's plan", money, "raw")] * ("winner_plan" in table),
         Column("roi", "ROI", formats.fitted(table["roi"])),
-        Column("gain", "Gain", amount),
-        Column(("gain_low", "gain_high"), "Interval", amount),
     ]
-    note = "Best guess: the plan that is expected to gain most, whatever its risk. " + (
+    timing = ", its timing included" * ("gain_from_timing" in findings.facts)
+    note = (
+        "Best guess: the plan that is expected to gain most, whatever its risk. Same mix: its "
+        f"budget, split as today's is. Gain: the {findings.facts['outcome']} that the best guess "
+        f"adds to that{timing}. "
+    ) + (
         "Top model's plan: what the best-scoring model alone would advise. It moves money toward "
         "that model's errors, and counts them in its promise."
     ) * ("winner_plan" in table)
-    details = Table(table, bounds, index=_heading(findings), rows=200, note=note)
-    title = "Marginal ROI" + f" of the {_MOST_INTERVALS} largest moves" * (
-        len(table) > _MOST_INTERVALS
-    )
-    yield Section("Why", [text, Chart("marginal", title, drawing), details])
+    details = Table(table, bounds, index=_heading(findings), rows=_MOST_LINES, note=note)
+    title = "Marginal ROI" + f" of the {_MOST_DRAWN} largest moves" * (len(table) > _MOST_DRAWN)
+    even = "The dashed line is break-even." * findings.facts["money"]
+    yield Section("Why", [text, Chart("marginal", title, drawing, even), details])
 
 
 def _schedule(findings: Findings, table: pd.DataFrame) -> Section:
@@ -290,7 +339,8 @@ def _schedule(findings: Findings, table: pd.DataFrame) -> Section:
         charts.Line("spend", "Scenario", "muted"),
         charts.Line("advised", "Advised", "honest"),
     ]
-    drawing = charts.lines(flights, "date", series, axis="Spend", by="line", zero=True)
+    axis = display.in_currency(findings, "Spend")
+    drawing = charts.lines(flights, "date", series, axis=axis, by="line", zero=True)
     text = "The table `schedule` holds this spend as a scenario, which `forecast` takes as it is."
     if timing := findings.facts.get("gain_from_timing"):
         part = formats.signed_interval(timing, display.outcome_change(findings))

@@ -8,6 +8,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
+from uncurse.report.pages.mmm.verdicts import inherited_alarms
 
 _CLEAR = 0.25
 _MOST_LINES, _MOST_TABS = 3, 8
@@ -19,6 +20,7 @@ def page(findings: Findings) -> Page:
     return Page(
         f"What to expect of {facts['outcome']}",
         subtitle="{} from {} to {}".format(periods, *facts["dates"]),
+        alarms=inherited_alarms(findings),
         opening=list(_opening(findings)),
         figures=list(_figures(findings)),
         summary=list(_summary(findings)),
@@ -48,8 +50,8 @@ def _opening(findings: Findings) -> Iterator[str]:
     plan = "If everything continues as last year" if "template" in facts else f"Under '{name}'"
     text = (
         f"{plan}, expect {amount(first['estimate'])} of {facts['outcome']} "
-        f"({formats.interval(first['low'], first['high'], amount)}) for a spend of "
-        f"{money(first['spend'])}."
+        f"({_level(findings)}: {formats.interval(first['low'], first['high'], amount)}) for a "
+        f"spend of {money(first['spend'])}."
     )
     if before := facts["last_year"]:
         text += (
@@ -64,6 +66,11 @@ def _opening(findings: Findings) -> Iterator[str]:
         )
     if best := facts.get("best"):
         yield _verdict(findings)
+        if any(caveat.code == "mostly_prior" for caveat in findings.caveats):
+            yield (
+                "Where scenarios differ in a channel that the data says little about, their "
+                "difference is more assumed than measured: test before you act on it."
+            )
         if not facts["money"] and table["spend"].max() > 1.01 * table["spend"].min():
             yield (
                 f"The scenarios differ in cost, which is not set against {facts['outcome']}: "
@@ -93,7 +100,7 @@ def _figures(findings: Findings) -> Iterator[KeyFigure]:
     first = table.iloc[0]
     ends = formats.interval(first["low"], first["high"], amount)
     yield KeyFigure(f"Expected {facts['outcome']}", amount(first["estimate"]), ends, "honest")
-    if best := facts.get("best"):
+    if (best := facts.get("best")) and best["scenario"] != table.index[0]:
         ends = formats.interval(best["low"], best["high"], delta)
         yield KeyFigure("The best scenario's gain", delta(best["estimate"]), ends, "honest")
         note = "for its own favourite, on average"
@@ -101,8 +108,8 @@ def _figures(findings: Findings) -> Iterator[KeyFigure]:
         return
     if facts["money"]:
         ends = formats.interval(first["profit_low"], first["profit_high"], amount)
-        yield KeyFigure("After media" + ", as profit" * bool(facts["margin"]),
-                        amount(first["profit"]), ends)  # fmt: skip
+        label = _profit(findings)
+        yield KeyFigure(label[:1].upper() + label[1:], amount(first["profit"]), ends)
     ends = formats.interval(first["after_low"], first["after_high"], amount)
     yield KeyFigure("Still to come afterwards", amount(first["after"]), ends)
 
@@ -129,7 +136,7 @@ def _summary(findings: Findings) -> Iterator[Block]:
         note += (
             f" Profit: {facts['margin']:.0%} of that, less the spend."
             if facts["margin"]
-            else " Set `margin` to count only the part that is profit."
+            else " Less spend: that, less the spend; set `margin` to count only the profit."
         )
     columns.append(Column("after", "Afterwards", amount))
     note += " Afterwards: what the spend still causes later, which is not in the other columns."
@@ -148,7 +155,9 @@ def _summary(findings: Findings) -> Iterator[Block]:
             "more. Scenarios share their baseline, so differences are surer than totals."
         )
         ranked = table[1:].sort_values("gain", ascending=False)
-        yield Table(ranked, columns, title=f"Against {table.index[0]}", index="Scenario", note=note)
+        yield Table(
+            ranked, columns, title=f"Compared with '{table.index[0]}'", index="Scenario", note=note
+        )
 
 
 def _leaders(findings: Findings, most: int) -> list[str]:
@@ -168,8 +177,9 @@ def _paths(findings: Findings) -> Chart:
         label = name + " (plan)" * (name == "Recorded")
         tone, dots = None if number else "honest", len(own) == 1
         series.append(Line(f"estimate{number}", label, tone, band=band, dots=dots))  # type: ignore[arg-type]
-    drawing = charts.lines(frame.reset_index(), "date", series, axis=findings.facts["outcome"])
+    drawing = charts.lines(frame.reset_index(), "date", series, axis=display.outcome_axis(findings))
     note = f"The band is the {_level(findings)} of each {findings.facts['step']} of '{names[0]}'."
+    note += " Scenarios that differ little lie on top of each other." * (len(names) > 1)
     return Chart("forecast", "The past and the forecast", drawing, note)
 
 
@@ -179,14 +189,14 @@ def _sections(findings: Findings) -> Iterator[Section]:
     if len(table) > 1:
         drawing = charts.forest(
             table[1:].sort_values("gain", ascending=False), estimate="gain", low="gain_low",
-            high="gain_high", axis=f"Gain in {_worth(findings)}", label=f"Gain, with its {level}",
-            reference=0,
+            high="gain_high", axis=display.outcome_axis(findings, f"Gain in {_worth(findings)}"),
+            label=f"Gain, with its {level}", reference=0,
         )  # fmt: skip
         text = (
             "One fitted model favours the scenario that suits its own errors, and promises too "
             "much for it. These gains average over every model that the data allows."
         )
-        chart = Chart("gains", f"Each scenario against {table.index[0]}", drawing)
+        chart = Chart("gains", f"Each one's gain over '{table.index[0]}'", drawing)
         yield Section("Which scenario is best", [text, chart])
     expected = [
         Column("estimate", "Expect", amount, "honest"),

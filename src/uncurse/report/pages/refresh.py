@@ -40,6 +40,9 @@ def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
             "the earlier model's forecast, "
             + ("which is within its interval." if within else "but with no clear sign of a break.")
         )
+        if within and new["low"] > 0:
+            reach = formats.percent((new["high"] - new["low"]) / 2 / new["estimate"])
+            yield f"That interval reaches {reach} either way, so a smaller change may not show."
         return
     moved = "fell short of" if miss < 0 else "ran ahead of"
     yield (
@@ -66,7 +69,7 @@ def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
     else:
         suspects = [*causes.index[causes["p_cause"] > _SUSPECT]]
         suspects += ["the baseline"] * (new["p_baseline"] > _SUSPECT)
-        among = f" The likeliest causes: {formats.names(suspects)}." * bool(suspects)
+        among = f" The likeliest causes: {formats.in_full(suspects)}." * bool(suspects)
         yield f"The data cannot yet tell what changed.{among}"
 
 
@@ -74,7 +77,8 @@ def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     moved, most = table.index[table["moved"]], table.iloc[0]
     roi = formats.fitted(table["estimate"])
     if len(moved):
-        yield f"The refresh moved {formats.names(moved)} beyond the earlier interval. Find out why."
+        names = formats.in_full(moved)
+        yield f"The refresh moved {names} beyond the earlier interval. Find out why."
     elif findings.facts.get("alarm"):
         yield "The ROIs below average over all reported periods, so they hardly show this yet."
         return
@@ -82,8 +86,8 @@ def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
         calm = ": no reason to change course" * bool(findings.facts.get("new_periods"))
         yield f"Every ROI stayed inside its earlier interval{calm}."
     yield (
-        f"Against its interval, {most.name} moved most: from {roi(most['before'])} to "
-        f"{roi(most['estimate'])}."
+        f"For the width of its interval, the ROI of {most.name} moved most: from "
+        f"{roi(most['before'])} to {roi(most['estimate'])}."
     )
 
 
@@ -105,9 +109,10 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
         ),
     ]
     drawing = charts.lines(
-        findings.frames["forecasts"], "date", series, axis=findings.facts["outcome"]
+        findings.frames["forecasts"], "date", series, axis=display.outcome_axis(findings)
     )
     note = "The forecast knows the new spend and controls, and none of the new outcomes."
+    note += f" The band is its {formats.level(findings.options['level'])} interval."
     yield Chart("forecast", "The new periods against the earlier model", drawing, note)
     if findings.facts["alarm"]:
         columns = [
@@ -120,7 +125,9 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
             f"baseline shifted instead is {formats.chance(new['p_baseline'])}."
         )
         causes = findings.frames["causes"].sort_values("p_cause", ascending=False)
-        yield Table(causes, columns, title="What explains it", index="Channel", rows=100, note=note)
+        yield Table(
+            causes, columns, title="What explains it", index="Channel", rows=None, note=note
+        )
 
 
 def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
@@ -139,4 +146,4 @@ def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
         Column("change_in_widths", "Move", "+z.2f"),
     ]
     note = "Move: the change in ROI, in widths of the earlier interval."
-    yield Table(table, columns, index="Channel", caveats=True, rows=100, note=note)
+    yield Table(table, columns, index="Channel", caveats=True, rows=None, note=note)

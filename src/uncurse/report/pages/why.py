@@ -7,6 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
+from uncurse.report.pages.mmm.verdicts import inherited_alarms
 from uncurse.tables.naming import mentions
 
 _MOST_STEPS = 14
@@ -22,6 +23,7 @@ def page(findings: Findings) -> Page:
         subtitle="{} to {}, against {} to {}".format(
             *change["dates_after"], *change["dates_before"]
         ),
+        alarms=inherited_alarms(findings),
         opening=list(_story(findings, table)),
         figures=[
             KeyFigure("Before", amount(change["before"])),
@@ -42,7 +44,8 @@ def sections(findings: Findings) -> Iterator[Section]:
         blocks = [text + " ".join(_story(findings, table)), *_steps(findings, table)]
         yield Section(f"Why {findings.facts['outcome']} changed", blocks)
     if "controls" in findings.frames and (blocks := list(_controls(findings))):
-        yield Section("What the controls do", blocks)
+        text = "A control is anything but media that moves the outcome, such as a price."
+        yield Section("What the controls do", [text, *blocks])
 
 
 def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
@@ -56,25 +59,43 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     explained = table[table["kind"] != "unexplained"]
     clear = explained[(explained["low"] > 0) | (explained["high"] < 0)]
     clear = clear[clear["estimate"].abs() >= _MATERIAL * abs(after - before)]
-    largest = clear.sort_values("estimate", key=abs, ascending=False).head(3)
-    named = [f"{name} {delta(size)}" for name, size in largest["estimate"].items()]
+    clear = clear.sort_values("estimate", key=abs, ascending=False)
+    along = (clear["estimate"] > 0) == (after >= before)
+    causes, against = (
+        [f"{_cause(name, row['kind'])} ({delta(row['estimate'])})" for name, row in rows.iterrows()]
+        for rows in (clear[along].head(3), clear[~along].head(3))
+    )
+    largest = "largest clear causes are" if len(causes) > 1 else "one large and clear cause is"
     yield (
-        f"The largest clear causes: {'; '.join(named)}."
-        if named
+        f"The {largest} {formats.in_full(causes)}."
+        if causes
         else "No cause of a tenth of that or more stands out from the doubt about it."
+    ) + f" Pulling the other way: {formats.in_full(against)}." * bool(against)
+
+
+def _cause(name: object, kind: str) -> str:
+    """A row's name as part of a sentence."""
+    channel = str(name).removesuffix(f": {kind}")
+    return (
+        channel if channel == name else f"the {kind} {'on' if kind == 'spend' else 'of'} {channel}"
     )
 
 
 def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     delta = display.outcome_change(findings)
     outcome, level = findings.facts["outcome"], formats.level(findings.options["level"])
+    # A control that did not change is left with a part the size of a rounding error.
+    parts = table[["estimate", "low", "high"]]
+    table = table.assign(**parts.mask(parts.abs() < 1e-9 * table["estimate"].abs().max(), 0.0))
     rest, shown = table[table["kind"] == "unexplained"], table[table["kind"] != "unexplained"]
     shown = shown.sort_values("estimate", key=abs, ascending=False)
     steps, small = shown[:_MOST_STEPS].sort_values("estimate", ascending=False), shown[_MOST_STEPS:]
     others = pd.DataFrame({"estimate": [small["estimate"].sum()]}, [f"{len(small)} smaller causes"])
     steps = pd.concat([steps, *[others] * bool(len(small)), rest])
-    drawing = charts.waterfall(steps, axis=f"Change in {outcome}", total="The whole change")
+    axis = display.outcome_axis(findings, f"Change in {outcome}")
+    drawing = charts.waterfall(steps, axis=axis, total="The whole change")
     note = f"Each bar starts where the last one ended. Its line is its {level} interval."
+    note += " The table lists the smaller causes." * bool(len(small))
     yield Chart("due_to", "From the earlier period to the later", drawing, note)
     columns = [
         Column("before", "Before", formats.compact),
@@ -87,10 +108,10 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
         "Before and after: the spend, or a control's mean. Effectiveness: the change in what the "
         "same exposure achieves. Trend: slow movement that no column explains."
     )
-    note += " Hidden demand: what spend follows and does not cause." * (
+    note += " Hidden demand: demand that is in no column, and that spend follows." * (
         "hidden demand" in table.index
     )
-    yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=400, note=note)
+    yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=None, note=note)
 
 
 def _controls(findings: Findings) -> Iterator[Block]:
