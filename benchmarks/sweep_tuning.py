@@ -74,16 +74,17 @@ def one_search(score, values, size, given, trials, order, rng):
         "raw": sign * (row["raw"] - true),
         "left": sign * (row["estimate"] - true),
         "covered": row["low"] <= true <= row["high"],
+        "clear": result.clear_winner,
         "width": row["high"] - row["low"],
     }
 
 
-def study(tables, givens, runs, order, load=load):
+def study(tables, givens, runs, order, seed=0, load=load):
     rows = []
     for name, size in tables.items():
         score, values = load(name)
         for given in (each for each in givens if size or each != "n"):
-            rng = np.random.default_rng(list(name.encode()))
+            rng = np.random.default_rng([code + seed for code in name.encode()])
             found = pd.DataFrame(
                 one_search(score, values, size, given, trials, order, rng)
                 for trials in TRIALS * runs
@@ -99,6 +100,7 @@ def study(tables, givens, runs, order, load=load):
                     "rmse / raw": np.sqrt((found["left"] ** 2).mean() / (found["raw"] ** 2).mean()),
                     "raw rmse": np.sqrt((found["raw"] ** 2).mean()),
                     "coverage": found["covered"].mean(),
+                    "clear winner": found["clear"].mean(),
                     "width": found["width"].median(),
                 }
             )
@@ -117,7 +119,9 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=60, help="for each number of trials")
     parser.add_argument("--given", default="none,n,seeds")
     parser.add_argument("--order", choices=["shared", "mixed", "first"], default="shared")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for part in arguments.parts:
         print(f"== {part}")
-        study(TABLES[part], arguments.given.split(","), arguments.runs, arguments.order)
+        givens = arguments.given.split(",")
+        study(TABLES[part], givens, arguments.runs, arguments.order, arguments.seed)

@@ -86,3 +86,19 @@ def test_ratings_near_their_ceiling_are_covered():
         low, high = result.table.loc[result.winner, ["low", "high"]]
         covered += low <= 1 + 4 * chances[int(result.winner)] <= high <= 5
     assert covered >= 32
+
+
+def test_the_size_is_only_a_floor_for_the_noise():
+    """Reruns differ by twice the standard error, as when a seed also draws the training data."""
+    rng, se, covered = np.random.default_rng(0), np.sqrt(0.8 * 0.2 / 600), 0
+    for _ in range(40):
+        truth = 0.8 - rng.exponential(2 * se, 60)
+        result = uncurse.sweep({"acc": rng.normal(truth, 2 * se)}, n=600, score="acc", resamples=100)
+        low, high = result.table.loc[result.winner, ["low", "high"]]
+        covered += low <= truth[int(result.winner)] <= high
+    assert covered >= 31
+
+
+def test_a_perfect_rate_reaches_as_low_as_the_exact_bound():
+    result = uncurse.sweep({"acc": [1.0] * 8 + [0.95, 0.9]}, score="acc", n=500)
+    assert 0.98 < result.table.loc[result.winner, "low"] < 0.05 ** (1 / 500)

@@ -104,7 +104,8 @@ def test_a_stated_correlation_settles_the_range():
     assert "noise_not_identified" in codes(unknown) - codes(alone)
     assert best(alone)["estimate"] < best(unknown)["estimate"] < best(same)["estimate"]
     assert best(same)["estimate"] == pytest.approx(best(same)["raw"])
-    assert unknown.estimate_range[0] == pytest.approx(best(alone)["estimate"], abs=0.006)
+    # Training may add so much noise of its own that the trials do not differ at all.
+    assert unknown.estimate_range[0] == pytest.approx(table["acc"].mean(), abs=0.006)
 
 
 def test_percentages_and_error_rates_give_the_same_answer():

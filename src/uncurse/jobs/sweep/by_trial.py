@@ -21,6 +21,7 @@ from uncurse.stats.search.ceilings import Ceiling
 from uncurse.stats.search.noise import VALIDATION, Bounded, Noise, bounded_scores, sampling_noise
 from uncurse.stats.search.replicates import hidden_share, paired_tests, replicate_noise
 from uncurse.stats.search.selection import Honest, affordable_draws
+from uncurse.stats.search.sizes import rate_end
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 from uncurse.stats.search.unseen import stand_ins
 
@@ -56,6 +57,9 @@ def from_single_scores(log: Log, runs: Runs) -> Evidence:
     pruned = trials.states.count("pruned") * (len(scores) >= _FEWEST_UNPRUNED)
     bounded = _corrected(log, runs, scores, noise, unseen + pruned, share, caveats, ceilings)
     honest, differences = bounded.honest, None
+    if known is not None and whole:
+        sizes = runs.per_trial(options.n or 1, low=1)[first]
+        honest = _as_rates(honest, noise.se, sizes, trials.sign * whole)
     if known is None:
         honest = _without_a_sure_lead(honest, scores)
     elif options.baseline is not None:
@@ -193,6 +197,16 @@ def _without_a_sure_lead(honest: Honest, scores: Floats) -> Honest:
     low, leaders = honest.low.copy(), np.argsort(-scores, kind="stable")[:2]
     low[leaders[0]] = low[leaders].min()
     return replace(honest, low=low)
+
+
+def _as_rates(honest: Honest, se: Floats, sizes: Floats, whole: float) -> Honest:
+    """Each end gets the noise of a rate at that end, if that is more. `whole` is signed."""
+    rates = np.clip(honest.estimate / whole, 0, 1)
+    low, high = (
+        whole * rate_end(rates, np.sign(whole) * (end - honest.estimate) / se, sizes)
+        for end in (honest.low, honest.high)
+    )
+    return Honest(honest.estimate, np.minimum(honest.low, low), np.maximum(honest.high, high))
 
 
 def _bound_of_rates(runs: Runs) -> float | None:

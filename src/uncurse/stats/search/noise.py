@@ -77,6 +77,12 @@ class Noise:
     def se(self) -> Floats:
         return np.sqrt(self.own + self.doubtful + self.shared)
 
+    @property
+    def top_share(self) -> float:
+        """The most that intervals allow for. Until reruns have measured the noise of training,
+        the error of the validation set is only a floor for a trial's own."""
+        return (min(self.prior.most, 1) if self.own.any() else self.prior.most) ** 2
+
     def errors(self, share: float, rng: np.random.Generator) -> Floats:
         """Draws (draws, trials) of all but the `shared` errors."""
         common = max(1 - share, self.prior.least_common) * self.doubtful
@@ -171,12 +177,13 @@ def bounded_scores(
     units = min(noise.own_df + 1, 1e9)
     likely, cautious = (
         Resampled(scores, noise.errors(each, rng) + shared, units)
-        # Tests on folds keep the whole correction for overlap.
-        for each in (levels[len(levels) // 2], 1.0 if noise.prior == OVERLAP else most)
+        # Tests on folds keep the whole correction for overlap. Others compare the models that were
+        # scored, whose errors are at most the whole standard error.
+        for each in (levels[len(levels) // 2], 1.0 if noise.prior == OVERLAP else min(most, 1))
     )
     honest = summarise(mixed, level, df=noise.df)
     # What the data cannot rule out stays inside the interval, whatever the prior thinks of it.
-    tail = (1 - level) / 2 if noise.prior.is_assumed else min(2 * (1 - level), 0.5)
+    tail = (1 - level) / 2 if noise.prior.is_assumed else min(1 - level, 0.5)
     ends = np.vstack([np.quantile(draws[each], [tail, 1 - tail], axis=0) for each in {least, most}])
     # An assumed size leaves the interval to the ends alone, so that no guess can narrow it.
     inner = [honest.estimate] if noise.prior.is_assumed else [honest.low, honest.high]
@@ -186,7 +193,7 @@ def bounded_scores(
         draws[least].mean(axis=0),
         draws[most].mean(axis=0),
         (float(np.sqrt(own + least * doubtful)), float(np.sqrt(own + most * doubtful))),
-        limit if most < 0.9 * min(noise.prior.most, 1) ** 2 else "",
+        limit if most < 0.9 * noise.top_share else "",
         likely,
         cautious,
     )
@@ -215,7 +222,7 @@ def _shares(
         chance = (1 - independent) * chance + independent * whole
     levels = _SHARES[np.searchsorted(np.cumsum(chance), _QUANTILES)].tolist()
     # The top of the range is for the evidence to set, and not the prior.
-    credible = (allowed >= _CREDIBLE) & (min(prior.most, 1) ** 2 >= _SHARES)
+    credible = (allowed >= _CREDIBLE) & (noise.top_share >= _SHARES)
     most = _SHARES[credible].max(initial=0 if prior.is_assumed else min(levels[-1], 1))
     return (0.0, float(most)), levels, limit
 

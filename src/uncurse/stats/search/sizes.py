@@ -24,6 +24,16 @@ def rate_errors(rates: Floats, size: Floats | float) -> Floats:
     return error(np.maximum(np.minimum(rates, np.median(rates)), rates - 1.5 * error(rates)))
 
 
+def rate_end(rates: Floats, errors: Floats, size: Floats) -> Floats:
+    """The true rate p from which each of `rates` lies so many of p's own `errors` away: an end of
+    Wilson's interval, the upper one for positive `errors`. Near 0 or 1 it is the further end,
+    because a rate that is less perfect is also noisier.
+    """
+    pull = errors**2 / size
+    reach = np.sign(errors) * np.sqrt(pull * rates * (1 - rates) + pull**2 / 4)
+    return np.asarray((rates + pull / 2 + reach) / (1 + pull))
+
+
 def loss_errors(losses: Floats, size: Floats | float) -> Floats:
     """Errors in proportion to each mean loss. A diverged trial gets the median's."""
     return np.asarray(np.minimum(losses, np.median(losses)) * _LOSS_VARIATION / np.sqrt(size))
