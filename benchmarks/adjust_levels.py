@@ -94,7 +94,7 @@ def spreads(runs=2000, outcomes=20):
     print("| Treated | Missing | Any false claim | Holm | Power | Holm |")
     worlds = [(120, 120, 20, 0), (68, 68, 8, 0), (20, 20, 10, 0), (120, 30, 5, 0), (120, 4, 1, 0)]
     for rows, size, treated_rows, missing in [*worlds, (120, 30, 15, 0.6)]:
-        rng, (stratum, place) = np.random.default_rng(0), np.divmod(np.arange(rows), size)
+        rng, (stratum, place) = np.random.default_rng(1), np.divmod(np.arange(rows), size)
         treated, cells = place < treated_rows, []
         for effect, count in ((0, int(runs)), (3.5, int(runs) // 4)):
             claims = []

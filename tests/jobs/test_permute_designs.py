@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import uncurse
 from uncurse.stats.corrections import adjusted
 from uncurse.stats.max_t import Settings, across_comparisons, two_groups
+from uncurse.stats.unequal_spreads import _rarity
 
 
 def trial(arms, rows=30):
@@ -60,3 +61,13 @@ def test_a_ramp_is_shuffled_within_its_days():
     found = uncurse.permute(frame, group="arm").table
     pd.testing.assert_frame_equal(found, uncurse.permute(frame, group="arm", strata="day").table)
     assert uncurse.permute(frame, group="arm", time="none").table.loc["y", "reject"]
+
+
+@pytest.mark.parametrize(("counts", "spread"), [((8, 60), 3), ((8, 60), 1), ((4, 4), 2)])
+def test_the_tail_of_welchs_t_matches_simulation(counts, spread):
+    rng, count = np.random.default_rng(0), np.array(counts)
+    parts = np.array([spread**2, 1]) / count
+    estimated = rng.chisquare(count - 1, (1_000_000, 2)) / (count - 1) @ parts
+    t = rng.normal(0, np.sqrt(parts.sum()), len(estimated)) / np.sqrt(estimated)
+    bar = np.quantile(np.abs(t), [0.95, 0.9975])
+    assert _rarity(bar, parts[0] / parts.sum(), count) == pytest.approx([1.96, 3.023], abs=0.025)

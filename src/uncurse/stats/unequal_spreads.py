@@ -10,33 +10,47 @@ Outcomes are in rows throughout, and gaps are NaN.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import expit, ndtri, softmax
 
 from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.codes import partition
 from uncurse.stats.student import one_sided, two_sided
 
 _EVIDENT = 0.01
 _MATTERS = 1.3
 """The ratio of spreads below which shuffles are as good as right."""
 _SOME_OUTCOMES = 0.1
+_NODES = np.linspace(-3, 3, 31)
+_TS = np.append(0, np.geomspace(0.05, 1e4, 100))
+"""Where tails are tabulated."""
 
 
 @dataclass(frozen=True)
 class Rescaled:
     values: Floats
     """Residuals in units of their own group's deviation, which are fit to be shuffled."""
-    df: Floats
-    """Satterthwaite's degrees of freedom for each outcome's real t."""
-    shuffled_df: Floats
-    """The same if the spreads were equal."""
+    share: Floats
+    """By outcome, the first group's part in the variance of the real difference."""
+    count: Floats
+    """(2, outcomes): the values in each group."""
 
     def as_shuffled(self, t: Floats) -> Floats:
         """The t that is as rare among shuffles as each real one is."""
-        return _matched(t, self.df, self.shuffled_df)
+        rarity, matched = _rarity(np.abs(t), self.share, self.count), np.empty(len(t))
+        # Counts within a tenth of each other share a table, which gaps would otherwise multiply.
+        rough = np.round(np.log(self.count) / np.log(1.1)).astype(np.int64)
+        for at in partition(list(rough), len(t)):
+            count = np.median(self.count[:, at], axis=1)
+            matched[at] = np.interp(rarity[at], _rarity(_TS, count[1] / count.sum(), count), _TS)
+        return np.asarray(np.sign(t) * matched)
 
     def as_real(self, t: Floats) -> Floats:
         """The reverse, for a typical outcome."""
-        return _matched(t, float(np.median(self.shuffled_df)), float(np.median(self.df)))
+        count = np.median(self.count, axis=1)
+        shuffled, real = (
+            _rarity(_TS, share, count) for share in (count[1] / count.sum(), np.median(self.share))
+        )
+        return np.asarray(np.sign(t) * np.interp(np.interp(np.abs(t), _TS, shuffled), real, _TS))
 
 
 def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
@@ -62,11 +76,9 @@ def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
     variance /= variance.max(axis=0)
     # A t is largest when its noisy group looked quiet by luck, which also overstates its degrees
     # of freedom. So it gets no more than the outcomes' typical spreads imply.
-    own, typical = (
-        _satterthwaite(each / count, count)
-        for each in (variance, np.median(variance, axis=1, keepdims=True))
-    )
-    return Rescaled(values, np.minimum(own, typical), _satterthwaite(1 / count, count))
+    own, typical = (each / count for each in (variance, np.median(variance, axis=1, keepdims=True)))
+    parts = np.where(_satterthwaite(own, count) < _satterthwaite(typical, count), own, typical)
+    return Rescaled(values, parts[0] / parts.sum(axis=0), count)
 
 
 def _medians(values: Floats) -> Floats:
@@ -93,5 +105,20 @@ def _satterthwaite(variance_of_mean: Floats, count: Floats) -> Floats:
     return np.asarray(variance_of_mean.sum(axis=0) ** 2 / spread)
 
 
-def _matched(t: Floats, df: Floats | float, new_df: Floats | float) -> Floats:
-    return np.asarray(-np.sign(t) * stdtrit(new_df, np.maximum(one_sided(np.abs(t), df), 1e-100)))
+def _rarity(t: Floats, share: Floats | float, count: Floats) -> Floats:
+    """The normal deviate that is as rare as Welch's `t` is in normal groups of these counts.
+
+    With a and b degrees of freedom, the first group's `share` w, and B ~ Beta(a / 2, b / 2),
+
+        Welch's t = Student's t on a + b degrees / sqrt((a + b) (w B / a + (1 - w) (1 - B) / b)).
+
+    The mean over B is a trapezoid rule in its log odds. Satterthwaite's approximation would not do:
+    far out it gives shuffles tails that are too long, and so makes real statistics look rare.
+    """
+    a, b = (np.asarray(each)[..., None] - 1 for each in count)
+    odds = np.log(a / b) + np.sqrt(2 / a + 2 / b) * np.sinh(_NODES)
+    first, second, w = expit(odds), expit(-odds), np.asarray(share)[..., None]
+    weights = softmax(a / 2 * np.log(first) + b / 2 * np.log(second) + np.log(np.cosh(_NODES)), -1)
+    scale = np.sqrt((a + b) * (w * first / a + (1 - w) * second / b))
+    tail = np.vecdot(weights, one_sided(t[:, None] * scale, a + b))
+    return np.asarray(-ndtri(np.clip(tail, 1e-300, 0.5)))
