@@ -1,6 +1,6 @@
 """What `uncurse project` selects where the truth is known, beside forward selection by AIC.
 
-Usage: python benchmarks/project_accuracy.py DATA CASE RUNS
+Usage: python benchmarks/project_accuracy.py DATA CASE RUNS [FIRST_SEED]
 
 DATA holds select_bodyfat.csv. docs/accuracy/project.md lists the cases.
 """
@@ -89,24 +89,28 @@ def media_mix(runs: int) -> None:
     print("RMSE of ROI:", (means[["reference", "estimate"]] ** 0.5).round(3).to_dict())
 
 
-def regression(case: str, runs: int) -> None:
+def regression(case: str, runs: int, first: int = 1000) -> None:
     ours, stepwise, covered = [], [], []
-    for seed in range(1000, 1000 + runs):
+    for seed in range(first, first + runs):
         table = CASES[case](np.random.default_rng(seed))
         result = uncurse.project(table, outcome="y", seed=seed, workers=1)
         ours.append(counts(result.selected))
         stepwise.append(counts(forward_aic(table)))
         for name, row in result.coefficients.filter(like="real", axis=0).iterrows():
             truth = EFFECTS[int(name[4:])] * (1 + (result.regression == "logistic"))
-            covered.append(row["low"] < truth < row["high"])
+            ends = row[["low", "high", "projected_low", "projected_high"]].to_numpy().reshape(2, 2)
+            covered.append([(low < truth < high, high - low) for low, high in ends])
     means = {"project": pd.DataFrame(ours).mean(), "AIC": pd.DataFrame(stepwise).mean()}
     print(f"{case}, {runs} runs", pd.DataFrame(means).T.round(2), sep="\n")
     if covered:
-        print(f"90% intervals of the kept real effects cover {np.mean(covered):.0%}")
+        for name, (share, width) in zip(("90%", "Projected"), np.mean(covered, 0), strict=True):
+            print(
+                f"{name} intervals of {len(covered)} kept effects: {share:.1%}, width {width:.3f}"
+            )
 
 
 if __name__ == "__main__":
     if sys.argv[2] == "mmm":
         media_mix(int(sys.argv[3]))
     else:
-        regression(sys.argv[2], int(sys.argv[3]))
+        regression(sys.argv[2], *map(int, sys.argv[3:]))

@@ -235,3 +235,15 @@ def test_one_wild_predictor_does_not_hide_the_others(plain):
     table.loc[3, "x1"] += 30
     assert "x0" in uncurse.project(table, **QUICK).selected
     assert "wild_rows" not in codes(plain)
+
+
+def test_an_interval_holds_a_terms_own_effect_as_well_as_the_projected_one():
+    table = sample(400, effects=(1.0,), columns=3)
+    table["x1"] = table["x0"] + table["x1"] / 2
+    table["y"] += table["x1"] / 2
+    result = uncurse.project(table, outcome="y", controls="x0", tolerance=1000, repeats=1)
+    row = result.coefficients.loc["x0"]
+    assert result.selected == ["x0"]
+    assert row["projected_low"] > 1.3
+    assert row["low"] == pytest.approx(row["reference"] - 1.645 * row["reference_sd"], abs=0.04)
+    assert row["low"] < 1.2 < row["projected_high"] == row["high"]

@@ -96,10 +96,20 @@ def _coefficients(
         {"raw": regression.in_own_units(plain, terms), **interval(draws, options.level)},
         index=[regression.terms[term] for term in terms],
     )
+    frame["projected_low"], frame["projected_high"] = frame["low"], frame["high"]
     if is_own:
         every = np.arange(len(problem.columns))
         whole = regression.in_own_units(reference.coefficients, every)[:, terms]
         frame["reference"], frame["reference_sd"] = whole.mean(axis=0), whole.std(axis=0)
+    else:
+        # An outside model has no coefficients, so the largest submodel tried stands in for it.
+        every = problem.kept_terms(selection.validation.order)
+        largest = project_draws(problem, reference, every).coefficients
+        whole = regression.in_own_units(largest, every)[:, : len(terms)]
+    # A kept term takes over the effects of dropped ones, so its interval also holds its own effect.
+    own, slopes = interval(whole, options.level), np.arange(len(terms)) > 0
+    frame["low"] = np.minimum(frame["low"], np.where(slopes, own["low"], np.inf))
+    frame["high"] = np.maximum(frame["high"], np.where(slopes, own["high"], -np.inf))
     frame["scale"] = np.r_[np.nan, regression.scales[terms[1:]]]
     if sigma is not None:
         draws = np.column_stack([draws, sigma * regression.outcome_scale])
