@@ -22,6 +22,9 @@ WORLDS = {
     "seasons": {"ar": 0.5},
     "faint_seasons": {"ar": 0.5},
     "december": {"ar": 0.5},
+    "calendar_december": {"ar": 0.5},
+    "faint_december": {"ar": 0.5},
+    "daily_december": {"ar": 0.5, "rows": 1096},
     "weekdays": {"ar": 0.5},
     "seasonal_panel": {"ar": 0.5, "rows": 104},
     "before_and_after": {"ar": 0.7},
@@ -45,6 +48,13 @@ def world(name, rng, effect, rows=156, ar=0.9):
         y, x = (each + height * np.sin(2 * np.pi * (week / 52 + rng.random())) for each in (y, x))
     if name == "december":
         y, x = (each + 4.0 * (week % 52 >= 48) for each in (y, x))
+    days = week * (1 if name in ("weekdays", "daily_december") else 7)
+    dates = pd.Timestamp("2022-01-03") + pd.to_timedelta(days, unit="D")
+    if name.endswith("_december"):
+        # The month has four weeks in some years and five in others.
+        dates += pd.Timedelta(days=rng.integers(2000))
+        height = 2.0 if name == "faint_december" else 4.0
+        y, x = (each + height * (dates.month == 12) for each in (y, x))
     if name == "weekdays":
         y, x = (each + 1.5 * (week % 7 >= 5) for each in (y, x))
     if name == "before_and_after":
@@ -52,9 +62,6 @@ def world(name, rng, effect, rows=156, ar=0.9):
     y = y + effect * x
     if name == "counts":
         y = rng.poisson(np.exp(2 + 0.15 * y))
-    dates = pd.Timestamp("2022-01-03") + pd.to_timedelta(
-        week * (1 if name == "weekdays" else 7), unit="D"
-    )
     frame = pd.DataFrame({"week": dates, "y": y, "x": x, "a": a, "b": b})
     return frame.assign(store=np.arange(units).repeat(rows)) if units > 1 else frame
 
@@ -81,6 +88,7 @@ def main():
     parser.add_argument("worlds", nargs="*", default=list(WORLDS))
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--effect", type=float, default=0.0)
+    parser.add_argument("--seed", type=int, default=8)
     arguments = parser.parse_args()
     print("| World | Joint test | Best p, adjusted | Single p | Least squares | Told the AR(1) |")
     for name in arguments.worlds:
@@ -91,7 +99,9 @@ def main():
             options = {"analysis": slope, "resamples": 99}
         rejected = []
         for run in range(arguments.runs):
-            frame = world(name, np.random.default_rng([8, run]), arguments.effect, **WORLDS[name])
+            frame = world(
+                name, np.random.default_rng([arguments.seed, run]), arguments.effect, **WORLDS[name]
+            )
             result = uncurse.multiverse(frame, **options, seed=run, workers=1)
             own = result.joint_p <= 0.05, result.best_adjusted <= 0.05, result.significant_share
             rejected.append([*own, *rivals(frame, WORLDS[name].get("ar", 0.9))])

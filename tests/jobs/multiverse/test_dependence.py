@@ -137,3 +137,16 @@ def test_a_treatment_that_is_the_season_keeps_its_effect():
     result = run(frame.assign(week=pd.date_range("2024-01-01", periods=140)))
     assert "season_controlled" not in codes(result)
     assert result.table["estimate"].to_numpy() == pytest.approx(2, abs=0.7)
+
+
+def test_a_december_peak_in_both_series_is_no_effect():
+    """December has four weeks in some years and five in others, which no wave can follow."""
+    estimates = []
+    for seed in range(8):
+        frame = series(seed, 208, ar=0.3)
+        frame["week"] += pd.Timedelta(days=200 * seed)
+        for name in "yx":
+            frame[name] += 10 * (frame["week"].dt.month == 12)
+        estimates.append(run(frame, candidates=(), resamples=0).median)
+    # The mean's error is 0.03.
+    assert abs(np.mean(estimates)) < 0.1

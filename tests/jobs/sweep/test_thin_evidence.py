@@ -93,7 +93,9 @@ def test_the_size_is_only_a_floor_for_the_noise():
     rng, se, covered = np.random.default_rng(0), np.sqrt(0.8 * 0.2 / 600), 0
     for _ in range(40):
         truth = 0.8 - rng.exponential(2 * se, 60)
-        result = uncurse.sweep({"acc": rng.normal(truth, 2 * se)}, n=600, score="acc", resamples=100)
+        result = uncurse.sweep(
+            {"acc": rng.normal(truth, 2 * se)}, n=600, score="acc", resamples=100
+        )
         low, high = result.table.loc[result.winner, ["low", "high"]]
         covered += low <= truth[int(result.winner)] <= high
     assert covered >= 31

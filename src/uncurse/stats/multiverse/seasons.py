@@ -4,6 +4,10 @@ A season is a confounder, which no model of the noise removes. It is taken as th
 sin(2 pi k t / P) and cos(2 pi k t / P), k = 1 .. K, for a period P of the calendar. Waves become
 controls if they show in the treatment or in the outcome (double selection: Belloni, Chernozhukov
 and Hansen, 2014), so one that is missed is too weak in both to matter.
+
+A sharp peak needs two things more. It is spread so thinly over many waves that it is also looked
+for directly. And a year is no whole number of weeks, so no wave says on which side of the peak's
+edge a week falls: the periods at those edges each get a control of their own.
 """
 
 from dataclasses import replace
@@ -16,6 +20,8 @@ from uncurse.stats.multiverse.regressions import Sample
 
 PERIODS = (4, 7, 12, 24, 52, 365.25 / 7, 168, 365.25)
 """In steps: a year of quarters, months, weeks or days, a week of days or hours, a day of hours."""
+_SLIPPING = (52, 365.25 / 7, 365.25)
+"""The periods whose steps are finer than a month, and fall elsewhere in the calendar each year."""
 _MOST_HARMONICS = 26
 _SMOOTH = 4
 _FEWEST_TIMES = 12
@@ -23,6 +29,12 @@ _LEARNING_TIMES = 2000
 _MOST_VALUES = 2**25
 _FALSE_ALARMS = 0.01
 _DETERMINED = 1e-6
+_PEAK_WIDTHS = (1, 2, 3, 4, 6, 9)
+"""In parts of a cycle, of which there are two to a harmonic."""
+_PEAK_ALARMS = 0.2
+"""By Bonferroni's bound, and far fewer in fact. A false alarm costs only precision."""
+_STEEP = 4
+"""An edge is so many times as steep as the season's median slope: 2.7 deviations, if normal."""
 
 Season = dict[float, int]
 """The number of harmonics of each period."""
@@ -37,25 +49,44 @@ def with_seasons(
         return sample, controls, focal
     most = min(_MOST_HARMONICS, max(_MOST_VALUES // (4 * len(time)), 2))
     # In a panel, the season that matters is the one that its units share.
-    of_outcome = _season(np.bincount(at, sample.outcome) / count, times, most, {})
+    outcome = np.bincount(at, sample.outcome) / count
+    of_outcome = _season(outcome, times, most, {})
+    # By period and harmonic, or by 0 and the place of an edge among the times.
     wanted: dict[tuple[float, int], Bools] = {}
     for column in np.unique(focal):
-        season = _season(np.bincount(at, sample.columns[column]) / count, times, most, of_outcome)
-        for period in list(season):
-            # A treatment such as "weekend" is the season, and is what the user asks about.
-            if _determines(_waves(times, period, season[period]), at, sample.columns[column]):
-                del season[period]
+        treatment = np.bincount(at, sample.columns[column]) / count
+        season = _season(treatment, times, most, of_outcome)
+        season, keys = _with_peak(season, np.array([treatment, outcome]), times, most), []
         for period, harmonics in season.items():
-            for k in range(1, harmonics + 1):
-                wanted.setdefault((period, k), np.zeros(len(focal), dtype=bool))[
-                    focal == column
-                ] = 1
+            waves = _waves(times, period, harmonics)
+            # A treatment such as "weekend" is the season, and is what the user asks about.
+            if _determines(waves, at, sample.columns[column]):
+                continue
+            keys += [(period, k) for k in range(1, harmonics + 1)]
+            if period in _SLIPPING and harmonics > _SMOOTH:
+                edges = _edges(treatment, times, period, harmonics)
+                keys += [(0, edge) for edge in edges[: _MOST_VALUES // len(time)]]
+        for key in keys:
+            wanted.setdefault(key, np.zeros(len(focal), dtype=bool))[focal == column] = True
     if not wanted:
         return sample, controls, focal
-    waves = [_wave(times, *key)[:, at] for key in wanted]
-    used = np.column_stack(list(wanted.values())).repeat([len(each) for each in waves], axis=1)
-    columns = np.vstack([sample.columns, *waves])
+    added = [_wave(times, each, k)[:, at] if each else 1.0 * (at == k)[None] for each, k in wanted]
+    used = np.column_stack(list(wanted.values())).repeat([len(each) for each in added], axis=1)
+    columns = np.vstack([sample.columns, *added])
     return replace(sample, columns=columns), np.hstack([controls, used]), focal
+
+
+def _edges(values: Floats, times: Ints, period: float, harmonics: int) -> list[int]:
+    """The places at which a treatment's season leaps, steepest first. There are none if it varies
+    almost nowhere else from year to year, since that would leave nothing to estimate from."""
+    reach = max(round(period / (4 * harmonics)), 1)
+    now, before, after = (_waves(times + lag, period, harmonics) for lag in (0, -reach, reach))
+    fitted = np.linalg.lstsq(np.vstack([now, np.ones(len(times))]).T, values)[0]
+    slopes = np.abs(fitted[:-1] @ (after - before))
+    steep = slopes > _STEEP * np.median(slopes)
+    left = (values - fitted[:-1] @ now - fitted[-1]) ** 2
+    order = np.argsort(-slopes, kind="stable")[: steep.sum()]
+    return order.tolist() if left[~steep].sum() > 0.25 * left.sum() else []
 
 
 def _wave(times: Ints, period: float, k: int) -> Floats:
@@ -102,6 +133,54 @@ def _season(values: Floats, times: Ints, most: int, other: Season) -> Season:
         known = [*known, *_waves(times, period, season[period])]
         limits = {each: limit for each, limit in limits.items() if abs(each - period) > 0.5}
     return season
+
+
+def _with_peak(season: Season, both: Floats, times: Ints, most: int) -> Season:
+    """With all the harmonics of a year, if a stretch of it stands out in the two series together.
+
+    The sum of their squared t statistics is chi-square on 2 degrees, so its p is exp(-sum / 2).
+    """
+    both, times = both[:, :_LEARNING_TIMES], times[:_LEARNING_TIMES]
+    most = min(most, len(times) // 5)
+    periods = [each for each in _SLIPPING if times[-1] - times[0] + 1 >= 1.5 * each]
+    if any(season.get(each, 0) > _SMOOTH for each in _SLIPPING) or not periods or most <= _SMOOTH:
+        return season
+    known = np.vstack([np.ones(len(times)), *(_waves(times, *each) for each in season.items())])
+    series = [left for each in both if (left := _left(each, known)) @ left > 1e-20 * (each @ each)]
+    p = {}
+    for period in periods:
+        if not any(0 < abs(period - each) < 0.5 for each in season):
+            squares = np.sum(
+                [_peaks(each, times, period, 2 * most) ** 2 for each in series], axis=0
+            )
+            p[period] = np.exp(-squares.max() / 2) * squares.size
+    period = min(p, key=lambda each: p[each])
+    return season | {period: most} if p[period] < _PEAK_ALARMS / len(p) else season
+
+
+def _peaks(left: Floats, times: Ints, period: float, parts: int) -> Floats:
+    """(widths, starts): the t statistic of each stretch of the cycle.
+
+    Each stretch's indicator is a regressor, in noise with the correlation r between neighbours.
+    After differencing by r, its squared length is (1 - r)^2 a period and 2 r a cycle.
+    """
+    memory = max(float(left[1:] @ left[:-1]) / max(float(left @ left), 1e-300), 0.0)
+    kept = memory ** np.diff(times)
+    fresh = np.append(0, left[1:] - kept * left[:-1])
+    pull = fresh - np.append(kept * fresh[1:], 0)
+    part = ((times - times[0]) * parts / period + 1e-9).astype(np.int64)
+    size = (part[-1] // parts + 1) * parts
+    sums = np.array([np.bincount(part, each, size + parts).cumsum() for each in (pull, None)])
+    sums = np.pad(sums, ((0, 0), (1, 0)))
+    # (2, widths, cycles, starts)
+    windows = np.stack([sums[:, w : w + size] - sums[:, :size] for w in _PEAK_WIDTHS], axis=1)
+    totals, lengths = windows.reshape(2, len(_PEAK_WIDTHS), -1, parts)
+    cycles, total = np.maximum((lengths > 0).sum(axis=1), 1), totals.sum(axis=1)
+    information = (1 - memory) ** 2 * lengths.sum(axis=1) + 2 * memory * cycles
+    t = np.abs(total) / np.sqrt(information * np.mean(fresh**2) + 1e-300)
+    # A single leap or burst is no season.
+    repeats = np.abs(totals).max(axis=1) < np.abs(total) * (1 + 1 / cycles) / 2
+    return np.asarray(t * repeats)
 
 
 def _evidence(
