@@ -2,6 +2,7 @@
 
 Usage: python benchmarks/mmm_tables.py clean [BUSINESSES]   how often clean businesses are stopped
        python benchmarks/mmm_tables.py slips [BUSINESSES]   how often each planted fault is caught
+       python benchmarks/mmm_tables.py tenfold [BUSINESSES] ROIs where a cell is ten times as large
        python benchmarks/mmm_tables.py public DATA          the public files
        python benchmarks/mmm_tables.py mends [BUSINESSES]   ROIs after a mend, and without the fault
        python benchmarks/mmm_tables.py cases CASES          a folder with a file for each situation
@@ -167,6 +168,11 @@ def unbilled(table, steady):
     return scaled("steady", slice(52, 103), 0)(table.assign(clicks=table[steady]), steady)
 
 
+def overbilled(table, steady):
+    prices = np.random.default_rng(0).lognormal(0, 0.15, len(table))
+    return scaled("steady", [70], 10)(table.assign(clicks=table[steady] / prices), steady)
+
+
 def copied(table, _):
     noise = np.random.default_rng(0).lognormal(0, 0.01, len(table))
     return table.assign(demand=table["revenue"] / 50 * noise)
@@ -176,6 +182,7 @@ FAULTS = {
     "total column": lambda table, _: table.assign(spend_x=table.filter(like="spend_").sum(axis=1)),
     "spend cell x100": scaled("steady", [70], 100),
     "spend cell x10": scaled("steady", [70], 10),
+    "spend cell x10, with exposure": overbilled,
     "outcome cell x100": scaled("revenue", [70], 100),
     "outcome cell x10": scaled("revenue", [70], 10),
     "spend in thousands from midway": scaled("steady", slice(80, None), 1e-3),
@@ -202,6 +209,48 @@ def slips(count=100):
     for fault in FAULTS:
         found = [verdict(t, **o) for t, o, _ in (planted(s, fault) for s in range(int(count)))]
         print(f"{fault}: {dict(Counter(' + '.join(each) or 'missed' for each in found))}")
+
+
+def tenfold(count=60):
+    """In the largest channel, which runs in bursts in every other business.
+
+    The truth is that of the periods which were fitted.
+    """
+    rows, quick = [], {"grid": False, "ess": 100, "workers": 1}
+    for seed in range(1000, 1000 + int(count)):
+        business, rng = simulate_business(seed), np.random.default_rng(seed)
+        own = np.argmax(business.spend.sum(axis=0) * (business.flighted == seed % 2))
+        week, name = rng.choice(np.flatnonzero(business.spend[:, own])), f"spend_{own}"
+        raised, outcome = business.spend.copy(), business.outcome.copy()
+        raised[week, own] *= 10
+        outcome[week] *= 10
+        answered = (business.contribution(raised) - business.contribution()).sum(axis=1)
+        burst = table_of(business, raised, business.outcome + answered)
+        tables = {
+            "no fault": (table_of(business), business.spend, []),
+            "slip in spend": (table_of(business, raised), business.spend, []),
+            "slip in spend, as_is": (table_of(business, raised), business.spend, [name]),
+            "real burst": (burst, raised, []),
+            "slip in the outcome": (table_of(business, outcome=outcome), business.spend, []),
+        }
+        for kind, (table, spend, trusted) in tables.items():
+            result = uncurse.mmm(table, as_is=trusted, **ROLES, **quick)
+            fitted = np.isin(business.dates, result.data.dropna()["week"].to_numpy("M8[D]"))
+            caused, more = (business.contribution(spend * x)[fitted, own].sum() for x in (1, 1.01))
+            roi, marginal = np.array([caused, 100 * (more - caused)]) / spend[fitted, own].sum()
+            row = result.table.loc[name]
+            rows.append(
+                {
+                    "kind": kind,
+                    "left out": any(each.code == "possible_slip" for each in result.caveats),
+                    "covered": row["low"] <= roi <= row["high"],
+                    "squared error": (row["estimate"] - roi) ** 2,
+                    "marginal covered": row["marginal_low"] <= marginal <= row["marginal_high"],
+                    "marginal": row["marginal"],
+                    "true marginal": marginal,
+                }
+            )
+    print(pd.DataFrame(rows).groupby("kind", sort=False).mean().round(2).to_string())
 
 
 def public(folder):
@@ -305,6 +354,7 @@ def million(folder=None):
 
 if __name__ == "__main__":
     studies = {
-        each.__name__: each for each in (clean, slips, public, mends, cases, exports, million)
+        each.__name__: each
+        for each in (clean, slips, tenfold, public, mends, cases, exports, million)
     }
     (studies | {"write": lambda folder: write_exports(Path(folder))})[sys.argv[1]](*sys.argv[2:])

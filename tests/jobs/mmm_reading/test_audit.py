@@ -86,6 +86,24 @@ def test_real_bursts_and_peaks_pass():
     assert "row 40" in read(changed("sales", [40], 10)).notes["outlying_cell"]
 
 
+def test_a_tenfold_cell_is_left_out_unless_the_outcome_bears_it_out():
+    def answered(table):
+        return table.assign(sales=table["sales"] + 5 * table["social"])
+
+    slip, burst = changed("social", [40], 10, answered(national())), changed("social", [40], 10)
+    reading = read(slip, controls=["demand", "price"])
+    assert "'social', row 40" in reading.notes["possible_slip"]
+    assert np.flatnonzero(~reading.market.observed[0]).tolist() == [40, 41, 42, 43]
+    assert read(slip, as_is=["social"]).market.observed.all()
+    assert not read(answered(burst), controls=["demand", "price"]).notes
+
+
+@pytest.mark.parametrize("column", ["search", "search_clicks"])
+def test_a_tenfold_cell_stops_if_its_price_shows_the_slip(column):
+    message = refusal(changed(column, [40], 10, with_clicks()), exposure=["search_clicks"])
+    assert f"'{column}', row 40" in message
+
+
 @pytest.mark.parametrize(
     ("columns", "row"), [("sales", 103), ("sales", 0), (["sales", *CHANNELS], 103), (CHANNELS, 103)]
 )
@@ -156,6 +174,14 @@ def test_a_strong_true_driver_passes():
     table = national().assign(index=np.random.default_rng(0).normal(100, 10, 104))
     table["sales"] = 1000 * table["index"] + 2000 * table["search"] / table["search"].mean()
     assert not read(table, controls=["index"]).notes
+
+
+def test_a_measure_of_the_markets_demand_passes_even_if_media_does_nothing():
+    rng = np.random.default_rng(0)
+    table = national().assign(query_volume=rng.normal(100, 10, 104))
+    table["sales"] = 1000 * table["query_volume"] + rng.normal(0, 1500, 104)
+    assert not read(table, controls=["query_volume"]).notes
+    assert "rises and falls" in refusal(table.assign(x=table["query_volume"]), controls=["x"])
 
 
 def test_regions_that_all_hold_the_national_outcome():

@@ -17,7 +17,9 @@ _OWN_RESULTS = (
     r"orders?|transactions?|purchases?|conversions?|units?|quantity|qty|revenues?|sales|turnover"
     r"|gmv|profit|bookings?|checkouts?|cogs|tax|taxes|vat"
 )
-_OTHERS = r"comp\w*|rivals?|market|category|industry|forecast|last|prev\w*|prior|lag\w*"
+_OUTSIDE = r"comp(etit\w*)?|rivals?|market|category|industry|quer(y|ies)|gqv|searches|trends"
+"""Measures of the market's demand. Where there is little noise, they follow the outcome closely."""
+_OTHERS = rf"{_OUTSIDE}|forecast|last|prev\w*|prior|lag\w*"
 _EXACT, _CLOSE, _NEAR = 0.998, 0.95, 0.75
 _MEDIA_F = 4.0
 _REPEATED = 0.7
@@ -138,6 +140,7 @@ def check_controls(panel: Panel) -> None:
         alike = _likeness(panel, series)
         named = mentions(_OWN_RESULTS, series.name) and not mentions(_OTHERS, series.name)
         close = alike > _CLOSE or (alike > _NEAR and (named or _is_proportional(panel, series)))
+        close &= not mentions(_OUTSIDE, series.name)
         if alike > _EXACT or (close and not _leaves_room_for_media(panel, series)):
             raise InputError(
                 f"{series.place} rises and falls with '{panel.outcome.name}' (their changes "
@@ -173,13 +176,20 @@ def _is_proportional(panel: Panel, series: Series) -> bool:
 
 
 def _leaves_room_for_media(panel: Panel, series: Series) -> bool:
-    """Whether media explains what the column does not, as it would beside true demand."""
+    """Whether media explains what the column does not, as it would beside true demand.
+
+    A true driver takes noise away, and so makes media's effect plainer. A noisy copy leaves a trace
+    of a strong effect, but far less than shows without it.
+    """
     screen = Screen.of(panel)
-    others = np.column_stack([screen.baseline(), screen.column(series)])
-    media = screen.media(but=series.name)
-    free = len(others) - others.shape[1] - media.shape[1]
+    baseline, media = screen.baseline(), screen.media(but=series.name)
+    free = len(baseline) - baseline.shape[1] - 1 - media.shape[1]
     if free < 5 or not media.size:
         return True
-    without = (residuals(screen.outcome, others) ** 2).sum()
-    within = (residuals(screen.outcome, others, media) ** 2).sum()
-    return bool((without - within) / media.shape[1] > _MEDIA_F * within / free)
+
+    def f_statistic(*others: Floats) -> float:
+        without = (residuals(screen.outcome, *others) ** 2).sum()
+        within = (residuals(screen.outcome, *others, media) ** 2).sum()
+        return float((without - within) / media.shape[1] / max(within / free, 1e-300))
+
+    return f_statistic(baseline, screen.column(series)) > max(_MEDIA_F, f_statistic(baseline) / 3)

@@ -1,11 +1,13 @@
 """A slip of scale in one cell, and a change of unit midway."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from uncurse.errors import InputError
+from uncurse.jobs.mmm.reading.audit.tenfold import evidence_for_slip
 from uncurse.jobs.mmm.reading.panel import Panel, Series
 from uncurse.jobs.mmm.reading.screen import Screen, residuals
 from uncurse.stats.arrays import Floats, Ints
@@ -21,6 +23,11 @@ _ERRATIC, _LEAST_STRAY = 2.5, 1.4
 """A trickle's usual move: over that of the channel in full flow, and as a ratio."""
 _MATERIAL = 0.01
 _RESPONSE = 3.0
+_TENFOLD, _ALONE = 5.0, 1.5
+"""The least that a cell with a digit too many is of those around it, and of the next largest."""
+_BORNE_OUT = -2.0
+"""The log odds of a slip below which a cell stays. Leaving a real burst out costs only data."""
+_CARRIED_DAYS = 28
 
 
 def check_units(panel: Panel) -> None:
@@ -99,12 +106,20 @@ def check_slips(panel: Panel) -> None:
         found[screen.periods] = screen.peaks(residuals(screen.outcome, screen.baseline(0)))
         return found
 
+    def responds(cells: Ints) -> bool:
+        heights = outcome_peaks()[cells[:, None] + np.arange(2)].max(axis=1)
+        return bool((heights > _RESPONSE).mean() >= 0.5)
+
     partners = _partners(panel)
     for series in (*panel.media, panel.outcome):
         rows = series.values if series.largest is None else series.largest
         rows = np.where(panel.observed, rows, 0.0)
         for region, values in enumerate(rows[: 0 if series.trusted else None]):
             tops, times = _outliers(values)
+            if partner := partners.get(id(series)):
+                _check_price(panel, series, partner, region)
+            elif times <= _SURE and _left_out_as_slip(panel, series, region, responds):
+                continue
             material = values[tops].sum() > _MATERIAL * np.abs(panel.fitted(series)).sum()
             if not material or _is_expected(panel, rows, region, tops):
                 continue
@@ -112,11 +127,9 @@ def check_slips(panel: Panel) -> None:
             if not sure and len(tops) > 1:
                 continue
             if series is not panel.outcome:
-                partner = partners.get(id(series))
                 if partner and _stands_out(panel.fitted(partner)[region], tops).all():
                     continue
-                responds = outcome_peaks()[tops[:, None] + np.arange(2)].max(axis=1) > _RESPONSE
-                if responds.mean() >= 0.5:
+                if responds(tops):
                     if sure:  # One outcome in forty stands out by chance.
                         message = f"is {times:,.0f} times those around it. The outcome rose with it"
                         place = series.cell(region, int(tops[0]))
@@ -125,6 +138,49 @@ def check_slips(panel: Panel) -> None:
             _report(panel, series, region, int(tops[0]), values, f"{times:,.0f} times", sure)
     for series in (*panel.drivers.values(), panel.outcome):
         _check_steady(panel, series)
+
+
+def _check_price(panel: Panel, series: Series, partner: Series, region: int) -> None:
+    """Spend and exposure rise together in a real burst, so their ratio shows even a small slip."""
+    values, other = panel.fitted(series)[region], panel.fitted(partner)[region]
+    tops = _outliers(values / np.where(other > 0, other, np.inf))[0]
+    material = values[tops].sum() > _MATERIAL * panel.fitted(series).sum()
+    if len(tops) == 1 and material and not partner.trusted and _stands_out(values, tops).all():
+        size = f"{values[tops[0]] / _around(values, tops)[0]:,.0f} times"
+        _report(panel, series, region, int(tops[0]), values, size, sure=True)
+
+
+def _left_out_as_slip(
+    panel: Panel, series: Series, region: int, responds: Callable[[Ints], bool]
+) -> bool:
+    """Whether a channel's largest cell was left out, since it may well be a slip.
+
+    Without the periods that it reaches, the ROI is right whichever it is.
+    """
+    rows = panel.fitted(series)
+    values, active = rows[region], np.count_nonzero(rows[region] > 0)
+    if series is panel.outcome or active <= _SIDE:
+        return False
+    second, period = np.argsort(values)[-2:].tolist()
+    top = np.array([period])
+    times = values[period] / _around(values, top)[0]
+    if times < _TENFOLD or values[period] < max(_ALONE * values[second], _MATERIAL * rows.sum()):
+        return False
+    channel = next(name for name in panel.channels if panel.driver(name) is series)
+    if _is_expected(panel, rows, region, top) or responds(top):
+        return False
+    if evidence_for_slip(panel, channel, region, period) < _BORNE_OUT:
+        return False
+    days = (panel.timeline.starts - panel.timeline.starts[period]).astype(np.int64)
+    reached = np.zeros_like(panel.observed)
+    reached[region] = panel.observed[region] & (days >= 0) & (days < _CARRIED_DAYS)
+    message = (
+        f"{series.cell(region, period)}: {values[period]:,.10g} is {times:,.0f} times the figures "
+        "around it, and the outcome does not bear that out. Correct it or, if it is right, list "
+        f"'{series.name}' under `as_is`. Until then it is left out, with the periods it reaches"
+    )
+    panel.leave_out(reached, "possible_slip", message)
+    return True
 
 
 def _outliers(values: Floats) -> tuple[Ints, float]:
