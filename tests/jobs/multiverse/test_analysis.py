@@ -24,9 +24,8 @@ def slope(data, outcome, trim):
 def test_a_function_agrees_with_the_same_regression(study, outcome, resampling):
     choices = {"outcome": [outcome], "trim": [1.5, 9]}
     own = uncurse.multiverse(study, analysis=slope, choices=choices, resamples=199, **resampling)
-    built_in = uncurse.multiverse(
-        study, outcome=outcome, treatment="x", exclude=["abs(b) >= 1.5", "none"], resamples=199
-    )
+    plain = {"exclude": ["abs(b) >= 1.5", "none"], "errors": "classical"}
+    built_in = uncurse.multiverse(study, outcome=outcome, treatment="x", resamples=199, **plain)
     for name in ("estimate", "se", "p", "low", "rows"):
         np.testing.assert_allclose(own.table[name], built_in.table[name])
     assert own.joint_p == pytest.approx(built_in.joint_p, abs=0.01 if outcome == "y" else 0.15)

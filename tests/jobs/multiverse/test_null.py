@@ -29,7 +29,7 @@ def test_with_no_effect_the_tests_hold_their_level_and_the_best_raw_p_does_not()
     joint, adjusted, raw = np.mean(rejected, axis=0)
     assert 0.02 <= joint <= 0.08
     assert 0.02 <= adjusted <= 0.08
-    assert raw > 0.18
+    assert raw > 0.09
 
 
 @pytest.mark.parametrize("resampling", ["signs", "shuffle"])

@@ -242,7 +242,9 @@ def test_bad_input_is_refused(study, options, complaint):
 def test_poisson_errors_allow_for_overdispersion_by_default(study):
     usual = multiverse(study, outcome="visits", regression="poisson")
     robust = multiverse(study, outcome="visits", regression="poisson", errors="robust")
-    assert usual.table.equals(robust.table)
+    assert 1 < usual.table["se"].item() / robust.table["se"].item() < 1.1
+    plain = multiverse(study, outcome="visits", regression="poisson", check_noise=False)
+    assert plain.table.equals(robust.table)
     assert not usual.caveats
 
 
@@ -257,6 +259,28 @@ def test_uneven_noise_is_flagged_and_a_strong_effect_is_not():
     assert not multiverse(table, outcome="even", resamples=99).caveats
 
 
+def jackknife(x, y, units):
+    """The error of a slope, from refits without each unit."""
+    slopes = [np.polyfit(x[units != each], y[units != each], 1)[0] for each in np.unique(units)]
+    return np.std(slopes) * np.sqrt(len(slopes) - 1)
+
+
+def test_default_clustered_errors_are_near_the_jackknifes():
+    rng, firm = np.random.default_rng(0), np.arange(300) // 10
+    x, y = rng.normal(size=(2, 30))[:, firm] + rng.normal(size=(2, 300))
+    found = multiverse({"x": x, "y": y, "firm": firm}, cluster="firm", resamples=0).table
+    assert found["se"].item() == pytest.approx(jackknife(x, y, firm), rel=0.03)
+
+
+def test_default_errors_hold_their_level_with_three_treated_clusters():
+    rng, firm = np.random.default_rng(0), np.arange(150) // 5
+    outcomes = {f"y{at}": rng.normal(size=30)[firm] + rng.normal(size=150) for at in range(300)}
+    table = pd.DataFrame(outcomes | {"x": firm < 3, "firm": firm})
+    shared = {"outcome": "y*", "cluster": "firm", "resamples": 0}
+    assert multiverse(table, **shared, errors="clustered").significant_share > 0.1
+    assert multiverse(table, **shared).significant_share < 0.085
+
+
 @pytest.mark.parametrize("resamples", [0, 99])
 def test_default_errors_are_robust_just_where_the_noise_is_uneven(resamples):
     x, noise, other = np.random.default_rng(0).normal(size=(3, 400))
@@ -266,9 +290,12 @@ def test_default_errors_are_robust_just_where_the_noise_is_uneven(resamples):
         multiverse(table, **shared, **more)
         for more in ({}, {"check_noise": False}, {"errors": "classical"}, {"errors": "robust"})
     )
-    expected = pd.concat([robust.table.iloc[:2], classical.table.iloc[2:]])
     columns = ["se", "p", "low", "errors"]
-    pd.testing.assert_frame_equal(usual.table[columns], expected[columns])
+    pd.testing.assert_frame_equal(usual.table[columns][2:], classical.table[columns][2:])
+    assert list(usual.table["errors"][:2]) == list(robust.table["errors"][:2])
+    assert usual.table["se"].iloc[0] == pytest.approx(
+        jackknife(x, table["y"], np.arange(400)), rel=0.005
+    )
     assert caveat(usual, "unequal_variances").rows == ("1", "2")
     assert unchecked.table.equals(classical.table)
 

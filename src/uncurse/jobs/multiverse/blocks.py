@@ -15,11 +15,11 @@ from uncurse.jobs.multiverse.expressions import Variable
 from uncurse.jobs.multiverse.terms import Term, Terms
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.codes import partition
+from uncurse.stats.multiverse.groups import Groups
 from uncurse.tables import Table, limits
 
 Part = TypeVar("Part")
 
-FEW_ROWS_PER_LEVEL = 10
 _WIDE = 24
 
 
@@ -49,7 +49,7 @@ class Blocks:
     reasons: NDArray[np.object_]
     """Why it cannot be fitted, or None."""
     small_levels: Bools
-    """Whether it has fixed effects on few rows each."""
+    """Whether it is logistic, with a fixed effect of many small levels."""
     gaps: dict[str, int]
     """The most rows that each variable lacks, in any of its versions."""
     blocks: list[Block] = field(default_factory=list)
@@ -106,9 +106,8 @@ def gather(declared: Declared, grid: Specifications, terms: Terms, same_rows: bo
         effects = sorted(_of(terms.effects, first), key=lambda each: -len(each.labels or ()))
         for effect in effects[1:]:
             _check_width(table, Term((effect,)))
-        if effects and kind in ("logistic", "negative_binomial"):
-            levels = len(np.unique(effects[0].values[kept]))
-            found.small_levels[members] = kept.sum() < FEW_ROWS_PER_LEVEL * levels
+        if effects and kind == "logistic":
+            found.small_levels[members] = Groups(effects[0].values[kept].astype(int)).are_small
         found.blocks.append(
             Block(
                 rows=np.packbits(kept),

@@ -6,7 +6,7 @@ import numpy as np
 
 from uncurse.errors import listing
 from uncurse.findings import Caveat
-from uncurse.jobs.multiverse.blocks import FEW_ROWS_PER_LEVEL, Blocks
+from uncurse.jobs.multiverse.blocks import Blocks
 from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
 from uncurse.jobs.multiverse.expressions import Variable
@@ -65,17 +65,17 @@ def doubts(
     overconfident = fitted & classical & (family == "poisson") & (fits.dispersion > _OVERDISPERSED)
     if (switched := fitted & fits.switched).any():
         message = (
-            f"In {switched.sum():,} linear specifications the noise is uneven, so they have robust "
-            f"errors, about {np.sqrt(np.median(fits.dispersion[switched])):,.1f} times the "
+            f"In {switched.sum():,} linear specifications the noise looks uneven, so they have "
+            f"robust errors, about {np.sqrt(np.median(fits.dispersion[switched])):,.1f} times the "
             "classical ones. Set `errors` to have one kind throughout."
         )
         yield Caveat("unequal_variances", message, named(switched))
     if (uneven := fitted & classical & fits.uneven & ~fits.switched).any():
         message = (
-            f"In {uneven.sum():,} linear specifications the noise is uneven: robust errors would "
-            f"be about {np.sqrt(np.median(fits.dispersion[uneven])):,.1f} times the classical "
-            "ones, so `p` is too small. The joint test and `adjusted` allow for it. Set `errors` "
-            "to robust."
+            f"In {uneven.sum():,} linear specifications the noise looks uneven: robust errors "
+            f"would be about {np.sqrt(np.median(fits.dispersion[uneven])):,.1f} times the "
+            "classical ones, so `p` may be too small. The joint test and `adjusted` allow for it. "
+            "Leave `errors` at its default."
         )
         yield Caveat("unequal_variances", message, named(uneven))
     if overconfident.any():
@@ -98,8 +98,8 @@ def doubts(
         yield Caveat("model_dependent", message, named(shaky))
     if (blocks.small_levels & fitted).any():
         message = (
-            f"With under {FEW_ROWS_PER_LEVEL} rows for each level of a fixed effect, logistic "
-            "estimates are too large and negative binomial errors too small."
+            "An intercept for each small level of a fixed effect would inflate logistic estimates, "
+            "so they are conditional on each level's number of events."
         )
         yield Caveat("small_fixed_effects", message, named(blocks.small_levels))
     if (seasonal := fitted & fits.seasonal).any():
@@ -121,8 +121,7 @@ def doubts(
         yield Caveat("serial_correlation", message, named(serial))
     for name, count in fits.clusters.items():
         if count < _FEW_CLUSTERS:
-            message = (
-                f"{name!r} has only {count} clusters. Clustered errors then tend to be too small, "
-                "and the joint test has little power."
-            )
+            message = f"{name!r} has only {count} clusters, so the tests have little power."
+            if options.errors or not options.check_noise:
+                message += " Plain clustered errors then tend to be too small."
             yield Caveat("few_clusters", message)

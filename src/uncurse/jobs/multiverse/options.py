@@ -57,7 +57,8 @@ class Options(Reading, Intervals, Seeded, Distributed):
     """The kinds of standard error. By default clustered with `cluster`, robust if a regression is
     poisson, and else classical unless `check_noise` objects."""
     check_noise: bool = True
-    """Without `errors`, give robust errors to a linear regression whose noise is found uneven."""
+    """Without `errors`, give robust errors to a linear regression whose noise looks uneven, and
+    allow for an estimate that rests on few rows or clusters."""
     cluster: Sequence[str] = ()
     """The column whose rows belong together. Several are alternatives. By default a panel's units
     or a repeated id; none takes all rows as independent."""

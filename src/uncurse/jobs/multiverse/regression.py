@@ -28,7 +28,7 @@ from uncurse.stats.multiverse.scores import Signs
 MOST_SIGNS = 8_000_000_000
 """Rows or clusters times resamples: a gigabyte of bits."""
 _SCORES_AT_ONCE = 2**24
-_WORK_FORMAT = 4
+_WORK_FORMAT = 5
 """Of the arrays that a task returns, and an interrupted run keeps."""
 
 _REASONS = {
@@ -85,6 +85,7 @@ def fit_grid(
     units = min(codes, key=np.max) if codes else np.argsort(order)
     setting = Setting(
         errors=tuple(codes[e] if isinstance(e, int) else e for e in declared.errors.values),
+        checked=options.check_noise and not options.errors,
         alpha=options.alpha,
         null=_null(terms, options, order, int(units.max()) + 1),
         units=units,

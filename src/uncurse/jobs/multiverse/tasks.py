@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from uncurse.mechanism.grid import Arrays
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse import joint
 from uncurse.stats.multiverse.groups import Groups
+from uncurse.stats.multiverse.noise import CheckedClusters
 from uncurse.stats.multiverse.regressions import (
     Errors,
     Fits,
@@ -51,6 +52,8 @@ class Setting:
 
     errors: tuple[str | Ints, ...]
     """A name, or each row's cluster."""
+    checked: bool
+    """Whether robust and clustered errors are the jackknife's."""
     alpha: float
     null: Signs | Shuffles | None
     units: Ints
@@ -78,8 +81,7 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     rows = np.flatnonzero(np.unpackbits(block.rows, count=len(setting.units)))
     kinds = np.flatnonzero((block.specs >= 0).any(axis=0))
     block = replace(block, specs=block.specs[:, kinds])
-    errors: list[Any] = [setting.errors[kind] for kind in kinds]
-    errors = [each if isinstance(each, str) else Groups(each[rows]) for each in errors]
+    errors = [_errors(setting.errors[kind], rows, setting.checked) for kind in kinds]
     scoring = None
     if isinstance(setting.null, Signs):
         scoring = Scoring(Groups(setting.units[rows]) if setting.clustered else None)
@@ -130,6 +132,12 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     p_resampled[good] = joint.own_p(resampled)
     bars = joint.significance_bars(z[good], p[good] <= setting.alpha, nominal)
     return found, joint.tally(resampled, bars, curves)
+
+
+def _errors(kind: Any, rows: Ints, checked: bool) -> Errors:
+    if not isinstance(kind, str):
+        return (CheckedClusters if checked else Groups)(kind[rows])
+    return CheckedClusters(rows) if checked and kind == "robust" else cast(Errors, kind)
 
 
 def _columns(term: Term, rows: Ints, moved: Mapping[Variable, Ints] | None = None) -> Floats:

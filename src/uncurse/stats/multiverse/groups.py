@@ -1,8 +1,17 @@
 """Sums over groups of rows: the levels of a fixed effect, or clusters."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from uncurse.stats.arrays import Floats, Ints
+
+Number = TypeVar("Number", np.float64, np.complex128)
+
+_MANY = 10
+_FEW_ROWS = 100
+"""The bias is about one part in the rows of a group."""
 
 
 class Groups:
@@ -17,11 +26,24 @@ class Groups:
         in_order = (self.codes[1:] >= self.codes[:-1]).all()
         self._order = None if in_order else np.argsort(self.codes, kind="stable")
 
-    def sums(self, values: Floats) -> Floats:
-        ordered = values if self._order is None else values.take(self._order, axis=-1)
-        return np.add.reduceat(ordered, self._starts, axis=-1)
+    @property
+    def are_small(self) -> bool:
+        """Whether a parameter for each group would bias the other estimates of a likelihood."""
+        return _MANY <= self.count > len(self.codes) / _FEW_ROWS
 
-    def to_rows(self, values: Floats) -> Floats:
+    def lie_within(self, others: "Groups") -> bool:
+        return bool((others.codes[self.firsts()][self.codes] == others.codes).all())
+
+    def sums(self, values: Floats) -> Floats:
+        return np.add.reduceat(self._ordered(values), self._starts, axis=-1)
+
+    def products(self, values: NDArray[Number]) -> NDArray[Number]:
+        return np.multiply.reduceat(self._ordered(values), self._starts, axis=-1)
+
+    def _ordered(self, values: NDArray[Number]) -> NDArray[Number]:
+        return values if self._order is None else values.take(self._order, axis=-1)
+
+    def to_rows(self, values: NDArray[Number]) -> NDArray[Number]:
         """Each row's value from its group's. A lone group's is left to broadcast."""
         return values if self.count == 1 else values.take(self.codes, axis=-1)
 

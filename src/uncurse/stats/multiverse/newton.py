@@ -11,6 +11,7 @@ import numpy as np
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.multiverse import families
 from uncurse.stats.multiverse.bases import dots
+from uncurse.stats.multiverse.conditional import conditional_logistic
 from uncurse.stats.multiverse.families import DispersedSlopes, Slopes
 from uncurse.stats.multiverse.groups import Groups
 
@@ -84,13 +85,18 @@ class Uncertainty:
     variance: Floats
     influence: Floats
     """(fits, rows): the terms of the sandwich."""
+    shares: Floats
+    """(fits, rows): each row's share of the information."""
     separated: Bools
     """Whether the coefficient runs off to infinity."""
 
 
 def maximise(design: Floats, outcome: Floats, family: str, absorbed: Groups) -> Maximum:
     """The outcome must vary. Each term of `design` has length 1 or 0."""
-    likelihood = _LIKELIHOODS[family](outcome)
+    if family == "logistic" and absorbed.are_small:
+        likelihood = conditional_logistic(outcome, absorbed)
+    else:
+        likelihood = _LIKELIHOODS[family](outcome)
     fits, mean = len(design), outcome.mean()
     start = np.log(mean / (1 - mean) if family == "logistic" else mean)
     predictor = np.full((fits, len(outcome)), start)
@@ -139,7 +145,7 @@ def uncertainty(design: Floats, found: Maximum, absorbed: Groups) -> Uncertainty
     curvature = Curvature(design, slopes.weight, absorbed)
     response, variance = curvature.last_coefficient()
     separated = variance * _NO_INFORMATION * np.maximum(slopes.weight.max(axis=1), 1) > 1
-    influence = response * slopes.score
+    influence, shares = response * slopes.score, response**2 * slopes.weight / variance[:, None]
     if isinstance(slopes, DispersedSlopes):
         drift, _ = curvature.step(slopes.cross_weight)
         information = slopes.dispersion_weight - dots(slopes.cross_weight, drift)
@@ -149,7 +155,7 @@ def uncertainty(design: Floats, found: Maximum, absorbed: Groups) -> Uncertainty
             slopes.dispersion_score - drift * slopes.score
         )
         variance = variance + pull**2 / information
-    return Uncertainty(variance, influence, separated)
+    return Uncertainty(variance, influence, shares, separated)
 
 
 def _direction(

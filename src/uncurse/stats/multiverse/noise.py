@@ -1,8 +1,20 @@
-"""Whether a linear regression's noise is uneven in the way that makes classical errors too small.
+"""The default errors, which allow for an estimate that rests on a few noisy rows or clusters.
 
-Only one pattern matters: larger noise in the rows that weigh most on the estimate. So the test is
-Koenker's, one-sided, of the squared residuals against those rows' squared weights.
+One pattern makes a linear regression's classical errors too small: larger noise in the rows that
+weigh most on the estimate. No test decides that, since one would miss just when few rows weigh
+much. The classical variance stands unless the unbiased robust one, HC2, is materially larger: the
+rule of the larger error (Angrist and Pischke, 2009), with a margin. HC3 then takes its place, on
+degrees of freedom after Bell and McCaffrey (2002).
+
+With f the part of the focal column that the other terms leave, of length 1, e the residuals, and k
+what the fixed effect leaves of a row's noise, the focal term's leverage is h = f^2 / k, and
+
+    HC2 = sum h e^2 / (1 - h),    HC3 = sum h e^2 / (1 - h)^2,    df = 1 / sum(f^2 h) - 1.
+
+The other terms' leverage is taken as even over the rows, so it cancels against the classical's.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,43 +22,56 @@ from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.multiverse.bases import dots
 from uncurse.stats.multiverse.groups import Groups
 
-_CRITICAL, _CRITICAL_IF_FEW = 2.326, 1.282
-"""A test at 1%, and at 10% on few rows, where the stricter one would mostly miss."""
-_FEW_ROWS = 60
-_MATTERS = 1.25
-"""A variance that is understated by less takes a 5% test to 8% at worst."""
+_MATTERS = 1.2
+"""A variance that is understated by less takes a 5% test to 7% at worst."""
+_MOST_LEVERAGE = 0.5
+"""Beyond this a row mostly fits itself, and its residual cannot tell its noise from the effect."""
 _VALUES_AT_ONCE = 2**16
 
 
-def unevenness(
-    focal: Floats, residuals: Floats, axes: Floats, absorbed: Groups
-) -> tuple[Floats, Bools]:
-    """The HC1 variance over the classical one, and whether the noise is found uneven.
+class Unevenness(NamedTuple):
+    found: Bools
+    ratio: Floats
+    """The HC3 variance over the classical one."""
+    df: Floats
 
-    `focal`, of length 1, and `residuals` are (fits, coordinates) on the orthonormal `axes`.
-    """
+
+class CheckedClusters(Groups):
+    """Clusters whose errors allow for the few of them that may carry the estimate."""
+
+    def jackknife(self, influence: Floats, shares: Floats, nested: bool) -> tuple[Floats, Floats]:
+        """The variance from leaving out each cluster, and its degrees of freedom.
+
+        A cluster has the leverage h, the sum of its rows' `shares` (fits, rows) of the information,
+        and the leverage s of its size on the intercept, unless a fixed effect is `nested` in it.
+        Leaving it out moves the estimate by about its influence over (1 - h) (1 - s). The degrees
+        are the effective number of clusters, 1 / sum h^2 (Carter, Schnepel and Steigerwald, 2017).
+        """
+        leverage, size = self.sums(shares), (not nested) * self.sizes / len(self.codes)
+        moves = self.sums(influence) / (_left(leverage) * _left(size))
+        df = np.minimum(1 / dots(leverage, leverage), max(self.count - 1, 1))
+        return dots(moves, moves) * (self.count - 1) / self.count, df
+
+
+def _left(leverage: Floats) -> Floats:
+    return 1 - np.minimum(leverage, _MOST_LEVERAGE)
+
+
+def unevenness(focal: Floats, residuals: Floats, axes: Floats, absorbed: Groups) -> Unevenness:
+    """`focal`, of length 1, and `residuals` are (fits, coordinates) on the orthonormal `axes`."""
     rows = axes.shape[1]
     # A fixed effect shrinks the residuals of its small levels, and leaves a lone row none.
     kept = 1 - 1 / absorbed.sizes[absorbed.codes]
-    restoring, free = (kept > 0) / np.maximum(kept, 0.5), int(np.count_nonzero(kept)) or 1
-    sums = np.zeros((5, len(focal)))
+    restoring = (kept > 0) / np.maximum(kept, 0.5)
+    sums = np.zeros((3, len(focal)))
     step = max(_VALUES_AT_ONCE // len(focal), 64)
     for start in range(0, rows, step):
         part = slice(start, start + step)
         weights, squares = np.square(focal @ axes[:, part]), np.square(residuals @ axes[:, part])
-        sums[0] += dots(weights, squares)
-        squares *= restoring[part]
-        sums[1:] += (
-            dots(weights, squares),
-            squares.sum(axis=1),
-            dots(weights, weights),
-            dots(squares, squares),
-        )
-    robust, weighted, total, weight_squares, fourths = sums
-    total = np.maximum(total, 1e-100)
-    excess = weighted * free / total - 1
-    variance = (weight_squares - 1 / free) * (fourths * free / total**2 - 1)
-    critical = _CRITICAL_IF_FEW if rows <= _FEW_ROWS else _CRITICAL
-    uneven = (excess > _MATTERS - 1) & (excess**2 > critical**2 * variance)
-    ratio = robust * rows / np.maximum(dots(residuals, residuals), 1e-300)
-    return ratio, uneven & (ratio > 1)
+        leverage = weights * restoring[part]
+        left = _left(leverage)
+        squares /= left
+        sums += dots(leverage, squares), dots(leverage, squares / left), dots(leverage, weights)
+    classical = np.maximum(dots(residuals, residuals), 1e-300) / max(rows - absorbed.count - 1, 1)
+    df = np.maximum(1 / np.maximum(sums[2], 1e-300) - 1, 1)
+    return Unevenness(sums[0] > _MATTERS * classical, sums[1] / classical, df)

@@ -1,7 +1,7 @@
 """One coefficient and its standard errors, in many regressions on the same rows and outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal
 
@@ -11,12 +11,12 @@ from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse import newton
 from uncurse.stats.multiverse.bases import REDUNDANT, Bases, Pool, dots
 from uncurse.stats.multiverse.groups import Groups
-from uncurse.stats.multiverse.noise import unevenness
+from uncurse.stats.multiverse.noise import CheckedClusters, Unevenness, unevenness
 from uncurse.stats.multiverse.scores import NullFit, Singles, evidence
 
 Errors = Literal["classical", "robust", "checked"] | Groups
 """Groups mean errors clustered by them. `checked` is classical unless a linear regression's noise
-is found uneven, and then robust."""
+is found uneven, and then HC3."""
 
 _VALUES_AT_ONCE = 2**19
 
@@ -81,8 +81,12 @@ class _Solved:
     variance: Floats
     dispersion: Floats | float
     influence: Floats | None
+    shares: Floats | None
+    """(fits, rows): each row's share of the information on the coefficient."""
     null: NullFit | None
-    uneven: Bools | bool = False
+    noise: Unevenness | None = None
+    restoring: Floats | float = 1.0
+    """By row, what makes up for the part of its squared residual that a small level absorbed."""
 
 
 def fit_regressions(
@@ -96,6 +100,7 @@ def fit_regressions(
 
     Redundant controls are harmless. Robust errors are HC1 for the linear family and HC0 for the
     others; clustered ones carry the factor G/(G-1) x (n-1)/(n-k), where k counts every parameter.
+    With many small levels of the fixed effect, a logistic regression is conditional on them.
     """
     rows = len(sample.outcome)
     units = 0 if scoring is None else scoring.clusters.count if scoring.clusters else rows
@@ -145,20 +150,22 @@ def _least_squares(
     coefficient = dots(focal, without)
     residuals = without - coefficient[:, None] * focal
     squares = dots(residuals, residuals)
-    influence = null = None
-    dispersion: Floats | float = np.nan
-    uneven: Bools | bool = False
+    influence = shares = null = noise = None
     if checked or scoring:
-        dispersion, uneven = unevenness(focal, residuals, pool.axes, sample.absorbed)
+        noise = unevenness(focal, residuals, pool.axes, sample.absorbed)
     if sandwich:
-        influence = pool.to_rows(focal) * pool.to_rows(residuals * scale)
+        by_row = pool.to_rows(focal)
+        influence, shares = by_row * pool.to_rows(residuals * scale), by_row**2
     if scoring:
         spans = [pool.common[None], pool.to_rows(others)]
         weights, df = np.ones((1, rows)), rows - bases.rank + 1
         null = NullFit(pool.to_rows(focal), pool.to_rows(without), spans, weights, df)
     status = np.where(squares < REDUNDANT**2 / 1e4, Status.PERFECT_FIT, Status.FITTED)
     variance = squares * scale**2 / (rows - bases.rank)
-    return _Solved(status, coefficient * scale, variance, dispersion, influence, null, uneven)
+    dispersion = noise.ratio if noise else np.nan
+    return _Solved(
+        status, coefficient * scale, variance, dispersion, influence, shares, null, noise
+    )
 
 
 def _maximum_likelihood(
@@ -184,8 +191,30 @@ def _maximum_likelihood(
     status[doubt.separated] = Status.SEPARATED
     score, weight = found.slopes.score, np.maximum(found.slopes.expected_weight, 1e-100)
     dispersion = dots(score, score / weight) / (rows - bases.rank)
-    coefficient = found.coefficients[:, -1]
-    return _Solved(status, coefficient, doubt.variance, dispersion, doubt.influence, null)
+    solved = _Solved(
+        status,
+        found.coefficients[:, -1],
+        doubt.variance,
+        dispersion,
+        doubt.influence,
+        doubt.shares,
+        null,
+    )
+    return _for_small_levels(solved, sample, weight) if sample.absorbed.are_small else solved
+
+
+def _for_small_levels(solved: _Solved, sample: Sample, weight: Floats) -> _Solved:
+    """A level's intercept takes up the share w / sum(w) of each row's squared residual.
+
+    The sandwich gets that back, as in HC2. The negative binomial's dispersion loses it too, so its
+    variance is at least that sandwich.
+    """
+    assert solved.influence is not None
+    kept = 1 - weight / sample.absorbed.to_rows(sample.absorbed.sums(weight))
+    restoring, variance = 1 / np.maximum(kept, 1e-8), solved.variance
+    if sample.family == "negative_binomial":
+        variance = np.maximum(variance, dots(solved.influence**2, restoring))
+    return replace(solved, variance=variance, restoring=restoring)
 
 
 def _record(
@@ -200,15 +229,23 @@ def _record(
     rows, linear = len(sample.outcome), sample.family == "linear"
     df = rows - bases.rank
     fits.status[at], fits.dispersion[at] = solved.status, solved.dispersion
-    fits.uneven[at] = solved.uneven
+    fits.uneven[at] = uneven = solved.noise.found if solved.noise else False
     fits.estimate[at] = solved.coefficient / bases.focal_length
     if linear:
         fits.df[at] = df[:, None]
     for column, kind in enumerate(errors):
-        if kind == "checked":
-            variance = solved.variance * np.where(solved.uneven, solved.dispersion, 1)
-        elif kind == "classical" or solved.influence is None:
+        if kind == "checked" and solved.noise:
+            variance = solved.variance * np.where(uneven, solved.noise.ratio, 1)
+            fits.df[at, column] = np.where(uneven, np.minimum(solved.noise.df, df), df)
+        elif kind in ("classical", "checked") or solved.influence is None:
             variance = solved.variance
+        elif isinstance(kind, CheckedClusters) and solved.shares is not None:
+            # Levels within clusters take nothing from a cluster's total, so they are not counted.
+            nested = (sample.absorbed.count - 1) * sample.absorbed.lie_within(kind)
+            variance, fits.df[at, column] = kind.jackknife(
+                solved.influence, solved.shares, nested > 0
+            )
+            variance *= (rows - 1) / (df + nested)
         elif isinstance(kind, Groups):
             sums = kind.sums(solved.influence)
             spare = np.maximum(df - (sample.family == "negative_binomial"), 1)
@@ -216,7 +253,8 @@ def _record(
             if linear:
                 fits.df[at, column] = kind.count - 1
         else:
-            variance = dots(solved.influence, solved.influence) * (rows / df if linear else 1)
+            variance = dots(solved.influence * solved.restoring, solved.influence)
+            variance *= rows / df if linear else 1
         # If the focal term varies in one cluster only, the sandwich is rounding error.
         usable = variance > 1e-12 * solved.variance
         fits.se[at, column] = np.sqrt(np.where(usable, variance, np.nan)) / bases.focal_length
