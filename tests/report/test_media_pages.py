@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import businesses
+import pytest
 
 import uncurse
 from uncurse.findings import Caveat
@@ -45,3 +46,36 @@ def test_advice_and_refreshes_of_earlier_releases_still_render():
         earlier = uncurse.Result(replace(found, frames={"table": table}, facts=facts))
         assert words in repr(earlier)
         assert earlier.charts
+
+
+def words(findings):
+    return " ".join(repr(uncurse.Result(findings)).split())
+
+
+def test_a_miss_without_an_alarm_is_no_reason_for_calm():
+    table = businesses.national(158)
+    found = uncurse.refresh(businesses.fit(table[:156]), businesses.fit(table)).findings
+    new = found.facts["new_periods"]
+    for outcome, calm in (new["estimate"], True), (0.99 * new["low"], False):
+        scored = new | {"outcome": outcome, "miss": outcome - new["estimate"]}
+        text = words(replace(found, facts=found.facts | {"alarm": False, "new_periods": scored}))
+        assert ("no reason to change course" in text) == calm
+        assert ("outside its interval" in text) != calm
+
+
+@pytest.mark.parametrize("job", [uncurse.allocate, uncurse.forecast, uncurse.why])
+def test_a_warning_that_undoes_the_model_opens_what_is_built_on_it(job):
+    doubt = Caveat("check_failed", "Undone.", tuple(businesses.CHANNELS))
+    model = uncurse.Result(replace(businesses.plain_fit().findings, caveats=(doubt,)))
+    assert repr(job(model)).splitlines()[3] == "Undone."
+
+
+def test_a_scenario_that_may_well_lose_is_not_called_the_best():
+    plan = uncurse.allocate(businesses.plain_fit(), horizon=4).schedule
+    plans = {"dark": plan.assign(tv=0, search=0, social=0), "on": plan}
+    found = uncurse.forecast(businesses.plain_fit(), scenarios=plans).findings
+    for p_loss in 0.1, 0.6:
+        best = found.facts["best"] | {"scenario": "on", "p_loss": p_loss}
+        text = words(replace(found, facts=found.facts | {"best": best}))
+        assert "'on' gains most on average" in text
+        assert ("no firm reason to leave 'dark'" in text) == (p_loss > 0.5)

@@ -129,7 +129,9 @@ def quantity(
 def position(field: str, column: "pd.Series[Any]", title: str, style: str, log: bool) -> Spec:
     """A horizontal position that is a date or a number."""
     if is_time(column):
-        day = "utcFormat(datum.value, utcdate(datum.value) == 1 ? '%b %Y' : '%-d %b %Y')"
+        # Over a short span ticks are days, and the first of a month must look like the others.
+        first = "%b %Y" if column.max() - column.min() > pd.Timedelta(days=180) else "%-d %b %Y"
+        day = f"utcFormat(datum.value, utcdate(datum.value) == 1 ? '{first}' : '%-d %b %Y')"
         axis = {"title": title or None, "labelExpr": f"datum.value % 864e5 ? datum.label : {day}"}
         return {"field": field, "type": "temporal", "scale": {"type": "utc"}, "axis": axis}
     encoding = quantity(field, title or None, style, log=log)

@@ -71,12 +71,16 @@ class _Advice:
 
     @property
     def lines(self) -> pd.DataFrame:
-        """By the size of their `shift` from `mix`: today's, at the user's budget."""
+        """By the size of their `shift` from `mix`: today's, at the user's budget. If
+        nothing moves, by their spend."""
         table = self.findings.frames["table"]
         advised = table.get("advised", table["plan"])
         mix = table["spend"] * (1 + self.resized * self.more / table["spend"].sum())
         step = advised / table["spend"] - 1
         table = table.assign(mix=mix, advised=advised, shift=advised - mix, step=step)
+        table = table.sort_values("spend", ascending=False, kind="stable")
+        if self.verdict in ("hold", "none"):
+            return table
         return table.sort_values("shift", key=abs, ascending=False, kind="stable")
 
 
@@ -173,7 +177,7 @@ def _top_model(advice: _Advice) -> Iterator[str]:
         f"{amount(promised)} for it. With every doubt allowed for, it is worth {amount(worth)}."
     )
     if advice.verdict != "move" and worth > advice.numbers[advice.measure]["estimate"]:
-        text += " That is more than the advice brings, since that plan ignores the risk of a loss."
+        text += " That is an average, and the advice also weighs the risk of a loss."
     yield text
 
 
@@ -319,10 +323,10 @@ def _sections(advice: _Advice) -> Iterator[Section]:
     note = (
         "Best guess: the plan that is expected to gain most, whatever its risk. Same mix: its "
         f"budget, split as today's is. Gain: the {findings.facts['outcome']} that the best guess "
-        f"adds to that{timing}. "
+        f"adds to that{timing}. ROI: of all of today's spend. "
     ) + (
-        "Top model's plan: what the best-scoring model alone would advise. It moves money toward "
-        "that model's errors, and counts them in its promise."
+        "Top model's plan: what the best-scoring model alone would advise. Its promise counts that "
+        "model's own errors."
     ) * ("winner_plan" in table)
     details = Table(table, bounds, index=_heading(findings), rows=_MOST_LINES, note=note)
     title = "Marginal ROI" + f" of the {_MOST_DRAWN} largest moves" * (len(table) > _MOST_DRAWN)

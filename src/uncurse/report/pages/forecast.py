@@ -9,6 +9,7 @@ from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
 from uncurse.report.pages.mmm.verdicts import inherited_alarms
+from uncurse.report.palette import Tone
 
 _CLEAR = 0.25
 _MOST_LINES, _MOST_TABS = 3, 8
@@ -86,11 +87,14 @@ def _verdict(findings: Findings) -> str:
             f"No other scenario is expected to beat '{first}' on {_worth(findings)}. The chance "
             f"that it is the best of the {best['tried']} is {formats.chance(best['p_best'])}."
         )
-    lead = "No clear winner. " * (best["p_loss"] > _CLEAR)
+    unclear = best["p_loss"] > _CLEAR
     return (
-        f"{lead}The best of {best['tried']} scenarios is '{best['scenario']}': against '{first}' "
-        f"it should change {_worth(findings)} by {formats.signed_interval(best, delta)}, later "
-        f"effects included. The chance that it does worse is {formats.chance(best['p_loss'])}."
+        f"{'No clear winner. ' * unclear}Of {best['tried']} scenarios, '{best['scenario']}' gains "
+        f"most on average: against '{first}' it changes {_worth(findings)} by "
+        f"{formats.signed_interval(best, delta)}, later effects included. The chance that it does "
+        f"worse is {formats.chance(best['p_loss'])}"
+        + f", so the evidence gives no firm reason to leave '{first}'" * unclear
+        + "."
     )
 
 
@@ -102,7 +106,8 @@ def _figures(findings: Findings) -> Iterator[KeyFigure]:
     yield KeyFigure(f"Expected {facts['outcome']}", amount(first["estimate"]), ends, "honest")
     if (best := facts.get("best")) and best["scenario"] != table.index[0]:
         ends = formats.interval(best["low"], best["high"], delta)
-        yield KeyFigure("The best scenario's gain", delta(best["estimate"]), ends, "honest")
+        tone: Tone = "muted" if best["p_loss"] > _CLEAR else "honest"
+        yield KeyFigure(f"Gain of '{best['scenario']}'", delta(best["estimate"]), ends, tone)
         note = "for its own favourite, on average"
         yield KeyFigure("What one model would promise", delta(best["raw"]), note, "raw")
         return
@@ -130,13 +135,13 @@ def _summary(findings: Findings) -> Iterator[Block]:
     note = f"Expect: all {facts['outcome']} in these {facts['step']}s."
     if facts["money"]:
         columns += [
-            Column("profit", "Profit" if facts["margin"] else "Less spend", amount),
+            Column("profit", "Profit" if facts["margin"] else "Net of spend", amount),
             Column(("profit_low", "profit_high"), "Interval", amount),
         ]
         note += (
             f" Profit: {facts['margin']:.0%} of that, less the spend."
             if facts["margin"]
-            else " Less spend: that, less the spend; set `margin` to count only the profit."
+            else " Net of spend: that, less the spend; set `margin` to count only the profit."
         )
     columns.append(Column("after", "Afterwards", amount))
     note += " Afterwards: what the spend still causes later, which is not in the other columns."
@@ -147,12 +152,13 @@ def _summary(findings: Findings) -> Iterator[Block]:
             Column(("difference_low", "difference_high"), "Interval", delta),
             Column("gain", "Gain", delta, "honest"),
             Column(("gain_low", "gain_high"), "Interval", delta),
-            Column("p_best", "Best", formats.chance),
+            Column("p_best", "Comes first", formats.chance),
         ]
         note = (
             f"Difference: in {facts['outcome']} within these {facts['step']}s. Gain: in "
-            f"{_worth(findings)}, later effects included. Best: the chance that no scenario gains "
-            "more. Scenarios share their baseline, so differences are surer than totals."
+            f"{_worth(findings)}, later effects included. Comes first: the chance that no scenario "
+            "gains more; one that seldom does can still gain most on average, if it then gains "
+            "much. Scenarios share their baseline, so differences are surer than totals."
         )
         ranked = table[1:].sort_values("gain", ascending=False)
         yield Table(

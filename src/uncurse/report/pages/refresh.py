@@ -27,20 +27,29 @@ def page(findings: Findings) -> Page:
     )
 
 
+def _as_forecast(new: Mapping[str, Any]) -> bool:
+    return bool(new["low"] <= new["outcome"] <= new["high"])
+
+
 def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
     amount = display.outcome_amount(findings)
     periods = f"the {formats.plural(new['periods'], 'new ' + new['step'])}"
     outcome, miss = findings.facts["outcome"], new["miss"]
     size = amount(abs(miss))
     size += f" ({formats.percent(abs(miss) / new['estimate'])})" if new["low"] > 0 else ""
-    within = new["low"] <= new["outcome"] <= new["high"]
+    within = _as_forecast(new)
     if not findings.facts["alarm"]:
         yield (
-            f"No alarm: in {periods}, {outcome} came in {size} {'below' if miss < 0 else 'above'} "
-            "the earlier model's forecast, "
-            + ("which is within its interval." if within else "but with no clear sign of a break.")
+            f"No alarm{' yet' * (not within)}: in {periods}, {outcome} came in {size} "
+            f"{'below' if miss < 0 else 'above'} the earlier model's forecast, which is "
+            f"{'within' if within else 'outside'} its interval."
         )
-        if within and new["low"] > 0:
+        if not within:
+            yield (
+                "That is unusual, but not yet clear enough to call a lasting change. Look for a "
+                "cause that the model does not know of, and refresh again when there is more data."
+            )
+        elif new["low"] > 0:
             reach = formats.percent((new["high"] - new["low"]) / 2 / new["estimate"])
             yield f"That interval reaches {reach} either way, so a smaller change may not show."
         return
@@ -75,15 +84,15 @@ def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
 
 def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     moved, most = table.index[table["moved"]], table.iloc[0]
-    roi = formats.fitted(table["estimate"])
+    roi, new = formats.fitted(table["estimate"]), findings.facts.get("new_periods")
     if len(moved):
         names = formats.in_full(moved)
         yield f"The refresh moved {names} beyond the earlier interval. Find out why."
-    elif findings.facts.get("alarm"):
+    elif new and (findings.facts["alarm"] or not _as_forecast(new)):
         yield "The ROIs below average over all reported periods, so they hardly show this yet."
         return
     else:
-        calm = ": no reason to change course" * bool(findings.facts.get("new_periods"))
+        calm = ": no reason to change course" * bool(new)
         yield f"Every ROI stayed inside its earlier interval{calm}."
     yield (
         f"For the width of its interval, the ROI of {most.name} moved most: from "

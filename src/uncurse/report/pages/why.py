@@ -89,7 +89,9 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     table = table.assign(**parts.mask(parts.abs() < 1e-9 * table["estimate"].abs().max(), 0.0))
     rest, shown = table[table["kind"] == "unexplained"], table[table["kind"] != "unexplained"]
     shown = shown.sort_values("estimate", key=abs, ascending=False)
-    steps, small = shown[:_MOST_STEPS].sort_values("estimate", ascending=False), shown[_MOST_STEPS:]
+    # A bar for "the rest" is no shorter than the one cause that it would stand for.
+    most = _MOST_STEPS + (len(shown) == _MOST_STEPS + 1)
+    steps, small = shown[:most].sort_values("estimate", ascending=False), shown[most:]
     others = pd.DataFrame({"estimate": [small["estimate"].sum()]}, [f"{len(small)} smaller causes"])
     steps = pd.concat([steps, *[others] * bool(len(small)), rest])
     axis = display.outcome_axis(findings, f"Change in {outcome}")
