@@ -25,6 +25,7 @@ from uncurse.report.download import csv_text
 from uncurse.report.html import report
 from uncurse.report.page import Column, Table
 from uncurse.report.pages.mmm import page, verdicts
+from uncurse.report.palette import TONES
 
 JOBS = Path(__file__).parents[1] / "jobs"
 
@@ -80,6 +81,32 @@ def test_the_chart_of_ranks_shows_the_chances_that_the_opening_states():
     (rows,) = result.charts["ranks"].to_dict(validate=False)["datasets"].values()
     drawn = {row["name"]: row["value"] for row in rows if row["value"] is not None}
     assert drawn == pytest.approx(result.table["p_best"].to_dict())
+
+
+@pytest.mark.parametrize(
+    ("widths", "said"), [(0.0, ""), (0.05, "just outside"), (0.5, "outside the estimates")]
+)
+def test_a_headline_above_all_its_specifications_is_explained(widths, said):
+    found = businesses.grid_fit().findings
+    table = found.frames["table"]
+    top = table["estimate"] - widths * (table["high"] - table["low"]) * (table.index == "tv")
+    table = table.assign(grid_low=top - 1, grid_high=top)
+    saved = report(replace(found, frames={**found.frames, "table": table}))
+    explained = re.findall(
+        "For (.*?), the headline lies (just outside|outside the estimates)", saved
+    )
+    assert explained == [("tv", said)] * bool(said)
+
+
+def test_without_a_verdict_a_channel_is_grey_in_every_table_and_curve():
+    found = replace(sure(), caveats=(Caveat("mostly_prior", "Little.", ("tv",)),))
+    rows = re.findall("<tr>.*?</tr>", report(found))
+    blue = {re.search("<td.*?>(.*?)<", row)[1] for row in rows if "honest" in row}
+    assert blue & {*businesses.CHANNELS} == {"search", "social"}
+    charts = [block for each in page(found).sections for block in each.blocks]
+    (curves,) = (each for each in charts if getattr(each, "name", "") == "response_curves")
+    painted = {each["title"]: TONES["honest"] in json.dumps(each) for each in curves.drawing.panels}
+    assert painted == {"tv": False, "search": True, "social": True}
 
 
 def test_no_channel_and_no_worst_region_is_left_out():

@@ -14,13 +14,17 @@ _FARTHEST_CLAIM = 3
 """In multiples of the highest end of an interval."""
 
 
+def _any_verdict(findings: Findings) -> bool:
+    return not verdicts.unjudged(findings).all()
+
+
 def contribution_columns(findings: Findings) -> list[Column]:
     amount = display.outcome_amount(findings)
     return [
         Column("contribution", "Contribution", amount, "honest"),
         Column(("contribution_low", "contribution_high"), terms.interval_name(findings), amount),
         Column("share", "Share", formats.share),
-        Column("p_dead", "No effect", formats.chance),
+        *[Column("p_dead", "No effect", formats.chance)] * _any_verdict(findings),
     ]
 
 
@@ -32,10 +36,9 @@ def with_contributions(findings: Findings) -> pd.DataFrame:
 
 def contribution_note(findings: Findings) -> str:
     outcome = findings.facts["outcome"]
-    return (
-        f"Contribution: the {outcome} that the channel caused. Share: of all {outcome}. No "
-        "effect: the chance that it does nothing, for a channel with a verdict."
-    )
+    idle = " No effect: the chance that it does nothing, for a channel with a verdict."
+    note = f"Contribution: the {outcome} that the channel caused. Share: of all {outcome}."
+    return note + idle * _any_verdict(findings)
 
 
 def summary(findings: Findings) -> Iterator[Block]:
@@ -89,7 +92,7 @@ def _chart(findings: Findings) -> Chart:
     if paid["grey"].any():
         note += " A grey dot is no evidence either way, on whichever side it lies."
     if len(beyond):
-        note += f" {label} is off the chart for {formats.plural(len(beyond), 'channel')}."
+        note += f" {label} is off the chart for {formats.in_full(beyond)}."
     return Chart("roi", "Return by channel", drawing, note)
 
 

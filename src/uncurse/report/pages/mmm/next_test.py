@@ -12,10 +12,12 @@ _VERBS = {"dark": "stop", "more": "double"}
 def verdict(findings: Findings) -> str:
     test, best = findings.facts["next_test"], findings.frames["test_values"].iloc[0]
     amount, moved = display.outcome_amount(findings), best["spend_change"]
-    cost = f"lose about {amount(best['cost'])}" if best["cost"] else "lose none on average"
+    cost = f"cost about {amount(best['cost'])}" if best["cost"] else "cost nothing on average"
+    source = "taken from other uses" if moved > 0 else "put to other uses"
     amounts = (
         f"What it teaches would add about {amount(best['worth'])} of {findings.facts['outcome']} "
-        f"through a better split of next year's budget, and the test would {cost}."
+        f"through a better split of next year's budget. With the money {source} meanwhile, the "
+        f"test would {cost}."
     )
     if best["net"] <= 0:
         return f"No lift test pays for itself. The nearest is of {test['channel']}. {amounts}"
@@ -40,7 +42,7 @@ def sections(findings: Findings) -> Iterator[Section]:
     )
     columns = [
         Column("verb", "Test"),
-        Column("spend_change", "Change in spend", display.money(findings)),
+        Column("spend_change", "Change in spend", display.money(findings, formats.signed)),
         Column("worth", "Would add", display.outcome_amount(findings)),
         Column("cost", "Would cost", display.outcome_amount(findings)),
         Column("narrowing", "Doubt removed", ".0%"),

@@ -8,7 +8,7 @@ from uncurse.findings import Findings
 from uncurse.report import display, formats
 from uncurse.report.page import KeyFigure
 from uncurse.report.pages.mmm import next_test, verdicts
-from uncurse.report.pages.mmm.terms import one_unit, paid_channels, roi_format
+from uncurse.report.pages.mmm.terms import interval_name, one_unit, paid_channels, roi_format
 from uncurse.report.palette import Tone
 
 
@@ -62,15 +62,15 @@ def _leader(findings: Findings) -> str:
         most = table.iloc[int(table["contribution"].argmax())]
         return f"Most is credited to {most.name}." * (len(table) > 1)
     meaning = (
-        "Ranges in brackets have that probability too. "
-        f"ROI is the {findings.facts['outcome']} caused per {one_unit(findings)}"
+        f"ROI is the {findings.facts['outcome']} caused per {one_unit(findings)}, with its "
+        f"{interval_name(findings)} in brackets"
     )
     best = paid.iloc[int(paid["p_best"].argmax())]
     roi, chance = _with_interval(findings, best), formats.chance(best["p_best"])
     if len(paid) == 1:
         return f"{meaning}. The return on {best.name} is {roi}."
     if verdicts.unjudged(findings)[str(best.name)]:
-        return f"{meaning}, and no channel's can be called the best."
+        return f"{meaning}. No channel can be called the best."
     if round(best["p_best"], 2) >= verdicts.LIKELY:
         return f"{meaning}. The best is on {best.name}, {roi}, with a chance of {chance}."
     return f"{meaning}. No clear winner: {best.name}, at {roi}, is best with a chance of {chance}."

@@ -9,7 +9,7 @@ from uncurse.report import charts, display
 from uncurse.report.page import Block, Chart, Column, Section, Table, Tabs
 from uncurse.report.pages.mmm import terms, verdicts
 
-_AT_EACH_END = 30
+_AT_EACH_END, _FARTHEST_ALONE = 30, 1.5
 
 
 def extremes(findings: Findings) -> Iterator[Block]:
@@ -43,7 +43,9 @@ def sections(findings: Findings) -> Iterator[Section]:
         return
     drawings: dict[str, Chart | Table] = {}
     tables: dict[str, Chart | Table] = {}
-    for key, rows in findings.frames["regions"].groupby("channel", sort=False):
+    by_channel = findings.frames["regions"].groupby("channel")
+    for key in by_channel["contribution"].sum().sort_values(ascending=False).index:
+        rows = by_channel.get_group(key)
         paid = bool(rows["estimate"].notna().any())
         ranked = rows.set_index("region").sort_values(
             "estimate" if paid else "contribution", ascending=False
@@ -68,6 +70,14 @@ def _chart(findings: Findings, name: str, ranked: pd.DataFrame, paid: bool) -> C
         )
         ranked = pd.concat([ranked.head(_AT_EACH_END), ranked.tail(_AT_EACH_END)])
     if paid:
+        # A small region's own ROI can be wild, and would squeeze every interval into a corner.
+        reach = _FARTHEST_ALONE * ranked["high"].max()
+        beyond = (ranked["raw"] < -reach / 2) | (ranked["raw"] > reach)
+        ranked = ranked.assign(raw=ranked["raw"].mask(beyond))
+        note += f" Each bar is the {terms.interval_name(findings)}."
+        note += " The dashed line is break-even." * findings.facts["money"]
+        if beyond.any():
+            note += f" The region alone is off the chart for {beyond.sum():,} of them."
         drawing = charts.forest(
             ranked.assign(grey=name in verdicts.grey(findings)), axis=terms.roi_axis(findings),
             label="Pooled", doubtful="grey", doubtful_label="Pooled, without a verdict", raw="raw",
@@ -75,8 +85,10 @@ def _chart(findings: Findings, name: str, ranked: pd.DataFrame, paid: bool) -> C
         )  # fmt: skip
     else:
         amounts = {"Contribution": "contribution"}
-        drawing = charts.bars(ranked, amounts, axis="Contribution", rows=len(ranked))
-    return Chart(f"regions_{name}", f"{name} by region", drawing, note)
+        drawing = charts.bars(
+            ranked, amounts, axis=display.outcome_axis(findings, "Contribution"), rows=len(ranked)
+        )
+    return Chart(f"regions_{name}", f"{name} by region", drawing, note.strip())
 
 
 def _columns(findings: Findings, paid: bool) -> list[Column]:

@@ -17,6 +17,7 @@ _CHOICES = {
     "Trend": "trend",
     "ROI prior": "roi_prior",
 }
+_SLIGHT = 0.1
 _ASSUMED = {"The prior's level": "prior_level", "Hidden demand": "confounding"}
 
 
@@ -98,16 +99,27 @@ def _multiverse(findings: Findings) -> Iterator[Block]:
 
 
 def _beyond_the_grid(findings: Findings) -> Iterator[str]:
-    if "slow_tail" not in findings.frames["forms"]:  # Early headlines held no more than the grid.
-        return
-    paid = paid_channels(findings)
-    outside = paid.index[~paid["estimate"].between(paid["grid_low"], paid["grid_high"])]
-    if len(outside):
+    """Why a headline can lie outside the estimates of all specifications."""
+    paid, fitted = paid_channels(findings), findings.facts["search"]["fitted"]
+    gap = (paid["estimate"] - paid["estimate"].clip(paid["grid_low"], paid["grid_high"])).abs()
+    slight = gap <= _SLIGHT * (paid["high"] - paid["low"])
+    if len(names := paid.index[(gap > 0) & slight]):
+        # Of n + 1 exchangeable estimates, a given one is the least or the greatest 2 times.
         yield (
-            f"For {formats.in_full(outside)}, the headline lies outside the estimates of all "
-            "specifications. It is no average of them, since it also allows for what they leave "
-            "out: an effect that takes months, hidden demand with a pattern of its own, and "
-            "effectiveness that drifts."
+            f"For {formats.in_full(names)}, the headline lies just outside the specifications' "
+            f"estimates, by under {_SLIGHT:.0%} of its interval's width. They agree: it is no "
+            f"average of them, and one more specification would lie outside these {fitted:,} with "
+            f"a chance of {formats.chance(2 / (fitted + 1))}."
+        )
+    if len(names := paid.index[(gap > 0) & ~slight]):
+        # The headlines of early releases held no more than their grid.
+        fuller = (
+            ", and allows for what they leave out: an effect that takes months, hidden demand with "
+            "a pattern of its own, and effectiveness that drifts"
+        ) * ("slow_tail" in findings.frames["forms"])
+        yield (
+            f"For {formats.in_full(names)}, the headline lies outside the estimates of all "
+            f"specifications. Use the headline: it weighs each choice by the data{fuller}."
         )
 
 
@@ -138,7 +150,7 @@ def _winner(findings: Findings) -> Iterator[Block]:
             Column("winner_gap", "Against headline", "+.0%"),
             Column("stacked", "Stacked", roi),
             Column(("stacked_low", "stacked_high"), "Its interval", roi),
-            Column(("grid_low", "grid_high"), "All specifications", roi),
+            Column(("grid_low", "grid_high"), f"All {search['fitted']:,} fitted", roi),
         ]
         note = "Stacking mixes the specifications with the weights that predict best."
         yield Table(
