@@ -87,7 +87,7 @@ def _verdict(findings: Findings) -> str:
             f"No other scenario is expected to beat '{first}' on {_worth(findings)}. The chance "
             f"that it is the best of the {best['tried']} is {formats.chance(best['p_best'])}."
         )
-    unclear = best["p_loss"] > _CLEAR
+    unclear = bool(best["p_loss"] > _CLEAR)
     return (
         f"{'No clear winner. ' * unclear}Of {best['tried']} scenarios, '{best['scenario']}' gains "
         f"most on average: against '{first}' it changes {_worth(findings)} by "
