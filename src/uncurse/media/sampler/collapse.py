@@ -23,6 +23,7 @@ import math
 from uncurse.media.compilation import step
 from uncurse.media.model import LiftArms
 from uncurse.media.sampler.state import Collapse, Shared
+from uncurse.media.sampler.triangular import factorise, solve_forward
 from uncurse.media.vectors import (
     add,
     clear,
@@ -124,14 +125,7 @@ def factor_shared(
             start = i - i % 32
             left, right = upper[i][start:], upper[i + 1][start:]
             paired_subtract(left, right, weights[:columns], other, loading, start)
-    for i in range(size):
-        for k in range(i):
-            weights[k] = upper[k, i]
-        row = upper[i][i:]
-        subtract(row, weights[:i], upper, i)
-        # Padding has no precision at all; any value serves there.
-        row[0] = row[0] if row[0] > 0.0 else 1.0
-        scale(row, 1.0 / math.sqrt(row[0]))
+    factorise(upper, weights)
 
 
 @step
@@ -168,9 +162,7 @@ def shared_features(shared: Shared, collapse: Collapse, features: Floats) -> Non
         _add_unwhitened(score, collapse.diagonal[g], collapse.lagged[g], features[g * periods :])
         explained = features[split + g * columns : split + (g + 1) * columns]
         subtract(score, explained, shared.loading[g], 0)
-    for i in range(size):
-        score[i] /= shared.factor[i, i]
-        add(score[i + 1 :], -score[i], shared.factor[i][i + 1 :])
+    solve_forward(shared.factor, score)
 
 
 @step

@@ -5,11 +5,21 @@ import math
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
-from uncurse.media.model import LiftArms, SharePrior, SignedTerms
+from uncurse.media.model import LiftArms, SharePrior, Shrinkage, SignedTerms
 from uncurse.media.sampler.chance import accept, normal, uniform
 from uncurse.media.sampler.shares import other_shares, share_density
 from uncurse.media.sampler.signed import mimicry, rate_of
-from uncurse.media.sampler.state import Collapse, Effects, RegionalWork, Regression, Shared
+from uncurse.media.sampler.smoothness import move_smoothness
+from uncurse.media.sampler.state import (
+    Collapse,
+    Effects,
+    RegionalWork,
+    Regression,
+    Scales,
+    Shared,
+    SmoothWork,
+)
+from uncurse.media.sampler.triangular import solve_back
 from uncurse.media.vectors import add, assign, clear, dot, scale, subtract
 from uncurse.stats.arrays import Floats
 
@@ -21,18 +31,32 @@ def draw_shared(
     shared: Shared,
     residual: Floats,
     basis: Floats,
+    rescaling: bool,
+    prior: Shrinkage,
+    scales: Scales,
+    work: SmoothWork,
     coefficients: Floats,
     error: Floats,
     rng: Generator,
 ) -> None:
     """Draw the shock into the last row of `error`, and the shared `coefficients`. Take both out of
     the other rows, which hold the regions' outcomes."""
-    regions, _, periods = basis.shape
-    values, upper = shared.values, shared.factor
+    regions, columns, periods = basis.shape
+    values, upper, root = shared.values, shared.factor, shared.root
     score = residual[residual.size - values.size :]
-    for i in range(values.size - 1, -1, -1):
-        rest = dot(values[i + 1 :], upper[i][i + 1 :])
-        values[i] = (score[i] + normal(rng) - rest) / upper[i, i]
+    for i in range(values.size):
+        values[i] = score[i] + normal(rng)
+    if rescaling:
+        # The coefficients come last, so the factor's corner is that of their marginal precision.
+        for j in range(columns):
+            clear(root[j])
+            root[j, j] = 1.0
+            for k in range(j):
+                add(root[j], -upper[periods + k, periods + j], root[k])
+            scale(root[j], 1.0 / upper[periods + j, periods + j])
+        drawn = values[periods : periods + columns]
+        move_smoothness(root, periods * 0, score[periods:], drawn, prior, scales, work, rng)
+    solve_back(upper, values)
     assign(coefficients, 1.0, values[periods:])
     assign(error[regions], 1.0, values)
     for g in range(regions):

@@ -6,25 +6,24 @@ from numpy.random import Generator
 
 from uncurse.media.compilation import step
 from uncurse.media.model import Shrinkage
-from uncurse.media.sampler.chance import accept, normal, uniform
-from uncurse.media.sampler.collapse import whiten
-from uncurse.media.sampler.state import Collapse, ErrorWork, Scales
-from uncurse.media.vectors import add, clear, dot, exp, log
+from uncurse.media.sampler.chance import accept, normal
+from uncurse.media.sampler.state import Scales
+from uncurse.media.vectors import clear, exp, log
 from uncurse.stats.arrays import Floats
 
-_GROUP_MOVES, _STRETCHES = 4, 5
+_GROUP_MOVES = 4
 SMALLEST_SCALE = 1e-3
 """Half-Cauchy priors are cut here, which keeps precisions within what doubles can subtract."""
 
 
 @step
-def _precision(prior: Shrinkage, j: int, scale: float) -> float:
+def precision_at(prior: Shrinkage, j: int, scale: float) -> float:
     width = prior.base[j] * scale
     return float(1.0 / (prior.slab[j] * prior.slab[j]) + 1.0 / (width * width))
 
 
 @step
-def _stretch_ratio(old: float, new: float) -> float:
+def stretch_ratio(old: float, new: float) -> float:
     """The half-Cauchy prior's log ratio, in terms of the log of the scale."""
     if new < SMALLEST_SCALE:
         return -math.inf
@@ -40,7 +39,7 @@ def _column_ratio(old: float, new: float, rows: int, squares: float) -> float:
 def stand_in_ratio(scale: float, stand_in: Floats) -> float:
     """The log of a scale's half-Cauchy prior over its log-normal `stand_in` (mean, deviation)."""
     standard = (log(scale) - stand_in[0]) / stand_in[1]
-    prior = max(_stretch_ratio(1.0, scale), -50.0)
+    prior = max(stretch_ratio(1.0, scale), -50.0)
     return float(prior + 0.5 * standard * standard + log(stand_in[1]))
 
 
@@ -67,69 +66,26 @@ def update_scales(
         if absent and group != prior.group[j - 1]:
             scales.groups[group] = exp(stand_ins[group, 0] + stand_ins[group, 1] * normal(rng))
         shared = scales.groups[group]
-        scales.precision[j] = _precision(prior, j, shared * scales.local[j])
+        scales.precision[j] = precision_at(prior, j, shared * scales.local[j])
         for _ in range(2 if prior.local[j] and not absent else 0):
             new = scales.local[j] * exp(1.5 * normal(rng))
-            precision = _precision(prior, j, shared * new)
+            precision = precision_at(prior, j, shared * new)
             ratio = _column_ratio(scales.precision[j], precision, rows, squares[j])
-            if accept(ratio + _stretch_ratio(scales.local[j], new), rng):
+            if accept(ratio + stretch_ratio(scales.local[j], new), rng):
                 scales.local[j], scales.precision[j] = new, precision
 
     for attempt in range(_GROUP_MOVES * groups):
         group = attempt // _GROUP_MOVES
         length = (1.2 if attempt % _GROUP_MOVES == 0 else 0.55) / math.sqrt(rows)
         new = scales.groups[group] * exp(length * normal(rng))
-        ratio = _stretch_ratio(scales.groups[group], new)
+        ratio = stretch_ratio(scales.groups[group], new)
         for j in range(squares.size):
             if prior.group[j] == group:
-                precision = _precision(prior, j, new * scales.local[j])
+                precision = precision_at(prior, j, new * scales.local[j])
                 ratio += _column_ratio(scales.precision[j], precision, rows, squares[j])
                 ratio = ratio if squares[j] else -math.inf
         if accept(ratio, rng):
             scales.groups[group] = new
             for j in range(squares.size):
                 if prior.group[j] == group:
-                    scales.precision[j] = _precision(prior, j, new * scales.local[j])
-
-
-@step
-def stretch_groups(
-    basis: Floats,
-    coefficients: Floats,
-    prior: Shrinkage,
-    scales: Scales,
-    collapse: Collapse,
-    error: Floats,
-    work: ErrorWork,
-    rng: Generator,
-) -> None:
-    """Move each group's scale and its coefficients by one factor, which changes the `error`.
-
-    Where data says little about a group, its scale and coefficients hold each other in place, and
-    moves on either alone creep (Yu and Meng 2011). This is for a model of one region.
-    """
-    diagonal, lagged = collapse.diagonal[0], collapse.lagged[0]
-    part, whitened_part, whitened_error = work.running[0], work.running[1], work.running[2]
-    for group in range(scales.groups.size):
-        clear(part)
-        for j in range(coefficients.size):
-            if prior.group[j] == group:
-                add(part, coefficients[j], basis[j])
-        whiten(diagonal, lagged, part, 1.0, whitened_part)
-        whiten(diagonal, lagged, error, 1.0, whitened_error)
-        norm, score = dot(whitened_part, whitened_part), dot(whitened_part, whitened_error)
-        old, factor, current = scales.groups[group], 1.0, -math.inf
-        for attempt in range(_STRETCHES + 1 if norm else 0):
-            new = factor * exp(1.5 * uniform(rng) * normal(rng)) if attempt else 1.0
-            density = (new - 1.0) * (score - 0.5 * norm * (new - 1.0))
-            density += _stretch_ratio(old, old * new)
-            for j in range(coefficients.size):
-                if prior.group[j] == group:
-                    stretched = new * new * _precision(prior, j, old * new * scales.local[j])
-                    density += 0.5 * (log(stretched) - stretched * coefficients[j] ** 2)
-            if accept(density - current, rng):
-                factor, current = new, density
-        scales.groups[group] *= factor
-        add(error, 1.0 - factor, part)
-        for j in range(coefficients.size):
-            coefficients[j] *= factor if prior.group[j] == group else 1.0
+                    scales.precision[j] = precision_at(prior, j, new * scales.local[j])

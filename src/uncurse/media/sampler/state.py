@@ -8,7 +8,7 @@ import numpy as np
 from uncurse.media.curves import Curve
 from uncurse.media.model import ERROR_VARIANCES, Model, SharePrior
 from uncurse.media.vectors import LANES, aligned, padded
-from uncurse.stats.arrays import Floats
+from uncurse.stats.arrays import Floats, Ints
 
 
 class Shapes(NamedTuple):
@@ -64,6 +64,22 @@ class Scales(NamedTuple):
     """Workspace: each coefficient's sum of squares."""
 
 
+class SmoothWork(NamedTuple):
+    """A row for each column under a group's scale alone; see `smoothness.py`."""
+
+    places: Ints
+    loadings: Floats
+    information: Floats
+    upper: Floats
+    """Its place in the basis, A_s', D, and a Cholesky factor."""
+    centre: Floats
+    score: Floats
+    old: Floats
+    solved: Floats
+    groups: Floats
+    """The scales that are offered."""
+
+
 class Collapse(NamedTuple):
     """What turns a series into features; see `collapse.py`."""
 
@@ -101,6 +117,8 @@ class Shared(NamedTuple):
     """Upper Cholesky factor of their precision."""
     loading: Floats
     """(regions, columns, periods + columns): how they move each region's baseline."""
+    root: Floats
+    """(columns, columns): A, where A'A is the covariance of the shared coefficients."""
 
 
 class RegionalWork(NamedTuple):
@@ -222,6 +240,7 @@ class Chain(NamedTuple):
     summary: Summary
     scales: Scales
     regional_scales: Scales
+    smooth_work: SmoothWork
     share_prior: SharePrior
     """The model's, with each centre multiplied by the channel's present boost."""
     collapse: Collapse
@@ -285,7 +304,8 @@ def new_shared(model: Model) -> Shared | None:
     if regions == 1:
         return None
     size = padded(periods + columns)
-    return Shared(aligned(size), aligned(size, size), aligned(regions, columns, size))
+    loading, root = aligned(regions, columns, size), np.zeros((columns, columns))
+    return Shared(aligned(size), aligned(size, size), loading, root)
 
 
 def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
@@ -330,6 +350,12 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         Summary(*(named[name] for name in Summary._fields)),
         scales(named["group_scales"], model.shrinkage.slab),
         scales(np.ones(model.regional_shrinkage.group.max() + 1), model.regional_shrinkage.slab),
+        SmoothWork(
+            np.zeros(columns, dtype=np.int64),
+            *aligned(3, columns, padded(columns)),
+            *aligned(4, padded(columns)),
+            named["group_scales"].copy(),
+        ),
         model.shares._replace(centre=model.shares.centre.copy()),
         Collapse(
             diagonal,

@@ -11,7 +11,16 @@ from numpy.random import Generator
 
 from uncurse.media.compilation import entry, step
 from uncurse.media.curves import respond
-from uncurse.media.model import MIMIC, CurvePrior, DriftPrior, Media, Model, Series, SignedTerms
+from uncurse.media.model import (
+    MIMIC,
+    CurvePrior,
+    DriftPrior,
+    Media,
+    Model,
+    Series,
+    Shrinkage,
+    SignedTerms,
+)
 from uncurse.media.sampler.chance import normal, pick
 from uncurse.media.sampler.collapse import (
     factor_region,
@@ -28,20 +37,23 @@ from uncurse.media.sampler.errors import set_whitening, update_errors
 from uncurse.media.sampler.pointwise import pointwise_density, start_density
 from uncurse.media.sampler.proposals import Proposals
 from uncurse.media.sampler.regions import add_own_evidence, draw_shared, move_regions
-from uncurse.media.sampler.scales import stretch_groups, update_scales
+from uncurse.media.sampler.scales import update_scales
 from uncurse.media.sampler.share_moves import fill_gram, move_shares
 from uncurse.media.sampler.signed import column_of, mimicry, move_options
+from uncurse.media.sampler.smoothness import move_smoothness
 from uncurse.media.sampler.state import (
     Chain,
     Collapse,
     Columns,
     Effects,
     Regression,
+    Scales,
     Shapes,
     Shared,
+    SmoothWork,
     Summary,
 )
-from uncurse.media.vectors import add, assign, clear, dot, subtract
+from uncurse.media.vectors import add, assign, clear, dot, scale, subtract
 from uncurse.stats.arrays import Floats
 
 
@@ -133,8 +145,10 @@ def advance(
         # 3. In a panel, draw what the regions share, and then their ROIs.
         stale = regions > 1 and (renewing or scoring or (sweep + 1) % rhythm.curves_every == 0)
         if shared is not None and stale:
-            coefficients = summary.shared_coefficients
-            draw_shared(shared, residual, series.basis, coefficients, noise.error, rng)
+            draw_shared(
+                shared, residual, series.basis, renewing, model.shrinkage, chain.scales,
+                chain.smooth_work, summary.shared_coefficients, noise.error, rng,
+            )  # fmt: skip
             _project_residual(
                 media, signed, effects, columns.column, noise.error, collapse, regression
             )
@@ -162,8 +176,10 @@ def advance(
             scored += 1
         if renewing or run.draws.shape[1] == chain.vector.size:
             _subtract_terms(signed, effects, columns.column, noise.error, regression.remainder)
-            coefficients = summary.coefficients
-            _draw_baseline(series.basis, collapse, regression, coefficients, noise.error, rng)
+            _draw_baseline(
+                series.basis, collapse, regression, renewing and regions == 1, model.shrinkage,
+                chain.scales, chain.smooth_work, summary.coefficients, noise.error, rng,
+            )  # fmt: skip
         if recorded:
             products = chain.gram.products
             _summarise(series, model.curves, signed, shapes, effects, columns, products, summary)
@@ -173,11 +189,6 @@ def advance(
 
         # 5. Given the errors and the coefficients, draw their own parameters.
         if renewing:
-            if regions == 1:
-                stretch_groups(
-                    series.basis[0], summary.coefficients[0], model.shrinkage, chain.scales,
-                    collapse, noise.error[0], chain.error_work, rng,
-                )  # fmt: skip
             for _ in range(rhythm.error_rounds):
                 update_errors(noise, series, collapse, model.noise, chain.error_work, rng)
             own_prior = model.regional_shrinkage if regions > 1 else model.shrinkage
@@ -256,6 +267,10 @@ def _draw_baseline(
     basis: Floats,
     collapse: Collapse,
     regression: Regression,
+    rescaling: bool,
+    prior: Shrinkage,
+    scales: Scales,
+    work: SmoothWork,
     coefficients: Floats,
     error: Floats,
     rng: Generator,
@@ -264,8 +279,12 @@ def _draw_baseline(
     regions, columns, periods = basis.shape
     weights = collapse.weights[:columns]
     for g in range(regions):
+        mean = regression.residual[collapse.split + g * columns :]
         for j in range(columns):
-            weights[j] = -regression.residual[collapse.split + g * columns + j] - normal(rng)
+            weights[j] = mean[j] + normal(rng)
+        if rescaling:
+            move_smoothness(collapse.factor[g], periods, mean, weights, prior, scales, work, rng)
+        scale(weights, -1.0)
         clear(coefficients[g])
         subtract(coefficients[g], weights, collapse.factor[g], periods)
         assign(error[g], 1.0, regression.remainder[g * periods :])
