@@ -123,7 +123,7 @@ class Sampler:
         self.layout = Layout(model, effort.detailed)
         self.streams = [np.random.default_rng(child) for child in seed.spawn(effort.chains)]
         self.chains = [new_chain(model, self.layout, rng) for rng in self.streams]
-        self.shared = [new_shared(model) for _ in self.chains]
+        self.shared = [new_shared(model, chain) for chain in self.chains]
         self.proposals = prior_proposals(model)
         self._usual_moves = self.proposals.moves
 

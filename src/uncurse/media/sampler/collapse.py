@@ -26,6 +26,7 @@ from uncurse.media.sampler.state import Collapse, Shared
 from uncurse.media.sampler.triangular import factorise, solve_forward
 from uncurse.media.vectors import (
     add,
+    assign,
     clear,
     dot,
     dots,
@@ -52,11 +53,16 @@ def whiten(diagonal: Floats, lagged: Floats, series: Floats, weight: float, out:
 
 
 @step
-def _add_unwhitened(target: Floats, diagonal: Floats, lagged: Floats, series: Floats) -> None:
-    """target += W' series. The last period is padding, so it is left out."""
-    later_lagged, later = lagged[1:], series[1:]
+def _add_loading(
+    target: Floats, row: Floats, diagonal: Floats, lagged: Floats, precision: Floats
+) -> None:
+    """target += [a W, -b P], for a `row` [a, b]. The last period is padding, so it is left out."""
+    later_lagged, later = lagged[1:], row[1:]
     for t in range(later_lagged.size):
-        target[t] += diagonal[t] * series[t] - later_lagged[t] * later[t]
+        target[t] += diagonal[t] * row[t] - later_lagged[t] * later[t]
+    coefficients, own = target[diagonal.size :], row[diagonal.size :]
+    for j in range(precision.size):
+        coefficients[j] -= own[j] * precision[j]
 
 
 @step
@@ -90,10 +96,8 @@ def factor_region(g: int, basis: Floats, precision: Floats, collapse: Collapse) 
 
 
 @step
-def factor_shared(
-    shared: Shared, collapse: Collapse, precision: Floats, regional_precision: Floats
-) -> None:
-    """Overwrite `shared.loading` and `shared.factor`.
+def factor_shared(shared: Shared, collapse: Collapse, precision: Floats) -> None:
+    """Overwrite `shared.factor`.
 
     The shared quantities are the shock in each period, then the shared coefficients. Their
     precision is that of the prior and of every region's errors, less A'A for each region's
@@ -102,7 +106,7 @@ def factor_shared(
     factor, weights, other = collapse.factor, collapse.weights, collapse.other_weights
     regions, columns, size = factor.shape
     periods = collapse.diagonal.shape[1]
-    upper = shared.factor
+    upper, loading, regional_precision = shared.factor, shared.loading, shared.regional_precision
     for i in range(size):
         clear(upper[i])
     for g in range(regions + 1):
@@ -113,12 +117,10 @@ def factor_shared(
     for j in range(columns):
         upper[periods + j, periods + j] = precision[j] + regions * regional_precision[j]
     for g in range(regions):
-        loading = shared.loading[g]
+        diagonal, lagged = collapse.diagonal[g], collapse.lagged[g]
         for k in range(columns):
             clear(loading[k])
-            _add_unwhitened(loading[k], collapse.diagonal[g], collapse.lagged[g], factor[g, k])
-            for j in range(columns):
-                loading[k, periods + j] = -factor[g, k, periods + j] * regional_precision[j]
+            _add_loading(loading[k], factor[g, k], diagonal, lagged, regional_precision)
         for i in range(0, periods + columns, 2):
             for k in range(columns):
                 weights[k], other[k] = loading[k, i], loading[k, i + 1]
@@ -126,43 +128,6 @@ def factor_shared(
             left, right = upper[i][start:], upper[i + 1][start:]
             paired_subtract(left, right, weights[:columns], other, loading, start)
     factorise(upper, weights)
-
-
-@step
-def regional_features(
-    column: Floats, regional: Floats, arms: LiftArms, collapse: Collapse, out: Floats
-) -> None:
-    """Overwrite `out` with a column's features given the shared quantities.
-
-    `column` holds the regions' series end to end, then a value for each lift arm. Each is
-    multiplied by its region's entry in `regional`.
-    """
-    regions, columns, _ = collapse.factor.shape
-    periods, split = collapse.diagonal.shape[1], collapse.split
-    points = regions * periods
-    for g in range(regions):
-        whitened = out[g * periods : (g + 1) * periods]
-        series = column[g * periods :]
-        whiten(collapse.diagonal[g], collapse.lagged[g], series, regional[g], whitened)
-        dots(collapse.factor[g], whitened, out[split + g * columns : split + (g + 1) * columns])
-    for k in range(points, split):
-        out[k] = 0.0
-    for a in range(arms.test.size):
-        out[points + arms.test[a]] += column[points + a] * regional[arms.region[a]]
-
-
-@step
-def shared_features(shared: Shared, collapse: Collapse, features: Floats) -> None:
-    """Complete regional features with the part that the shared quantities could explain."""
-    regions, columns, size = shared.loading.shape
-    periods, split = collapse.diagonal.shape[1], collapse.split
-    score = features[features.size - size :]
-    clear(score)
-    for g in range(regions):
-        _add_unwhitened(score, collapse.diagonal[g], collapse.lagged[g], features[g * periods :])
-        explained = features[split + g * columns : split + (g + 1) * columns]
-        subtract(score, explained, shared.loading[g], 0)
-    solve_forward(shared.factor, score)
 
 
 @step
@@ -174,7 +139,30 @@ def project(
     shared: Shared | None,
     out: Floats,
 ) -> None:
-    """Overwrite `out` with a column's features."""
-    regional_features(column, regional, arms, collapse, out)
+    """Overwrite `out` with a column's features.
+
+    `column` holds the regions' series end to end, then a value for each lift arm. Each is
+    multiplied by its region's entry in `regional`. A large panel's factors outgrow the processor's
+    cache, so each region's is used for both explained parts at one visit.
+    """
+    regions, columns, size = collapse.factor.shape
+    periods, split = collapse.diagonal.shape[1], collapse.split
+    points, score, left = regions * periods, out[out.size - size :], collapse.spare_row
     if shared is not None:
-        shared_features(shared, collapse, out)
+        clear(score)
+    for g in range(regions):
+        diagonal, lagged, factor = collapse.diagonal[g], collapse.lagged[g], collapse.factor[g]
+        whitened = out[g * periods : (g + 1) * periods]
+        explained = out[split + g * columns : split + (g + 1) * columns]
+        whiten(diagonal, lagged, column[g * periods :], regional[g], whitened)
+        dots(factor, whitened, explained)
+        if shared is not None:
+            assign(left[:periods], 1.0, whitened)
+            clear(left[periods:])
+            subtract(left, explained, factor, 0)
+            _add_loading(score, left, diagonal, lagged, shared.regional_precision)
+    if shared is not None:
+        solve_forward(shared.factor, score)
+    clear(out[points:split])
+    for a in range(arms.test.size):
+        out[points + arms.test[a]] += column[points + a] * regional[arms.region[a]]

@@ -115,10 +115,11 @@ class Shared(NamedTuple):
     values: Floats
     factor: Floats
     """Upper Cholesky factor of their precision."""
+    regional_precision: Floats
+    """The chain's own, of the regions' departures from the shared coefficients."""
     loading: Floats
-    """(regions, columns, periods + columns): how they move each region's baseline."""
     root: Floats
-    """(columns, columns): A, where A'A is the covariance of the shared coefficients."""
+    """Workspaces: for how they move one region's baseline, and for `smoothness.py`'s A."""
 
 
 class RegionalWork(NamedTuple):
@@ -299,13 +300,15 @@ class Layout:
         return values[..., self.places[name]].reshape(*values.shape[:-1], *self.shapes[name])
 
 
-def new_shared(model: Model) -> Shared | None:
+def new_shared(model: Model, chain: Chain) -> Shared | None:
     regions, columns, periods = model.series.basis.shape
     if regions == 1:
         return None
     size = padded(periods + columns)
-    loading, root = aligned(regions, columns, size), np.zeros((columns, columns))
-    return Shared(aligned(size), aligned(size, size), loading, root)
+    loading, root = aligned(columns, size), np.zeros((columns, columns))
+    return Shared(
+        aligned(size), aligned(size, size), chain.regional_scales.precision, loading, root
+    )
 
 
 def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:

@@ -26,8 +26,6 @@ from uncurse.media.sampler.collapse import (
     factor_region,
     factor_shared,
     project,
-    regional_features,
-    shared_features,
     whiten,
 )
 from uncurse.media.sampler.column_sets import adopt_set, factor_sets, weigh_sets
@@ -106,7 +104,7 @@ def advance(
             for g in range(regions):
                 factor_region(g, series.basis[g][:common], own_scales.precision, collapse)
             if shared is not None:
-                factor_shared(shared, collapse, chain.scales.precision, own_scales.precision)
+                factor_shared(shared, collapse, chain.scales.precision)
         if fresh and members.size:
             groups = model.shrinkage.group
             factor_sets(series, groups, own_scales, set_weights, stand_ins, collapse, sets)
@@ -120,10 +118,8 @@ def advance(
                 column, features = columns.column[c], regression.features[c]
                 project(column, effects.regional[c], media.arms, collapse, shared, features)
             _project_residual(
-                media, signed, effects, columns.column, noise.error, collapse, regression
+                media, signed, effects, columns.column, noise.error, collapse, shared, regression
             )
-            if shared is not None:
-                shared_features(shared, collapse, residual)
 
         # 2. Move the media.
         for again in range(rhythm.option_rounds):
@@ -150,7 +146,7 @@ def advance(
                 chain.smooth_work, summary.shared_coefficients, noise.error, rng,
             )  # fmt: skip
             _project_residual(
-                media, signed, effects, columns.column, noise.error, collapse, regression
+                media, signed, effects, columns.column, noise.error, collapse, shared, regression
             )
             for c in range(channels):
                 move_regions(
@@ -250,12 +246,13 @@ def _project_residual(
     columns: Floats,
     series: Floats,
     collapse: Collapse,
+    shared: Shared | None,
     regression: Regression,
 ) -> None:
-    """Overwrite the residual with the regional features of `series` less every term."""
+    """Overwrite the residual with the features of `series` less every term."""
     _subtract_terms(signed, effects, columns, series, regression.remainder)
     residual, points = regression.residual, collapse.split - media.lift.size
-    regional_features(regression.remainder, regression.ones, media.arms, collapse, residual)
+    project(regression.remainder, regression.ones, media.arms, collapse, shared, residual)
     misses = residual[points : collapse.split]
     assign(misses, 1.0, media.lift)
     for c in range(effects.share.size):
