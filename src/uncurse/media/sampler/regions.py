@@ -42,7 +42,7 @@ def draw_shared(
     """Draw the shock into the last row of `error`, and the shared `coefficients`. Take both out of
     the other rows, which hold the regions' outcomes."""
     regions, columns, periods = basis.shape
-    values, upper, root = shared.values, shared.factor, shared.root
+    values, upper, root = shared.values, shared.factor, shared.loading
     score = residual[residual.size - values.size :]
     for i in range(values.size):
         values[i] = score[i] + normal(rng)
@@ -50,12 +50,12 @@ def draw_shared(
         # The coefficients come last, so the factor's corner is that of their marginal precision.
         for j in range(columns):
             clear(root[j])
-            root[j, j] = 1.0
+            root[j, periods + j] = 1.0
             for k in range(j):
                 add(root[j], -upper[periods + k, periods + j], root[k])
             scale(root[j], 1.0 / upper[periods + j, periods + j])
         drawn = values[periods : periods + columns]
-        move_smoothness(root, periods * 0, score[periods:], drawn, prior, scales, work, rng)
+        move_smoothness(root, periods, score[periods:], drawn, prior, scales, work, rng)
     solve_back(upper, values)
     assign(coefficients, 1.0, values[periods:])
     assign(error[regions], 1.0, values)

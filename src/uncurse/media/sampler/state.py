@@ -118,8 +118,7 @@ class Shared(NamedTuple):
     regional_precision: Floats
     """The chain's own, of the regions' departures from the shared coefficients."""
     loading: Floats
-    root: Floats
-    """Workspaces: for how they move one region's baseline, and for `smoothness.py`'s A."""
+    """(columns, periods + columns): a workspace, for how they move one region's baseline."""
 
 
 class RegionalWork(NamedTuple):
@@ -305,10 +304,8 @@ def new_shared(model: Model, chain: Chain) -> Shared | None:
     if regions == 1:
         return None
     size = padded(periods + columns)
-    loading, root = aligned(columns, size), np.zeros((columns, columns))
-    return Shared(
-        aligned(size), aligned(size, size), chain.regional_scales.precision, loading, root
-    )
+    precision = chain.regional_scales.precision
+    return Shared(aligned(size), aligned(size, size), precision, aligned(columns, size))
 
 
 def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
@@ -353,11 +350,13 @@ def new_chain(model: Model, layout: Layout, rng: np.random.Generator) -> Chain:
         Summary(*(named[name] for name in Summary._fields)),
         scales(named["group_scales"], model.shrinkage.slab),
         scales(np.ones(model.regional_shrinkage.group.max() + 1), model.regional_shrinkage.slab),
-        SmoothWork(
-            np.zeros(columns, dtype=np.int64),
-            *aligned(3, columns, padded(columns)),
-            *aligned(4, padded(columns)),
-            named["group_scales"].copy(),
+        SmoothWork._make(
+            [
+                np.zeros(columns, dtype=np.int64),
+                *aligned(3, columns, padded(columns)),
+                *aligned(4, padded(columns)),
+                named["group_scales"].copy(),
+            ]
         ),
         model.shares._replace(centre=model.shares.centre.copy()),
         Collapse(
