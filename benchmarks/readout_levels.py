@@ -1,6 +1,7 @@
 """False wins and power of `rank` on A/B tests as they are really exported.
 
 python benchmarks/readout_levels.py exports | peeking | stopping | arms | recognition [RUNS]
+python benchmarks/readout_levels.py replay DATA_FOLDER
 """
 
 import sys
@@ -14,6 +15,7 @@ from uncurse.stats.readout.sequential import critical_values
 
 DAYS = 14
 DATES = pd.date_range("2024-03-01", periods=365)
+CRITICAL = critical_values(np.arange(1, DAYS + 1) / DAYS, np.arange(1.0, DAYS + 1), 0.1)
 COUNTS = {"successes": "conversions", "trials": "visitors", "control": "A", "add_up": True}
 
 
@@ -126,32 +128,53 @@ def peeking(runs=2000):
         print(f"Day {days}: missed by then {missed[days - 1]:.2%}, {widening:.2f} times as wide")
 
 
+def when_stopped(frame):
+    """The variant's row on the first day that the test says ship, if there is one."""
+    for days in np.flatnonzero(mantel_haenszel(frame) > CRITICAL - 0.02) + 1:
+        result = uncurse.rank(frame[: 2 * days], draws=100, cumulative=False, **COUNTS)
+        if result.verdict == "ship":
+            return result.table.loc["B"]
+    return None
+
+
+def show_stopped(name, tests):
+    """`tests` are pairs of a frame and its true lift."""
+    rows = [(when_stopped(frame), true) for frame, true in tests]
+    names = ["raw_lift", "lift", "lift_low", "lift_high"]
+    found = [[true, *row[names]] for row, true in rows if row is not None]
+    true, raw, lift, low, high = 100 * np.transpose(found)
+    error, covered = (lift - true).std() / np.sqrt(len(true)), (low < true) & (true < high)
+    shown = f"{true.mean():+.2f} | {raw.mean():+.2f} | {lift.mean():+.2f} ± {error:.2f}"
+    print(f"| {name} | {len(true) / len(rows):.0%} | {shown} | {covered.mean():.0%} |", flush=True)
+
+
 def stopping(runs=600):
-    """Tests that are stopped on the first day that they say ship."""
+    """Tests that are stopped on the first day that they say ship. Lifts are in points."""
     worlds = {
-        "0%": lambda rng: 0.0,
-        "5%": lambda rng: 0.05,
-        "10%": lambda rng: 0.1,
-        "30%": lambda rng: 0.3,
+        "Normal, deviation 4%": lambda rng: rng.normal(0, 0.04),
         "Normal, deviation 8%": lambda rng: rng.normal(0, 0.08),
+        "Normal, deviation 16%": lambda rng: rng.normal(0, 0.16),
+        "80% none, the rest exponential": lambda rng: rng.exponential(0.1) * (rng.random() < 0.2),
+        "All none": lambda rng: 0.0,
     }
-    print("| True lift | Stopped | True | Raw | Corrected | Covered |")
+    print("| True lifts | Stopped | True | Raw | Corrected | Covered |")
     for name, draw in worlds.items():
-        rng, found = np.random.default_rng(3), []
-        day = np.arange(1.0, DAYS + 1)
-        critical = critical_values(day / DAYS, day, 0.1)
-        for _ in range(runs):
-            frame = daily(rng, [lift := draw(rng)])
-            for days in np.flatnonzero(mantel_haenszel(frame) > critical - 0.1) + 1:
-                result = uncurse.rank(frame[: 2 * days], draws=100, **COUNTS)
-                if result.verdict == "ship":
-                    row, true = result.table.loc["B"], 0.05 * lift
-                    covered = row["lift_low"] < true < row["lift_high"]
-                    found.append([100 * true, 100 * row["raw_lift"], 100 * row["lift"], covered])
-                    break
-        *points, covered = np.mean(found, axis=0)
-        shown = " | ".join(f"{x:+.2f}" for x in points)
-        print(f"| {name} | {len(found) / runs:.0%} | {shown} | {covered:.0%} |", flush=True)
+        rng = np.random.default_rng(13)
+        lifts = [draw(rng) for _ in range(runs)]
+        show_stopped(name, ((daily(rng, [lift]), 0.05 * lift) for lift in lifts))
+
+
+def replay(folder):
+    """Half of each Upworthy test's first two arms is dealt over 14 days; the rest is the truth."""
+    arms, rng, tests = pd.read_csv(f"{folder}/cells_upworthy.csv"), np.random.default_rng(6), []
+    for _, test in arms.groupby("test_id"):
+        seen, hits, later, later_hits = test.iloc[:2, -4:].to_numpy().T
+        sizes = np.diff(np.linspace(0, seen, DAYS + 1).astype(int), axis=0).T
+        dealt = [rng.multivariate_hypergeometric(*arm) for arm in zip(sizes, hits, strict=True)]
+        frame = daily(rng, [0]).assign(visitors=sizes.T.ravel(), conversions=np.ravel(dealt, "F"))
+        tests.append((frame, np.diff(later_hits / later)[0]))
+    with np.errstate(invalid="ignore"):  # A first day may have no clicks.
+        show_stopped("Upworthy", tests)
 
 
 def arms(runs=1000):
@@ -173,12 +196,14 @@ def recognition(runs=200):
         traffic = {
             "Running totals": 2000,
             "Running totals, slowing": (4000 / day).astype(int),
+            "Running totals, from day 10 on": np.where(day == 1, 20_000, 2000),
             "Days": 2000,
             "Days, growing 10% each": (20_000 * 1.1**day).astype(int),
             "Days, growing from nothing": 20_000 * day,
+            "Days, doubling": 1000 * 2**day,
         }
         for name, visitors in traffic.items():
-            rng, read = np.random.default_rng(5), []
+            rng, read = np.random.default_rng([15, days]), []
             for _ in range(runs):
                 frame = daily(rng, [0], days, visitors=visitors)
                 frame = running(frame) if name.startswith("Running") else frame
@@ -193,4 +218,5 @@ def recognition(runs=200):
 
 if __name__ == "__main__":
     studies = {each.__name__: each for each in (exports, peeking, stopping, arms, recognition)}
-    studies[sys.argv[1]](*map(int, sys.argv[2:]))
+    given = (int(each) if each.isdigit() else each for each in sys.argv[2:])
+    (studies | {"replay": replay})[sys.argv[1]](*given)

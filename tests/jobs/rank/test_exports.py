@@ -1,5 +1,7 @@
 """Rows that are not independent trials: users' events, running totals, ramps and peeks."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,6 +123,31 @@ def test_running_means_are_recognised_and_growing_days_are_not():
     assert uncurse.rank(growing, **COUNTS).table["n"].sum() == growing["visitors"].sum()
 
 
+@pytest.mark.parametrize("visitors", [[1000, 2000], [1000, 2000, 3000], [500, 1000, 2000, 4000]])
+def test_days_that_grow_like_running_totals_are_not_taken_for_them(visitors):
+    for seed in range(8):
+        frame = days(len(visitors), visitors=np.array(visitors), seed=seed)
+        with suppress(InputError):
+            assert uncurse.rank(frame, **COUNTS).table["n"].sum() == frame["visitors"].sum()
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_the_last_few_running_totals_are_not_added_up_as_days(count):
+    for seed in range(8):
+        frame = running(days(seed=seed))[-2 * count :]
+        with suppress(InputError):
+            assert uncurse.rank(frame, **COUNTS).table["n"].sum() == frame["visitors"][-2:].sum()
+
+
+def test_a_mailing_whose_conversions_add_up_is_not_counted_once_for_each_day():
+    frame = days(4).assign(visitors=5000, conversions=[50, 60, 80, 95, 90, 110, 93, 115])
+    with pytest.raises(InputError, match="may be running totals"):
+        uncurse.rank(frame, **COUNTS)
+    named = frame.rename(columns={"date": "as_of"})
+    for result in uncurse.rank(frame, **COUNTS, cumulative=True), uncurse.rank(named, **COUNTS):
+        assert result.table["raw"].tolist() == pytest.approx([93 / 5000, 115 / 5000])
+
+
 def test_rising_rows_that_could_be_either_are_refused_until_told():
     rows = {"visitors": [1000, 1000, 1400, 1400], "conversions": [50, 52, 70, 74]}
     frame = days(2).assign(**rows)
@@ -173,7 +200,7 @@ def test_a_split_by_platform_is_refused_until_it_is_named():
 
 
 def test_arms_that_never_ran_together_are_refused():
-    frame = days(4, shares=[0, 0, 1, 1]).query("visitors > 0")
+    frame = days(4, shares=[0, 0, 1, 1]).query("visitors > 0").assign(visitors=[4000, 3000] * 2)
     with pytest.raises(InputError, match="never shares a period"):
         uncurse.rank(frame, **COUNTS)
     assert uncurse.rank(frame, **COUNTS, time="none").peeking is None
@@ -194,7 +221,7 @@ def test_each_look_is_what_a_run_on_that_day_gave(shares):
 
 
 def test_a_test_that_ends_on_its_first_good_day_is_corrected():
-    frame = days(3).assign(visitors=2000, conversions=[100, 110, 100, 125, 100, 150])
+    frame = days(3).assign(visitors=2000, conversions=[100, 125, 100, 110, 100, 150])
     result = uncurse.rank(frame, **COUNTS)
     row = result.table.loc["B"]
     assert result.verdict == "ship"

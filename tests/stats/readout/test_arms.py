@@ -57,10 +57,10 @@ def test_boundaries_spend_their_allowance_whatever_the_traffic():
     assert np.array_equal(critical[:9], critical_values(time[:9], added.cumsum()[:9], 0.1))
 
 
-def test_the_correction_for_stopping_is_a_cauchy_posterior_mean():
+def test_the_correction_for_stopping_is_a_posterior_mean():
     true = np.linspace(-40, 40, 80_001)
     for z in (0.5, 2.5, -6.0):
-        weight = np.exp(-0.5 * (z - true) ** 2) / (1 + true**2 / (1.5**2 / 2))
+        weight = np.exp(-0.5 * (z - true) ** 2) / (1 + true**2 / (3 * 0.5)) ** 2
         found = z * share_kept_after_stopping(np.array([z]), 0.5)
         assert found == pytest.approx(np.average(true, weights=weight), rel=1e-3)
 

@@ -33,6 +33,9 @@ _RESTATED = 0.02
 """The share by which a running total may fall, as when bots are removed afterwards."""
 _SURE = 2.0
 """The log odds from which a reading of rising rows is taken."""
+_PROOF = 3.0
+"""The log likelihood ratio that running totals need. Traffic can grow at any pace, so a rise is
+no proof; days reach this ratio with a chance under exp(-3), however they grow."""
 
 
 @dataclass(frozen=True)
@@ -167,19 +170,36 @@ class Summaries:
         if options.cumulative:
             return True
         falls = self._counted and (steps.total < -_RESTATED * rows.total - 1).any()
-        if falls or (steps.size[later] > 0).mean() < 0.5:
+        if falls:
             return False
         size = table.column(str(options.trials or options.n))
+        rising = (steps.size[later] > 0).mean() >= 0.5
+        grown = rising and steps.size[later].sum() > _RESTATED * rows.size[before < 0].sum()
+        if self._counted and not grown and _only_gains(steps.total[later], rows.size):
+            prior, steps = 0.0, replace(steps, size=rows.size)
+        elif rising:
+            prior = _odds_from_growth(rows.size, self._series, before)
+        else:
+            return False
         if any(mentions(_RUNNING, name) for name in (size, metric.numerator, time.column)):
             return True
-        last = np.setdiff1d(later, before[later])
-        first = np.isin(self._series, self._series[last]) & (before < 0)
-        rise = np.log(rows.size[last].sum() / max(rows.size[first].sum(), 1))
-        # Sizes rise as a power of time: near 1 in running totals, seldom above 0.3 from day to day.
-        odds = float(np.clip(14 * (rise / np.log(1 + len(later) / len(last)) - 0.45), -6, 3))
+        evidence = self._evidence_for_totals(rows, steps, period, counts_people(size))
+        # A slow rise is no proof of days: an export may hold only the last few totals.
+        if max(prior + evidence, evidence) < -_SURE:
+            return False
+        if prior + evidence > _SURE and evidence > _PROOF:
+            return True
+        raise InputError(
+            f"{table.place(size)}: the numbers rise from row to row in every arm, so they may "
+            "be running totals. Set `cumulative` to true if they are (--cumulative), or to "
+            "false if each row stands alone (--no-cumulative)."
+        )
+
+    def _evidence_for_totals(self, rows: _Rows, steps: _Rows, period: Ints, people: bool) -> float:
+        """The log likelihood ratio, from how smoothly the arms' differences move."""
         part, used = combined(self._part, period), np.flatnonzero(steps.size > 0)
         written, stepped = (self._interaction(each, part, used) for each in (rows, steps))
-        odds += evidence_for_steps(written, stepped, 0.05 if counts_people(size) else 0.7)
+        evidence = evidence_for_steps(written, stepped, 0.05 if people else 0.7)
         written, stepped = (
             size_interaction(each.size[used], self._cell[used], part[used], self._group)
             for each in (rows, steps)
@@ -187,14 +207,22 @@ class Summaries:
         # The sizes are witnesses too, if they come from one random split.
         free = stepped.df.sum()
         if stepped.chi_square.sum() > 0.02 * free and written.chi_square.sum() < 3 * free:
-            odds += max(evidence_for_steps(written, stepped, 0.3), -4)
-        if abs(odds) < _SURE:
-            raise InputError(
-                f"{table.place(size)}: the numbers rise from row to row in every arm, so they may "
-                "be running totals. Set `cumulative` to true if they are (--cumulative), or to "
-                "false if each row stands alone (--no-cumulative)."
-            )
-        return odds > 0
+            evidence += max(evidence_for_steps(written, stepped, 0.3), -4)
+        return evidence
+
+
+def _odds_from_growth(size: Floats, series: Ints, before: Ints) -> float:
+    """Sizes rise as a power of time: near 1 in running totals, seldom above 0.3 from day to day."""
+    later = np.flatnonzero(before >= 0)
+    last = np.setdiff1d(later, before[later])
+    first = np.isin(series, series[last]) & (before < 0)
+    rise = np.log(size[last].sum() / max(size[first].sum(), 1))
+    return float(np.clip(14 * (rise / np.log(1 + len(later) / len(last)) - 0.45), -6, 3))
+
+
+def _only_gains(gains: Floats, size: Floats) -> bool:
+    """Whether a closed cohort, such as a mailing's, may be counted again as its successes come."""
+    return bool(size.min() > 1 and gains.min() >= 0 and gains.max() > 0)
 
 
 def _read(table: Table, metric: Metric, options: Options) -> _Rows:

@@ -14,8 +14,9 @@ from uncurse.stats.arrays import Floats
 SPENT_BY_HORIZON = 0.9
 """The share of the error rate that is spread evenly up to the horizon. The rest lasts for ever."""
 _CELLS = 60
-_CAUCHY_SCALE = 1.5
-"""Tests are planned to find about 2.8 final standard errors, and most effects are far smaller."""
+_EFFECT_DF = 3
+"""Effects are taken to follow Student's t, in final standard errors: tests are planned to find
+about 2.8, but most changes do next to nothing. Heavier tails keep the luck of a first day."""
 
 
 def spent(time: Floats) -> Floats:
@@ -62,14 +63,13 @@ def _bound(centres: Floats, sd: float, chance: Floats, allowance: float) -> floa
 def share_kept_after_stopping(z: Floats, time: float) -> Floats:
     """The share of each estimate to believe, if the test was stopped because it looked good.
 
-    A posterior mean is not biased by the rule for stopping. This one has a Cauchy prior, whose
-    scale is fixed in standard errors at the horizon: so it shrinks a lucky first day hard, and a
-    large effect hardly at all. `time` is in units of the horizon.
+    A posterior mean is not biased by the rule for stopping. This one has Student's t as its prior,
+    whose scale is one standard error at the horizon: so it shrinks a lucky first day hard, and a
+    large effect little. `time` is in units of the horizon.
     """
-    scale = _CAUCHY_SCALE * np.sqrt(min(time, 1))
-    # A Cauchy variable is normal, with the deviation scale / |u| for a standard normal u.
-    u = np.geomspace(1e-5, 6, 120)[:, None]
-    variance = 1 + (scale / u) ** 2
-    log = np.log(u) - 0.5 * (u**2 + np.log(variance) + z**2 / variance)
+    # Student's t is normal with the variance df / u^2, where u has the chi distribution.
+    u = np.geomspace(1e-5, 7, 120)[:, None]
+    variance = 1 + min(time, 1) * _EFFECT_DF / u**2
+    log = _EFFECT_DF * np.log(u) - 0.5 * (u**2 + np.log(variance) + z**2 / variance)
     weight = np.exp(log - log.max(axis=0))
     return np.asarray((weight * (1 - 1 / variance)).sum(axis=0) / weight.sum(axis=0))
