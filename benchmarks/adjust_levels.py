@@ -1,11 +1,13 @@
 """Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
 
-python benchmarks/adjust_levels.py rates | survivors | permute | spreads | arms
+python benchmarks/adjust_levels.py rates | survivors | permute | spreads | skews | arms
 python benchmarks/adjust_levels.py published DATA_FOLDER
 """
 
 import sys
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -109,6 +111,35 @@ def spreads(runs=2000, outcomes=20):
         print(f"| {treated_rows} of each {size} | {missing:.0%} |", " | ".join(cells), "|")
 
 
+def skews(runs=1000, seed=0):
+    """One sample whose means are right. Cells are the default's figure, then plain sign flips'."""
+    rng = np.random.default_rng(int(seed))
+    worlds = {
+        "normal": lambda size: rng.normal(size=size),
+        "t(3)": lambda size: rng.standard_t(3, size) / np.sqrt(3),
+        "exponential": lambda size: rng.exponential(size=size) - 1,
+        "log-normal": lambda size: (rng.lognormal(size=size) - np.exp(0.5)) / 2.16,
+        "a quarter exponential": lambda size: np.where(
+            np.arange(size[1]) % 4, rng.normal(size=size), rng.exponential(size=size) - 1
+        ),
+        "a rate of 10%": lambda size: (rng.random(size) < 0.1) - 0.1,
+    }
+    print("| Rows x outcomes | Values | Any false claim | Power, with the skew | Against it |")
+    for (rows, outcomes), name in product([(30, 1), (15, 10), (30, 40), (200, 40)], worlds):
+        null, cells = 0.1 * ("rate" in name), []
+        for effect in (0,) if null else (0, 3.5, -3.5):
+            claims = []
+            for run in range(int(runs) // (4 if effect else 1)):
+                values = worlds[name]((rows, outcomes))
+                values[:, 0] += effect / np.sqrt(rows)
+                found = [one_sample(values, Settings(199, seed=run), null)]
+                with patch("uncurse.stats.max_t.symmetric_t", lambda *_: np.nan):
+                    found.append(one_sample(values, Settings(199, seed=run)))
+                claims.append([each.adjusted[: 1 if effect else None].min() for each in found])
+            cells.append("{:.1%}, {:.1%}".format(*np.mean(np.array(claims) <= 0.05, axis=0)))
+        print(f"| {rows} x {outcomes} | {name} |", " | ".join(cells), "|", flush=True)
+
+
 def welch(values, treated):
     sides = values[treated], values[~treated]
     count = np.array([(~np.isnan(side)).sum(axis=0) for side in sides])
@@ -144,5 +175,6 @@ def published(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, survivors, permute, spreads, arms, published)}
+    studies = rates, survivors, permute, spreads, skews, arms, published
+    parts = {part.__name__: part for part in studies}
     parts[sys.argv[1]](*sys.argv[2:])

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 
 import uncurse
 from uncurse.stats.corrections import adjusted
-from uncurse.stats.max_t import Settings, across_comparisons, two_groups
+from uncurse.stats.max_t import Settings, across_comparisons, one_sample, two_groups
 from uncurse.stats.unequal_spreads import _rarity
 
 
@@ -71,3 +72,25 @@ def test_the_tail_of_welchs_t_matches_simulation(counts, spread):
     t = rng.normal(0, np.sqrt(parts.sum()), len(estimated)) / np.sqrt(estimated)
     bar = np.quantile(np.abs(t), [0.95, 0.9975])
     assert _rarity(bar, parts[0] / parts.sum(), count) == pytest.approx([1.96, 3.023], abs=0.025)
+
+
+def test_a_skewed_sample_keeps_the_level():
+    """Plain sign flips make a false claim in over a third of these."""
+    samples = np.random.default_rng(0).exponential(size=(200, 30, 40)) - 1
+    claims = [one_sample(each, Settings(99)).adjusted.min() <= 0.05 for each in samples]
+    assert np.mean(claims) < 0.1
+
+
+def test_skew_costs_nothing_on_the_side_of_the_long_tail():
+    gains = np.random.default_rng(0).exponential(size=200)
+    frame = pd.DataFrame({"up": gains - 0.7, "down": gains - 1.5})
+    result = uncurse.permute(frame, permutations=199)
+    plain = frame.mean() / frame.sem()
+    assert result.table.loc["up", "statistic"] == pytest.approx(plain["up"])
+    assert plain["down"] < result.table.loc["down", "statistic"] < -3
+    assert "skewed" in {caveat.code for caveat in result.caveats}
+
+
+def test_a_rate_without_events_is_only_as_rare_as_the_binomial_says():
+    found = uncurse.permute(pd.DataFrame({"won": np.zeros(20)}), null=0.1).table
+    assert found.loc["won", "p"] == pytest.approx(2 * binom.pmf(0, 20, 0.1), abs=0.05)

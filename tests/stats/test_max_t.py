@@ -11,6 +11,7 @@ from scipy import stats
 from uncurse.stats import arrangements
 from uncurse.stats.arrangements import Relabellings, SignFlips
 from uncurse.stats.max_t import Settings, cleanly_less, one_sample, two_groups
+from uncurse.stats.skewed_means import symmetric_t
 from uncurse.stats.t_scores import ranks
 
 TURN = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}
@@ -68,8 +69,11 @@ def test_one_sample_equals_slow_enumeration(alternative, gaps):
     flipped = np.array(list(product([1, -1], repeat=8)))[:, :, None] * values
     count = (~np.isnan(values)).sum(axis=0)
     null = np.nanmean(flipped, axis=1) / np.nanstd(flipped, axis=1, ddof=1) * count**0.5
-    assert_allclose(found.statistic, null[0])
-    assert_allclose([found.p, found.adjusted], slow_step_down(null[0], null, alternative))
+    lessened = symmetric_t(values.T)
+    observed = np.where(np.isnan(lessened), null[0], lessened)
+    assert (np.abs(observed) <= np.abs(null[0])).all()
+    assert_allclose(found.statistic, observed)
+    assert_allclose([found.p, found.adjusted], slow_step_down(observed, null, alternative))
 
 
 def test_ranks_give_the_wilcoxon_tests():
@@ -154,7 +158,8 @@ def test_memory_does_not_grow_with_outcomes_times_permutations():
     assert peak < 16e6
 
 
-def test_strata_of_two_give_the_paired_test():
+def test_strata_of_two_give_the_paired_test(monkeypatch):
+    monkeypatch.setattr("uncurse.stats.max_t.symmetric_t", lambda *_: np.nan)
     values, treated = sample(14, 3), np.arange(14) % 2 == 1
     within = two_groups(values, treated, Settings(), np.arange(14) // 2)
     paired = one_sample(values[1::2] - values[::2], Settings())

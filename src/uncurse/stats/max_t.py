@@ -15,6 +15,7 @@ import numpy as np
 
 from uncurse.stats.arrangements import Arrangements, Relabellings, SignFlips
 from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.skewed_means import symmetric_t
 from uncurse.stats.t_scores import (
     Scores,
     centred_within,
@@ -60,6 +61,8 @@ class MaxT:
     """Whether every arrangement was used, as it is when `permutations` allows."""
     unequal_spreads: bool = False
     """Whether the p-values also allow for groups that differ in spread."""
+    skewed: bool = False
+    """Whether a statistic was lessened for the skew of one sample."""
 
 
 def two_groups(
@@ -113,8 +116,8 @@ def two_groups(
     return _spread_out(found, testable, difference)
 
 
-def one_sample(differences: Floats, settings: Settings) -> MaxT:
-    """Test that each column is symmetric about zero, as the differences within pairs would be."""
+def one_sample(differences: Floats, settings: Settings, null: float = 0.0) -> MaxT:
+    """Test that each column, of values less `null`, has a mean of zero. Ranks test symmetry."""
     outcomes = np.ascontiguousarray(differences.T)
     count = (~np.isnan(outcomes)).sum(axis=1)
     difference = np.nansum(outcomes, axis=1) / np.where(count, count, np.nan)
@@ -126,8 +129,10 @@ def one_sample(differences: Floats, settings: Settings) -> MaxT:
         return _untested(difference)
     outcomes = outcomes[testable]
     scores = one_sample_scores(_direction(settings) * outcomes)
-    found = _test(scores, arrangements, _tolerance(outcomes, outcomes), settings)
-    return _spread_out(found, testable, difference)
+    t = None if settings.statistic == "rank" else _direction(settings) * symmetric_t(outcomes, null)
+    found = _test(scores, arrangements, _tolerance(outcomes, outcomes), settings, t)
+    skewed = t is not None and bool((np.abs(t) > 1).any())
+    return _spread_out(replace(found, skewed=skewed), testable, difference)
 
 
 def across_comparisons(adjusted: Floats) -> Floats:
@@ -194,7 +199,7 @@ def _test(
     settings: Settings,
     t: Floats | None = None,
 ) -> MaxT:
-    """`t` stands in for the observed arrangement's statistics, turned so that large is extreme."""
+    """`t`, where not NaN, stands in for the observed statistics, turned so large is extreme."""
     signed = settings.alternative != "two-sided"
 
     def weights(masks: Bools) -> Floats:
@@ -205,7 +210,7 @@ def _test(
     seen = weights(arrangements.observed[None])
     observed = scores.key([term @ seen for term in scores.terms], scores.totals, True)[:, 0]
     if t is not None:
-        observed = t * np.abs(t) / (1 + scores.curvature * t**2)
+        observed = np.where(np.isnan(t), observed, t * np.abs(t) / (1 + scores.curvature * t**2))
     root = np.sqrt(np.abs(observed)) * (np.sign(observed) if signed else 1)
     order = np.argsort(root, kind="stable")
     bar = (root - tolerance * (1 + np.abs(root)))[order]

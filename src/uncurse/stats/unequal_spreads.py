@@ -61,8 +61,8 @@ def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
     """
     sides = residuals[:, treated], residuals[:, ~treated]
     count = np.array([(~np.isnan(side)).sum(axis=1) for side in sides])
-    medians = np.array([_medians(side) for side in sides])
-    sizes = np.abs(residuals - medians[1 - treated].T) * np.sqrt(count / (count - 1))[1 - treated].T
+    middles = np.array([medians(side) for side in sides])
+    sizes = np.abs(residuals - middles[1 - treated].T) * np.sqrt(count / (count - 1))[1 - treated].T
     sizes /= np.maximum(np.nanmean(sizes, axis=1, keepdims=True), 1e-300)
     known = ~np.isnan(sizes)
     by_row = np.nansum(sizes, axis=0) / np.where(known.any(axis=0), known.sum(axis=0), np.nan)
@@ -81,7 +81,7 @@ def rescaled_if_unequal(residuals: Floats, treated: Bools) -> Rescaled | None:
     return Rescaled(values, parts[0] / parts.sum(axis=0), count)
 
 
-def _medians(values: Floats) -> Floats:
+def medians(values: Floats) -> Floats:
     """NumPy's own is slow where there may be gaps."""
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1, keepdims=True)
     middle = np.take_along_axis(ordered, np.hstack([count - 1, count]) // 2, axis=1)

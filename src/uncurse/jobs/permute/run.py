@@ -21,7 +21,7 @@ _KEPT_MAXIMA = 100_000
 _ASSUMPTIONS = {
     "two groups": "the groups' rows are interchangeable where nothing differs",
     "pairs": "a pair's two sides are interchangeable where nothing differs",
-    "one sample": "rows are independent and symmetric about the null value where it holds",
+    "one sample": "rows are independent and enough to show any skew",
 }
 
 
@@ -42,7 +42,7 @@ def run(source: Any, options: Options) -> Findings:
             advance,
         )
         tests = [
-            one_sample(each.values, settings)
+            one_sample(each.values, settings, options.null * (each.layout == "one sample"))
             if each.treated is None
             else two_groups(each.values, each.treated, settings, each.strata)
             for each in samples
@@ -159,6 +159,12 @@ def _caveats(
             "the larger of theirs and that of shuffles with the spreads made equal."
         )
         caveats.append(Caveat("unequal_spreads", message))
+    if any(each.skewed for each in tests):
+        message = (
+            "Some outcomes are skewed, so flipping signs would claim too much. A statistic that "
+            "points away from its outcome's long tail was lessened to allow for that."
+        )
+        caveats.append(Caveat("skewed", message))
     if untested.all():
         return caveats
     if found.exact:
