@@ -49,7 +49,12 @@ def test_rates():
     found = row(effect=0.1, relative=True, base_rate=0.2, n=1000)
     assert found["effect"] == pytest.approx(0.02)
     assert found["se"] == pytest.approx(((0.2 * 0.8 + 0.22 * 0.78) / 1000) ** 0.5)
-    assert uncurse.design(effect=0.01, base_rate=0.01, n=100).caveats[0].code == "few_events"
+    few = {"effect": 0.01, "base_rate": 0.01, "n": 100}
+    assert uncurse.design(**few, candidates=5).caveats[0].code == "few_events"
+    # Even no event at all is not significant, so the sign cannot be wrong.
+    assert row(**few, groups=1)[["power", "type_s"]].tolist() == pytest.approx(
+        [binom.sf(2, 100, 0.02), 0]
+    )
 
 
 @pytest.mark.parametrize("noise", [{"sd": 0.4}, {"base_rate": 0.3}])
@@ -133,13 +138,13 @@ def test_the_winner_of_small_studies_faces_a_t_test():
 
 
 @pytest.mark.parametrize(
-    ("rate", "effect", "n"), [(0.01, 0.01, 500), (0.03, 0.015, 200), (0.002, 0.004, 2000)]
+    ("rate", "effect", "n"), [(0.01, 0.01, 500), (0.03, 0.015, 200), (0.002, 0.002, 500)]
 )
-def test_few_events_come_close_to_the_exact_binomial_figures(rate, effect, n):
+def test_few_events_get_the_exact_binomial_figures(rate, effect, n):
     a, b = np.meshgrid(np.arange(80), np.arange(80))
     chance = binom.pmf(a, n, rate) * binom.pmf(b, n, rate + effect)
     gap = np.abs(b - a) / n
-    chance *= gap > 1.96 * np.sqrt((a * (n - a) + b * (n - b)) / n**3)
+    chance *= gap > 1.959964 * np.sqrt((a * (n - a) + b * (n - b)) / n**3)
     found = row(effect=effect, base_rate=rate, n=n)
-    assert found["power"] == pytest.approx(chance.sum(), abs=0.04)
-    assert found["exaggeration"] == pytest.approx(np.average(gap, weights=chance) / effect, 0.02)
+    assert found["power"] == pytest.approx(chance.sum())
+    assert found["exaggeration"] == pytest.approx(np.average(gap, weights=chance) / effect)

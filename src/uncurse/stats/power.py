@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, poch
+from scipy.special import logit, ndtr, poch, softmax
 
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.student import critical_value, one_sided
@@ -54,6 +54,33 @@ def retrodesign(
     with np.errstate(divide="ignore", over="ignore"):
         exaggeration = magnitude / power / arrays[0]
     return Significant(np.minimum(power, 1), wrong / power, exaggeration)
+
+
+def binomial_retrodesign(
+    base: float, effect: float, size: float, alpha: float, groups: int
+) -> tuple[float, float, float]:
+    """The same for a rate, by summing over the counts of events, of which one group expects few.
+
+    One group is tested with the error of `base`, and two with each group's own. Where no count is
+    significant, the power is 0 and the rest is NaN.
+    """
+
+    def counts(rate: float) -> tuple[Floats, Floats]:
+        """The likely observed rates, and their chances."""
+        reach = 10 * np.sqrt(size * rate * (1 - rate)) + 30
+        k = np.arange(max(int(size * rate - reach), 0), min(size * rate + reach, size) // 1 + 1)
+        log_ways = np.append(0, np.log((size - k[:-1]) / k[1:]).cumsum())
+        log = log_ways + (k - k[0]) * logit(rate)
+        return k / size, softmax(log)
+
+    seen, chance = counts(base + effect)
+    other, weights = counts(base) if groups == 2 else (np.array([base]), np.ones(1))
+    gap, chance = seen[:, None] - other, chance[:, None] * weights
+    variance = (groups - 1) * (seen * (1 - seen))[:, None] + other * (1 - other)
+    chance *= np.abs(gap) > critical_value(alpha) * np.sqrt(variance / size)
+    power, wrong = chance.sum(), chance[gap * (effect or 1) < 0].sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return min(power, 1), wrong / power, (chance * np.abs(gap)).sum() / power / abs(effect)
 
 
 def normal_density(x: ArrayLike) -> Floats:

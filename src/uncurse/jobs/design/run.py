@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.design.options import MOST_UNITS, Options
-from uncurse.jobs.design.scenarios import Scenarios, scenarios_of
+from uncurse.jobs.design.scenarios import FEWEST_EVENTS, Scenarios, scenarios_of
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.best_of_many import expected_best
 from uncurse.stats.power import bisect_least
@@ -18,7 +18,6 @@ from uncurse.stats.student import critical_value
 
 _USUAL_POWER = 0.8
 _THRESHOLDS = (0.05, 0.01, 0.005, 0.001, 0.0005)
-_FEWEST_EVENTS = 10
 
 
 def run(options: Options) -> Findings:
@@ -41,7 +40,7 @@ def run(options: Options) -> Findings:
         frames["sizes"] = _sizes(first, counted, needed[0] if options.limited else np.inf)
     if first.searching:
         frames["searches"] = _searches(first)
-    caveats = tuple(_caveats(plans, options))
+    caveats = tuple(_caveats(plans))
     settled = {"min_power": options.min_power, "noncentral": plans.noncentral}
     return Findings("design", frames, {"solved": options.solving}, caveats, options=settled)
 
@@ -54,9 +53,13 @@ def _frame(plans: Scenarios, counted: bool, needs: dict[str, Floats]) -> pd.Data
 
 
 def _needed(plans: Scenarios, options: Options, counted: bool) -> Floats:
+    rates = options.base_rate is not None
+
     def meets(size: Floats) -> Bools:
         sized = replace(plans, size=size)
-        power, type_s, exaggeration = sized.significant()
+        # A count's figures jump about, and a tiny size may meet a limit by that alone.
+        both = np.array([sized.normal(), sized.significant()] if rates else [sized.normal()])
+        power, (type_s, exaggeration) = both[:, 0].min(axis=0), both[:, 1:].max(axis=0)
         if options.max_exaggeration and plans.searching:
             winner = np.where(plans.candidates > 1, sized.significant_winner()[1], 0)
             exaggeration = np.maximum(exaggeration, winner)
@@ -119,22 +122,11 @@ def _searches(first: Scenarios) -> pd.DataFrame:
     return pd.DataFrame({"candidates": counts.astype(np.int64), **columns})
 
 
-def _caveats(plans: Scenarios, options: Options) -> list[Caveat]:
-    caveats = []
-
-    def note(code: str, message: str, concerned: Bools) -> None:
-        if concerned.any():
-            rows = () if concerned.all() else tuple(map(str, np.flatnonzero(concerned)[:1000]))
-            caveats.append(Caveat(code, message, rows))
-
-    if options.base_rate is not None:
-        base = np.asarray(options.base_rate)
-        rarest = np.min(
-            [*np.broadcast_arrays(base, 1 - base, base + plans.effect, 1 - base - plans.effect)],
-            axis=0,
-        )
-        message = (
-            f"A group expects under {_FEWEST_EVENTS} of one outcome, so these figures are rough."
-        )
-        note("few_events", message, plans.size * rarest < _FEWEST_EVENTS)
-    return caveats
+def _caveats(plans: Scenarios) -> list[Caveat]:
+    rough = plans.few_events & (plans.candidates > 1)
+    message = (
+        f"A group expects under {FEWEST_EVENTS} of one outcome. The figures for one test allow for "
+        "that, but those for the search are rough."
+    )
+    rows = () if rough.all() else tuple(map(str, np.flatnonzero(rough)[:1000]))
+    return [Caveat("few_events", message, rows)] if rough.any() else []

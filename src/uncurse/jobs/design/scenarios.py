@@ -6,13 +6,16 @@ import numpy as np
 
 from uncurse.errors import InputError
 from uncurse.jobs.design.options import Options
-from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.best_of_many import any_false_positive, expected_best, significant_winner
-from uncurse.stats.power import Significant, retrodesign
+from uncurse.stats.power import Significant, binomial_retrodesign, retrodesign
 from uncurse.stats.student import critical_value, two_sided
 
 MOST_SCENARIOS = 1_000_000
 MOST_SEARCHES = 10_000
+FEWEST_EVENTS = 10
+_CERTAIN = 20
+"""A signal that is significant whatever the counts."""
 _LISTS = ("effect", "se", "n", "sd", "base_rate", "df", "alpha", "candidates", "correlation")
 
 
@@ -31,7 +34,10 @@ class Scenarios:
     alpha: Floats
     candidates: Floats
     correlation: Floats
+    base_rate: Floats
+    """NaN for an outcome that is no rate."""
     noncentral: bool
+    groups: int
 
     @property
     def se(self) -> Floats:
@@ -50,7 +56,7 @@ class Scenarios:
         return bool((self.candidates > 1).any())
 
     def take(self, rows: Ints) -> "Scenarios":
-        arrays = [each.name for each in fields(self) if each.name != "noncentral"]
+        arrays = [each.name for each in fields(self) if each.type is Floats]
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
     @property
@@ -60,8 +66,25 @@ class Scenarios:
             return self.alpha
         return np.maximum(two_sided(critical_value(self.alpha) * self.null_ratio), 1e-40)
 
-    def significant(self) -> Significant:
+    @property
+    def few_events(self) -> Bools:
+        """Whether a group expects too few of one outcome for a normal estimate."""
+        rates = np.array([self.base_rate, self.base_rate + self.effect])
+        rarest = np.minimum(rates, 1 - rates).min(axis=0)
+        return np.asarray(self.size * rarest < FEWEST_EVENTS)
+
+    def normal(self) -> Significant:
+        """Unlike the figures from counts, these improve steadily with the size."""
         return retrodesign(self.signal, self.true_alpha, self.df, self.noncentral)
+
+    def significant(self) -> Significant:
+        figures = np.array(self.normal())
+        counted = self.few_events & (self.signal < _CERTAIN) & np.isinf(self.df)
+        for row in np.flatnonzero(counted):
+            case = self.base_rate[row], self.effect[row], self.size[row], self.alpha[row]
+            exact = binomial_retrodesign(*case, self.groups)
+            figures[:, row] = np.where(np.isnan(exact), figures[:, row], exact)
+        return Significant(*figures)
 
     def significant_winner(self) -> tuple[Floats, Floats]:
         """The chance that the best candidate is significant, and its exaggeration if it is."""
@@ -118,7 +141,8 @@ def scenarios_of(options: Options) -> Scenarios:
         per_unit, offset = 0 * ones, given.get("df", np.inf * ones)
     noncentral = "sd" in given if options.noncentral is None else options.noncentral
     search = given["alpha"], given["candidates"], given["correlation"]
-    return Scenarios(effect, deviation, size, per_unit, offset, null_ratio, *search, noncentral)
+    kind = given.get("base_rate", np.nan * ones), noncentral, options.groups
+    return Scenarios(effect, deviation, size, per_unit, offset, null_ratio, *search, *kind)
 
 
 def _aligned(options: Options) -> dict[str, Floats]:
