@@ -255,3 +255,14 @@ def test_the_shell_saves_what_python_gives(three, tmp_path, capsys):
     assert main(["compare", *paths, "--json", "--out", str(tmp_path / "out")]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed == three.to_dict() == uncurse.load(tmp_path / "out").to_dict()
+
+
+def test_the_interval_holds_every_tied_models_answer():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(-1, 0.01, (400, 50))
+    fits = {
+        name: {"slope": rng.normal(slope, 0.1, 400), "log_lik": scores - behind / 50}
+        for name, slope, behind in [("best", 1, 0), ("tied", 2, 1), ("poor", 5, 50)]
+    }
+    row = uncurse.compare(fits, parameters=["slope"]).table.loc["slope"]
+    assert row[["estimate", "low", "high"]].tolist() == pytest.approx([1, 0.84, 2.13], abs=0.04)

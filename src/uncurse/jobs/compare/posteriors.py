@@ -155,7 +155,11 @@ def _table(
     pointwise: pd.DataFrame | None,
     level: float,
 ) -> pd.DataFrame:
-    """Where only some models have a quantity, those are stacked again among themselves."""
+    """Where only some models have a quantity, those are stacked again among themselves.
+
+    Stacking may give all weight to one of two models that predict alike and disagree on a cause. So
+    its interval also holds that of an equal mix of the tied models.
+    """
     quantiles = {
         model.fit.name: dict(zip(model.fit.draws.names, model.fit.draws.values[0].T, strict=True))
         for model in fits
@@ -173,6 +177,19 @@ def _table(
             (shares @ means, *np.ravel(mixture_summary(draws, shares, level)[1:]))
             for shares in (weights.get(having, even), even)
         ]
-        rows[quantity] = [*raw, *mixes[0], *mixes[1], means.min(), means.max(), len(having)]
+        estimate, low, high = mixes[0]
+        if pointwise is not None and (tied := models.loc[list(having), "tied"].to_numpy()).any():
+            ends = np.ravel(mixture_summary(draws, tied / tied.sum(), level)[1:])
+            low, high = min(low, ends[0]), max(high, ends[1])
+        rows[quantity] = [
+            *raw,
+            estimate,
+            low,
+            high,
+            *mixes[1],
+            means.min(),
+            means.max(),
+            len(having),
+        ]
     table = pd.DataFrame(list(rows.values()), list(rows), _COLUMNS, dtype=float)
     return table.astype({"models": int})
