@@ -1,6 +1,6 @@
 """What `uncurse project` selects where the truth is known, beside forward selection by AIC.
 
-Usage: python benchmarks/project_accuracy.py DATA CASE RUNS [FIRST_SEED]
+Usage: python benchmarks/project_accuracy.py DATA CASE RUNS [FIRST_SEED [CLUSTER]]
 
 DATA holds select_bodyfat.csv. docs/accuracy/project.md lists the cases.
 """
@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 import uncurse
 from uncurse.media.synthetic.business import simulate_business
 
 EFFECTS = np.array([1.0, -0.6, 0.5, 0.4])
+KEYS = ["week", "customer_id"]
 
 
 def body_fat(rng: np.random.Generator, padding: int) -> pd.DataFrame:
@@ -33,7 +35,33 @@ def simulated(
     return pd.DataFrame(x, columns=names).assign(y=y)
 
 
+def dependent(rng: np.random.Generator, effects: np.ndarray, dated: bool) -> pd.DataFrame:
+    """240 rows of 20 columns. They and the noise are AR(0.9) series, or else four fifths of their
+    variance lies between 30 customers."""
+    values = rng.normal(size=(340, 21))
+    if dated:
+        values = lfilter([np.sqrt(0.19)], [1, -0.9], values, axis=0)[100:]
+        key = {"week": pd.date_range("2020-01-06", periods=240, freq="7D")}
+    else:
+        key = {"customer_id": np.arange(240) // 8}
+        values = np.sqrt(0.2) * values[100:] + np.sqrt(0.8) * values[key["customer_id"]]
+    names = [f"{'real' if j < len(effects) else 'noise'}{j}" for j in range(20)]
+    y = values[:, : len(effects)] @ effects + values[:, -1]
+    return pd.DataFrame(values[:, :-1], columns=names).assign(y=y, **key)
+
+
+def uneven(rng: np.random.Generator) -> pd.DataFrame:
+    """The noise grows with the size of the first predictor."""
+    table = simulated(rng, 200, 20, EFFECTS[:2])
+    return table.assign(y=table["y"] + table["real0"] * rng.normal(size=200))
+
+
 CASES = {
+    "noise-clusters": lambda rng: dependent(rng, EFFECTS[:0], dated=False),
+    "noise-series": lambda rng: dependent(rng, EFFECTS[:0], dated=True),
+    "sparse-clusters": lambda rng: dependent(rng, EFFECTS[:2], dated=False),
+    "sparse-series": lambda rng: dependent(rng, EFFECTS[:2], dated=True),
+    "uneven": uneven,
     "bodyfat": lambda rng: body_fat(rng, 0),
     "padded": lambda rng: body_fat(rng, 87),
     "noise": lambda rng: simulated(rng, 100, 50, EFFECTS[:0]),
@@ -89,13 +117,13 @@ def media_mix(runs: int) -> None:
     print("RMSE of ROI:", (means[["reference", "estimate"]] ** 0.5).round(3).to_dict())
 
 
-def regression(case: str, runs: int, first: int = 1000) -> None:
+def regression(case: str, runs: int, first: int = 1000, cluster: str | None = None) -> None:
     ours, stepwise, covered = [], [], []
     for seed in range(first, first + runs):
         table = CASES[case](np.random.default_rng(seed))
-        result = uncurse.project(table, outcome="y", seed=seed, workers=1)
+        result = uncurse.project(table, outcome="y", seed=seed, workers=1, cluster=cluster)
         ours.append(counts(result.selected))
-        stepwise.append(counts(forward_aic(table)))
+        stepwise.append(counts(forward_aic(table.drop(columns=KEYS, errors="ignore"))))
         for name, row in result.coefficients.filter(like="real", axis=0).iterrows():
             truth = EFFECTS[int(name[4:])] * (1 + (result.regression == "logistic"))
             ends = row[["low", "high", "projected_low", "projected_high"]].to_numpy().reshape(2, 2)
@@ -113,4 +141,4 @@ if __name__ == "__main__":
     if sys.argv[2] == "mmm":
         media_mix(int(sys.argv[3]))
     else:
-        regression(sys.argv[2], *map(int, sys.argv[3:]))
+        regression(sys.argv[2], *map(int, sys.argv[3:5]), *sys.argv[5:])

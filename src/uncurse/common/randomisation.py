@@ -57,6 +57,11 @@ class Timeline:
     """By period, days since the first. None for stages, which have no place on a calendar."""
 
 
+def declines(table: Table, named: str) -> bool:
+    """Whether `time` or `cluster` asks for no column."""
+    return named.casefold() == NO_COLUMN and named not in table.columns
+
+
 def kind_of(table: Table, column: str) -> Kind:
     """`Table.kind`, without a pass over a large Arrow column whose type settles it."""
     grid = table.whole.grid
@@ -119,8 +124,7 @@ def find_timeline(table: Table, named: str | None, taken: Collection[str]) -> Ti
     depend on the treatment.
     """
     if named is not None:
-        unwanted = named.casefold() == NO_COLUMN and named not in table.columns
-        return None if unwanted else _timeline(table, table.column(named))
+        return None if declines(table, named) else _timeline(table, table.column(named))
     free = [name for name in table.columns if name not in taken and not mentions(_UNRELATED, name)]
     dated = [name for name in free if kind_of(table, name) == "date"]
     named_so = [name for name in free if is_called(f"{_CLOCK}|{_STAGE}", name)]
@@ -216,7 +220,7 @@ def find_units(
     by row and `group` by arm. An id in two arms is a unit in each.
     """
     if named is not None:
-        if named.casefold() == NO_COLUMN and named not in table.columns:
+        if declines(table, named):
             return None
         codes = table.categories(named, missing="refuse")[1]
         return table.column(named), pd.factorize(codes * len(group) + arm)[0]

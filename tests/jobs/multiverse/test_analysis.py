@@ -26,7 +26,9 @@ def test_a_function_agrees_with_the_same_regression(study, outcome, resampling):
     own = uncurse.multiverse(study, analysis=slope, choices=choices, resamples=199, **resampling)
     plain = {"exclude": ["abs(b) >= 1.5", "none"], "errors": "classical"}
     built_in = uncurse.multiverse(study, outcome=outcome, treatment="x", resamples=199, **plain)
-    for name in ("estimate", "se", "p", "low", "rows"):
+    assert (own.table["se"] > 0.999 * built_in.table["se"]).all()
+    # Clusters may widen the function's errors.
+    for name in ("estimate", "rows", *(() if "cluster" in resampling else ("se", "p", "low"))):
         np.testing.assert_allclose(own.table[name], built_in.table[name])
     assert own.joint_p == pytest.approx(built_in.joint_p, abs=0.01 if outcome == "y" else 0.15)
 

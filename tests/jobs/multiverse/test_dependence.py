@@ -150,3 +150,14 @@ def test_a_december_peak_in_both_series_is_no_effect():
         estimates.append(run(frame, candidates=(), resamples=0).median)
     # The mean's error is 0.03.
     assert abs(np.mean(estimates)) < 0.1
+
+
+def test_your_own_errors_are_widened_where_rows_depend_on_each_other():
+    def mean(data):
+        return {"estimate": data["y"].mean(), "se": data["y"].sem(), "p": 1e-9}
+
+    values = np.random.default_rng(0).normal(size=40)
+    frame = pd.DataFrame({"y": values.repeat(9), "user_id": np.arange(40).repeat(9)})
+    row = uncurse.multiverse(frame, analysis=mean, resamples=200).table.iloc[0]
+    assert row["se"] == pytest.approx(values.std() / np.sqrt(40), rel=0.2)
+    assert row["p"] > 0.05

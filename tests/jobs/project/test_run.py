@@ -38,7 +38,9 @@ def test_it_finds_the_true_variables_and_their_effects(plain):
     solved, squares, *_ = np.linalg.lstsq(design, table["y"])
     se = np.sqrt(squares / 117 * np.diag(np.linalg.inv(design.T @ design)))
     np.testing.assert_allclose(slopes["raw"], solved)
-    np.testing.assert_allclose(slopes["high"] - slopes["low"], 3.29 * se, rtol=0.08)
+    projected = slopes["projected_high"] - slopes["projected_low"]
+    np.testing.assert_allclose(projected, 3.29 * se, rtol=0.08)
+    assert ((slopes["high"] - slopes["low"]) / projected).between(1, 1.25).all()
     assert plain.arrays["draws"][:, -1].mean() == pytest.approx(1, abs=0.15)
     assert not plain.caveats
 
@@ -246,4 +248,44 @@ def test_an_interval_holds_a_terms_own_effect_as_well_as_the_projected_one():
     assert result.selected == ["x0"]
     assert row["projected_low"] > 1.3
     assert row["low"] == pytest.approx(row["reference"] - 1.645 * row["reference_sd"], abs=0.04)
-    assert row["low"] < 1.2 < row["projected_high"] == row["high"]
+    assert row["low"] < 1.2 < row["projected_high"] <= row["high"]
+
+
+def customers(rows=8):
+    """Each of 24 customers has the same noise and idle columns in all their rows."""
+    rng, customer = np.random.default_rng(0), np.arange(24 * rows) // rows
+    table = pd.DataFrame(rng.normal(size=(24, 8))[customer]).add_prefix("idle")
+    table["x"] = rng.normal(size=len(table))
+    noise = rng.normal(size=24)[customer] + 0.2 * rng.normal(size=len(table))
+    return table.assign(y=2 * table["x"] + noise, customer_id=customer)
+
+
+def test_a_customers_rows_are_held_out_together():
+    table = customers()
+    result = uncurse.project(table, outcome="y", repeats=1)
+    assert result.selected == ["x"]
+    assert "clustered" in codes(result)
+    assert "customer_id" not in result.variables.index
+    assert uncurse.project(table, outcome="y", repeats=1, cluster="none").size > 2
+
+
+def test_a_series_is_held_out_in_blocks_only_if_it_carries_over():
+    table = customers().drop(columns="customer_id")
+    table["day"] = pd.date_range("2024-01-01", periods=len(table))
+    table["y"] -= table["x"]
+    result = uncurse.project(table, outcome="y")
+    assert result.selected == ["x"]
+    assert "serial_correlation" in codes(result)
+    table["day"] = np.random.default_rng(0).permutation(table["day"])
+    assert "serial_correlation" not in codes(uncurse.project(table, outcome="y", repeats=1))
+
+
+@pytest.mark.parametrize("validation", ["kfold", "loo"])
+def test_copies_of_a_row_do_not_narrow_an_interval(validation):
+    once = sample(40, effects=(1.0,), columns=3)
+    copies = once.assign(visit=range(40)).loc[once.index.repeat(9)].reset_index(drop=True)
+    options = {"outcome": "y", "controls": "x0", "repeats": 1}
+    alone = uncurse.project(once, **options).coefficients.loc["x0"]
+    found = uncurse.project(copies, **options, cluster="visit", validation=validation)
+    row = found.coefficients.loc["x0"]
+    assert 0.75 < (row["high"] - row["low"]) / (alone["high"] - alone["low"]) < 1.6

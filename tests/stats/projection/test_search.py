@@ -69,7 +69,7 @@ def test_the_search_is_the_obvious_one(logistic, seed):
 
 def test_held_out_scores_are_those_of_projecting_each_draw():
     problem, reference = example(1)
-    tests = split(problem.outcome, 4, 1, np.random.default_rng(0))
+    tests = split(problem, 4, 1, np.random.default_rng(0))
     folds = reweighted(problem, reference, tests)
     found = validate(problem, reference.means(), folds, 3)
     for fold, order in zip(folds, found.orders, strict=True):
@@ -87,7 +87,7 @@ def test_held_out_scores_are_those_of_projecting_each_draw():
 
 def test_the_full_size_is_the_reference_and_every_fold_holds_every_candidate():
     problem, reference = example(2)
-    tests = split(problem.outcome, 5, 2, np.random.default_rng(0))
+    tests = split(problem, 5, 2, np.random.default_rng(0))
     found = validate(problem, reference.means(), [refitted(t, reference) for t in tests], 5)
     np.testing.assert_allclose(found.searched.log_density[-1], found.reference.log_density)
     assert found.shortfall.acceptable(0)[-1]
@@ -107,7 +107,12 @@ def test_projected_draws_are_each_draws_closest_submodel(logistic):
 @given(st.integers(10, 90), st.integers(2, 12), st.integers(1, 3))
 def test_folds_cover_every_row_and_share_out_a_rare_class(rows, count, repeats):
     outcome = (np.arange(rows) % 5 == 0) * 1.0
-    tests = split(outcome, count, repeats, np.random.default_rng(0))
+    tests = split(
+        Problem(outcome[None], outcome, np.array([1]), False),
+        count,
+        repeats,
+        np.random.default_rng(0),
+    )
     assert set(np.bincount(np.concatenate(tests))) == {repeats if count < rows else 1}
     assert np.ptp([outcome[test].sum() for test in tests]) <= 2
 

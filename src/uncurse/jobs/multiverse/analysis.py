@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.dependence import Dependence
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.jobs.multiverse.choices import Choice, Specifications, choice, label_of
-from uncurse.jobs.multiverse.dependence import Dependence
 from uncurse.jobs.multiverse.estimates import MOST_CURVE_VALUES, Estimates
 from uncurse.jobs.multiverse.options import Options
 from uncurse.mechanism.grid import Failure, run_tasks, workforce
@@ -122,11 +122,12 @@ def run_analysis(
         again[..., 0] = first + (again[..., 0] - first) * student * blocks / (blocks - 1)
         message = (
             f"Rows near in time are alike, so they were resampled in blocks of {study.block}. "
-            "`p_resampled`, `adjusted` and the joint test allow for that; your own errors may not."
+            "Where your own errors are smaller than the resamples show, they were widened."
         )
         notes.append(Caveat("serial_correlation", message))
     if len(again):
-        _tally(found, good, answers, again, options)
+        dependent = bool(study.members) and not study.shuffled
+        _tally(found, good, answers, again, options, dependent)
     found.estimate, found.se, found.p, found.df = _completed(answers)
     return found, answers[:, -1], notes
 
@@ -196,13 +197,20 @@ def _completed(answers: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     return estimate, se, p, df
 
 
-def _tally(found: Estimates, good: Ints, answers: Floats, again: Floats, options: Options) -> None:
-    """Fills in, as well, the standard errors that the function did not give."""
+def _tally(
+    found: Estimates, good: Ints, answers: Floats, again: Floats, options: Options, dependent: bool
+) -> None:
+    """Fills in, as well, the standard errors that the function did not give. Those that it gave
+    may take `dependent` rows as independent, and are then widened to the resamples' spread."""
     estimates = np.column_stack([answers[good, 0], again[..., 0]])
     errors = np.column_stack([answers[good, 1], again[..., 1]])
     spread = pd.DataFrame(again[..., 0]).std(axis=1).to_numpy()
     bare = np.isnan(errors[:, 0])
     errors[bare] = np.where(spread > 1e-12 * np.abs(estimates[:, 0]), spread, np.nan)[bare, None]
+    if dependent:
+        errors *= np.fmax(spread / errors[:, 0], 1)[:, None]
+        resampled_p = two_sided(estimates[:, 0] / errors[:, 0])
+        answers[good, 2] = np.maximum(answers[good, 2], resampled_p)
     answers[good, 1] = errors[:, 0]
     if options.resampling != "shuffle":
         estimates[:, 1:] -= estimates[:, :1]

@@ -87,6 +87,11 @@ class Options(Reading, Intervals, Seeded, Distributed):
     def independent(self) -> bool:
         return [name.casefold() for name in self.cluster] == ["none"]
 
+    @property
+    def guesses_dependence(self) -> bool:
+        """Shuffling asserts that rows are alike."""
+        return not self.cluster and self.resampling != "shuffle"
+
     def __post_init__(self) -> None:
         if self.analysis is None:
             self._check_regression()

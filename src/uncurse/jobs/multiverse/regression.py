@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 import uncurse
+from uncurse.common.dependence import Dependence
 from uncurse.errors import InputError
 from uncurse.jobs.multiverse.blocks import Block, Blocks
 from uncurse.jobs.multiverse.choices import Specifications
 from uncurse.jobs.multiverse.declared import Declared
-from uncurse.jobs.multiverse.dependence import Dependence
 from uncurse.jobs.multiverse.estimates import Estimates, curve_sample
 from uncurse.jobs.multiverse.options import Options
 from uncurse.jobs.multiverse.tasks import Setting, Shuffles, fit_blocks

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from uncurse.common.dependence import find_dependence
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.multiverse.analysis import declare_choices, run_analysis
 from uncurse.jobs.multiverse.blocks import gather
 from uncurse.jobs.multiverse.choices import lay_out
 from uncurse.jobs.multiverse.declared import declare
-from uncurse.jobs.multiverse.dependence import find_dependence
 from uncurse.jobs.multiverse.doubts import doubts, on_one_scale
 from uncurse.jobs.multiverse.options import Options
 from uncurse.jobs.multiverse.regression import fit_grid
@@ -65,7 +65,11 @@ def _regressions(table: Table, options: Options) -> Findings:
     terms = Terms(declared, grid)
     taken = [*declared.outcome.values, *declared.treatment.values]
     treatments = [term.plain[0].values for term in terms.focal]
-    dependence = find_dependence(table, options, taken, treatments)
+    dependence = (
+        find_dependence(table, options.time, taken, treatments)
+        if options.guesses_dependence
+        else None
+    )
     if dependence and dependence.clusters is not None:
         options = replace(options, cluster=(dependence.column,))
         declared = declare(table, options)
@@ -99,7 +103,7 @@ def _regressions(table: Table, options: Options) -> Findings:
 
 def _own_analysis(source: Any, table: Table, options: Options) -> Findings:
     grid = lay_out(declare_choices(options), options.rule_out, options.max_specs, options.seed)
-    dependence = find_dependence(table, options, [])
+    dependence = find_dependence(table, options.time, []) if options.guesses_dependence else None
     found, rows, notes = run_analysis(source, table, grid, _as_named(options), dependence)
     extras = {"rows": rows} if np.isfinite(rows).any() else {}
     findings = summarise(

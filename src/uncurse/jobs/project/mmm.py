@@ -28,7 +28,7 @@ _NATIONAL = Effort(detailed=False)
 _REGIONAL = Effort(ess=400, warm_up=40, first_sweeps=200, most_sweeps=4000, detailed=False)
 _FOR_TABLES = {
     *("outcome", "controls", "candidates", "regression", "shrinkage", "expected", "missing"),
-    *("reference", "reference_mean", "reference_sigma"),
+    *("reference", "reference_mean", "reference_sigma", "cluster", "time"),
 }
 
 

@@ -50,6 +50,12 @@ class Options(Reading, Intervals, Seeded, Parallel):
     """The number of folds."""
     repeats: Annotated[int, Ge(1), Le(100)] | None = None
     """How often the rows are split into folds: three times for a small table, otherwise once."""
+    cluster: str | None = None
+    """The column whose rows are held out together. By default a panel's units or a person's
+    repeated id; none takes all rows as independent."""
+    time: str | None = None
+    """The column of dates or periods, which are held out in blocks. By default it is found, and
+    used if the outcome carries over; none turns that off."""
     validate_search: bool = True
     """Repeat the search in each fold. Without that, small submodels look better than they are."""
     missing: Literal["refuse", "drop"] = "refuse"

@@ -51,16 +51,19 @@ def own_model(regression: Regression, options: Options, pool: Executor) -> Valid
     def without(train: Bools, stream: np.random.Generator) -> Reference:
         return refit(problem, prior, train, max(fit.thinning // 2, 1), stream)
 
-    rows, mapper = len(problem.outcome), mapping_on(pool, "Refitting")
+    mapper = mapping_on(pool, "Refitting")
     if options.validation == "loo":
-        count = rows
-        folds = reweighted(problem, fit.reference, split(problem.outcome, rows, 1, rng))
-        hard = [fold.test for fold in folds if not fold.reliable][:_MOST_LOO_REFITS]
-        for fold in refitted_folds(problem, without, hard, options.seed, mapper):
-            folds[fold.test[0]] = fold
+        count = problem.units
+        folds = reweighted(problem, fit.reference, split(problem, count, 1, rng))
+        hard = [at for at, fold in enumerate(folds) if not fold.reliable][:_MOST_LOO_REFITS]
+        again = refitted_folds(
+            problem, without, [folds[at].test for at in hard], options.seed, mapper
+        )
+        for at, fold in zip(hard, again, strict=True):
+            folds[at] = fold
     else:
-        count = min(options.folds, rows)
-        tests = split(problem.outcome, count, _repeats(problem, options, fit.thinning), rng)
+        count = min(options.folds, problem.units)
+        tests = split(problem, count, _repeats(problem, options, fit.thinning), rng)
         folds = refitted_folds(problem, without, tests, options.seed, mapper)
     caveats = _unreliable(regression, folds)
     if fit.ess < 200 or fit.rhat > 1.05:
@@ -78,7 +81,7 @@ def outside_model(regression: Regression, options: Options) -> Validated:
 
     problem, rng = regression.problem, np.random.default_rng(options.seed)
     reference, caveats = outside_reference(regression, options)
-    count = len(problem.outcome) if options.validation == "loo" else options.folds
+    count = problem.units if options.validation == "loo" else options.folds
     folds, count = reweighted_folds(problem, reference, count, _repeats(problem, options), rng)
     facts = {"reference": "outside", "folds": count, "repeats": len(folds) // count}
     return Validated(reference, folds, facts, caveats + _unreliable(regression, folds))

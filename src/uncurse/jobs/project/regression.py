@@ -6,6 +6,7 @@ import numpy as np
 
 from uncurse.errors import InputError, check_limit, listing
 from uncurse.findings import Caveat
+from uncurse.jobs.project.clusters import find_clusters
 from uncurse.jobs.project.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.duplicates import distinct_columns
@@ -54,6 +55,11 @@ def read_regression(table: Table, options: Options) -> Regression:
     if options.missing == "drop":
         table = _complete_rows(table, [outcome, *controls, *candidates], caveats)
     values, event = _outcome(table, outcome, options.regression)
+    named = [*controls, *(name for name in candidates if name in options.candidates)]
+    clusters = find_clusters(table, options, outcome, values, named)
+    if clusters and not clusters.in_time and clusters.column not in named:
+        candidates = [name for name in candidates if name != clusters.column]
+    caveats += clusters.caveats if clusters else []
     cells = len(table) * len(controls + candidates)
     check_limit(table.name, cells, MOST_CELLS, "cells to fit", "Sample the rows.")
     design = design_of(table, controls + candidates, most_cells=MOST_CELLS)
@@ -84,7 +90,9 @@ def read_regression(table: Table, options: Options) -> Regression:
     centre, scale = (0.0, 1.0) if event else map(float, _moments(values))
     order = np.lexsort([np.round(np.sqrt(np.arange(len(columns))) @ columns, 8), values])
     standard = (values[order] - centre) / scale
-    problem = Problem(np.ascontiguousarray(columns[:, order]), standard, starts, event is not None)
+    groups = clusters.codes[order] if clusters else None
+    columns = np.ascontiguousarray(columns[:, order])
+    problem = Problem(columns, standard, starts, event is not None, groups)
     names = [INTERCEPT, *np.array(design.names, dtype=object)[varies]]
     caveats += _copies(problem, names)
     return Regression(

@@ -15,7 +15,7 @@ from uncurse.jobs.project.reference import mapping_on, outside_model, own_model
 from uncurse.jobs.project.regression import Regression, read_regression
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
-from uncurse.stats.projection.posterior import plain_fit, project_draws
+from uncurse.stats.projection.posterior import plain_fit, project_draws, sandwich_widening
 from uncurse.stats.projection.problem import Reference
 from uncurse.stats.projection.selection import Selection, select
 from uncurse.tables import read_table
@@ -24,6 +24,7 @@ MOST_LOO_ROWS = 5000
 
 _THREADED_SEARCH = 300_000
 _FEW_EVENTS = 15
+_MOST_SANDWICH_TERMS = 1000
 
 
 def run(source: Any, options: Options) -> Findings:
@@ -110,6 +111,10 @@ def _coefficients(
     own, slopes = interval(whole, options.level), np.arange(len(terms)) > 0
     frame["low"] = np.minimum(frame["low"], np.where(slopes, own["low"], np.inf))
     frame["high"] = np.maximum(frame["high"], np.where(slopes, own["high"], -np.inf))
+    if len(terms) <= min(_MOST_SANDWICH_TERMS, len(problem.outcome)):
+        widening = sandwich_widening(problem, terms, standard.mean(axis=0), options.level)
+        for end in ("low", "high"):
+            frame[end] += (frame[end] - frame["estimate"]) * (widening - 1)
     frame["scale"] = np.r_[np.nan, regression.scales[terms[1:]]]
     if sigma is not None:
         draws = np.column_stack([draws, sigma * regression.outcome_scale])

@@ -10,7 +10,6 @@ from uncurse.errors import listing
 from uncurse.findings import Caveat
 from uncurse.stats.projection.folds import Fold
 from uncurse.stats.projection.selection import Selection
-from uncurse.stats.projection.validation import ElpdDifference
 from uncurse.stats.student import critical_value
 
 _STABLE_SHARE = 0.7
@@ -22,13 +21,11 @@ def size_table(
     """A row per size. `scale` is the unit in which the outcome was fitted."""
     found = selection.validation
     shortfall = found.shortfall
-    reach = critical_value(1 - level) * shortfall.se
+    reach = critical_value(1 - level, shortfall.df) * shortfall.se
     densities = found.searched.log_density
     columns = {
         "added": ["", *(names[candidate] for candidate in found.order)],
-        "raw": ElpdDifference.between(
-            found.unsearched.log_density, found.reference.log_density
-        ).estimate,
+        "raw": (found.unsearched.log_density - found.reference.log_density).sum(axis=1),
         "estimate": shortfall.estimate,
         "low": shortfall.estimate - reach,
         "high": shortfall.estimate + reach,

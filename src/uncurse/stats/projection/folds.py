@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.codes import partition
 from uncurse.stats.projection.problem import Problem, Reference
 from uncurse.stats.psis import pareto_k_threshold, psis_weights
 
@@ -21,17 +22,19 @@ class Fold:
     reliable: bool = True
 
 
-def split(outcome: Floats, count: int, repeats: int, rng: np.random.Generator) -> list[Ints]:
-    """Random folds that each span the outcome's range, and so share out a rare class."""
-    rows = len(outcome)
-    if count >= rows:
-        return list(np.arange(rows)[:, None])
-    hands = np.tile(np.arange(count), (-(-rows // count), 1))
-    tests = []
+def split(problem: Problem, count: int, repeats: int, rng: np.random.Generator) -> list[Ints]:
+    """Random folds of whole clusters. Each spans the outcome's range, to share out a rare class."""
+    units, rows = problem.units, len(problem.outcome)
+    unit = np.arange(rows) if problem.clusters is None else problem.clusters
+    if count >= units:
+        return partition([unit], rows)
+    means = np.bincount(unit, problem.outcome) / np.bincount(unit)
+    hands = np.tile(np.arange(count), (-(-units // count), 1))
+    tests, dealt = [], np.empty(units, dtype=np.int64)
     for _ in range(repeats):
-        order = np.lexsort([rng.random(rows), outcome])
-        dealt = rng.permuted(hands, axis=1).ravel()[:rows]
-        tests += [np.sort(order[dealt == fold]) for fold in range(count)]
+        order = np.lexsort([rng.random(units), means])
+        dealt[order] = rng.permuted(hands, axis=1).ravel()[:units]
+        tests += partition([dealt[unit]], rows)
     return tests
 
 

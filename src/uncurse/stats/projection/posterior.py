@@ -6,8 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.multiverse.noise import CheckedClusters
 from uncurse.stats.projection.problem import Problem, Reference
 from uncurse.stats.projection.search import fit_logistic
+from uncurse.stats.student import critical_value
 
 _MOST_LOGISTIC_DRAWS = 500
 _SEPARATED = 1e-3
@@ -43,6 +45,26 @@ def project_draws(problem: Problem, reference: Reference, terms: Ints) -> Projec
     draws = reference.coefficients[:: -(-len(reference) // _MOST_LOGISTIC_DRAWS)]
     fits = [fit_logistic(columns, expit(draw @ reference.basis), weights, centre) for draw in draws]
     return Projected(np.array([coefficients for coefficients, _ in fits]), None)
+
+
+def sandwich_widening(problem: Problem, terms: Ints, coefficients: Floats, level: float) -> Floats:
+    """By term, how much wider than the model's own an interval must be, and at least 1.
+
+    The model takes its noise as independent and even. This is the jackknife's interval over
+    clusters or rows, over the model's, both for the submodel with these `coefficients`.
+    """
+    columns, rows = problem.columns[terms], len(problem.outcome)
+    fitted = coefficients @ columns
+    residuals = problem.outcome - (expit(fitted) if problem.logistic else fitted)
+    noise = np.full(rows, max(residuals @ residuals / rows, 1e-30))
+    weights = expit(fitted) * expit(-fitted) if problem.logistic else noise
+    response = np.linalg.pinv((columns * weights) @ columns.T, hermitian=True) @ columns
+    shares = response**2 * weights
+    variance = np.maximum(shares.sum(axis=1), 1e-300)
+    units = CheckedClusters(np.arange(rows) if problem.clusters is None else problem.clusters)
+    robust, df = units.jackknife(response * residuals, shares / variance[:, None], nested=False)
+    student = critical_value(1 - level, df) / critical_value(1 - level)
+    return np.asarray(np.fmax(np.sqrt(robust / variance) * student, 1))
 
 
 def plain_fit(problem: Problem, terms: Ints) -> Floats:

@@ -22,6 +22,13 @@ class Problem:
     starts: Ints
     """Each candidate's first term, then the number of terms."""
     logistic: bool
+    clusters: Ints | None = None
+    """By row, numbered from 0: the rows that may depend on each other."""
+
+    @property
+    def units(self) -> int:
+        """How many independent rows or clusters there are."""
+        return len(self.outcome) if self.clusters is None else int(self.clusters.max()) + 1
 
     @property
     def fixed(self) -> int:

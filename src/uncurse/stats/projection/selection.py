@@ -67,6 +67,8 @@ def select(
     while True:
         found = validate(problem, target, folds, size, repeat_search=repeat_search, mapper=mapper)
         acceptable = found.shortfall.acceptable(tolerance)
+        if problem.clusters is not None:
+            acceptable &= ~found.outdone(tolerance)
         if acceptable.any() or size == most:
             return Selection(found, tolerance, acceptable)
         size = min(2 * size, most)
@@ -93,11 +95,11 @@ def reweighted_folds(
     They are halved until importance sampling can bear them. Single rows would be the safest
     to reweigh, but where two candidates nearly tie, each row tips the search against itself.
     """
-    rows = len(problem.outcome)
+    units = problem.units
     while True:
-        folds = reweighted(problem, reference, split(problem.outcome, count, repeats, rng))
+        folds = reweighted(problem, reference, split(problem, count, repeats, rng))
         unreliable = np.mean([not fold.reliable for fold in folds])
-        if unreliable <= _MOST_UNRELIABLE_SHARE or count >= min(rows, _MOST_REWEIGHTED_FOLDS):
-            return folds, min(count, rows)
+        if unreliable <= _MOST_UNRELIABLE_SHARE or count >= min(units, _MOST_REWEIGHTED_FOLDS):
+            return folds, min(count, units)
         count *= 2
         repeats = 1 if count > 40 else repeats

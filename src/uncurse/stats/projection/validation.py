@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from uncurse.stats.arrays import Bools, Floats, Ints, Mapper
+from uncurse.stats.multiverse.groups import Groups
 from uncurse.stats.projection.folds import Fold
 from uncurse.stats.projection.problem import Problem, bernoulli_log_density, normal_log_density
 from uncurse.stats.projection.search import Path, forward_search
@@ -30,15 +31,22 @@ class ElpdDifference:
 
     estimate: Floats
     se: Floats
+    df: float = np.inf
 
     @classmethod
-    def between(cls, submodels: Floats, reference: Floats) -> "ElpdDifference":
+    def between(
+        cls, submodels: Floats, reference: Floats, clusters: Ints | None = None
+    ) -> "ElpdDifference":
         """From log densities (sizes, rows) and (rows,).
 
-        The standard error of a sum of n paired differences is sqrt(n) times their deviation.
+        The standard error of a sum of n paired differences is sqrt(n) times their deviation. With
+        `clusters`, their summed deviations from the mean take the rows' place.
         """
         gaps = submodels - reference
-        return cls(gaps.sum(axis=1), np.sqrt(gaps.shape[1]) * gaps.std(axis=1, ddof=1))
+        errors = gaps - gaps.mean(axis=1, keepdims=True)
+        errors = errors if clusters is None else Groups(clusters).sums(errors)
+        units = errors.shape[1]
+        return cls(gaps.sum(axis=1), np.sqrt(units) * errors.std(axis=1, ddof=1), units - 1)
 
     def acceptable(self, tolerance: float) -> Bools:
         """Within one standard error of the reference, or within `tolerance`."""
@@ -58,10 +66,26 @@ class Validation:
     """Per size, with `order` taken as given. It flatters: that search saw the held-out rows."""
     outliers: Ints
     """Rows that the reference all but rules out, whose scores were cut off at a floor."""
+    clusters: Ints | None
 
     @property
     def shortfall(self) -> ElpdDifference:
-        return ElpdDifference.between(self.searched.log_density, self.reference.log_density)
+        return ElpdDifference.between(
+            self.searched.log_density, self.reference.log_density, self.clusters
+        )
+
+    def outdone(self, tolerance: float) -> Bools:
+        """Per size, whether a larger one is better by two standard errors and by `tolerance`.
+
+        A reference model that takes dependent rows as independent overfits. It is then too low a
+        bar, which even the empty model may clear.
+        """
+        scores = self.searched.log_density
+        gains = (
+            ElpdDifference.between(scores[size:], own, self.clusters)
+            for size, own in enumerate(scores)
+        )
+        return np.array([any(each.estimate > np.maximum(2 * each.se, tolerance)) for each in gains])
 
     def entry_shares(self, candidates: int) -> Floats:
         """(candidates, sizes): the share of folds whose submodel of that size holds each."""
@@ -117,7 +141,9 @@ def validate(
         replace(each, log_density=np.maximum(each.log_density, floors)) for each in joined
     )
     outliers = np.unique(tested)[outlying]
-    return Validation(order, np.array(orders), reference, searched, unsearched, outliers)
+    return Validation(
+        order, np.array(orders), reference, searched, unsearched, outliers, problem.clusters
+    )
 
 
 def _blocks(test: Ints, values_per_row: int) -> list[Ints]:

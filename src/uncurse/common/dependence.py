@@ -7,7 +7,6 @@ import numpy as np
 
 from uncurse.common.randomisation import Timeline, find_timeline, find_units
 from uncurse.findings import Caveat
-from uncurse.jobs.multiverse.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined
 from uncurse.stats.multiverse.serial import FEWEST_ROWS, Series
@@ -37,12 +36,10 @@ class Dependence:
 
 
 def find_dependence(
-    table: Table, options: Options, taken: list[str], treatments: Iterable[Floats] = ()
+    table: Table, named_time: str | None, taken: list[str], treatments: Iterable[Floats] = ()
 ) -> Dependence | None:
-    """`taken` are the outcomes' and treatments' columns. Shuffling asserts that rows are alike."""
-    if options.cluster or options.resampling == "shuffle":
-        return None
-    timeline = find_timeline(table, options.time, taken)
+    """`taken` are the outcomes' and treatments' columns."""
+    timeline = find_timeline(table, named_time, taken)
     time = None if timeline is None else _times(table, timeline)
     nothing = np.zeros(len(table), dtype=np.int64)
     if timeline and time is not None and len(np.unique(time)) == len(table):
@@ -72,11 +69,11 @@ def find_dependence(
     units = find_units(table, None, taken, arm, nothing[: arm.max() + 1], not randomised)
     if units and len(table.categories(units[0])[0]) >= _FEWEST_CLUSTERS:
         why = f"{units[0]!r} repeats, so errors are clustered by it."
-        return Dependence(units[0], clusters=_ids(table, units[0]), why=why)
+        return Dependence(units[0], clusters=cluster_codes(table, units[0]), why=why)
     return None
 
 
-def _ids(table: Table, name: str) -> Ints:
+def cluster_codes(table: Table, name: str) -> Ints:
     """Rows without an id are each a cluster of their own."""
     labels, codes = table.categories(name)
     alone = np.where((codes == 0) & (not labels[0]), 1 + np.arange(len(codes)), 0)
@@ -127,7 +124,7 @@ def _panel_units(
             head = table.numbers(name, missing="keep", infinite=True)[:1000]
             if (head != np.round(head)).any():
                 continue
-        unit = _ids(table, name)
+        unit = cluster_codes(table, name)
         periods = len(table) / (unit.max() + 1)
         enough = periods >= (1.9 if unit.max() + 1 >= _FEWEST_CLUSTERS else FEWEST_ROWS)
         if enough and combined(unit, time).max() + 1 == len(table):
