@@ -44,8 +44,8 @@ def groups(rng):
     return (rng.random(len(group)) < rng.beta(4, 1, 20)[group]) * 1.0, group, 0.8, None
 
 
-def series(rng, blocks):
-    errors = signal.lfilter([0.6], [1, -0.8], rng.normal(size=len(blocks) + 50))[50:]
+def series(rng, blocks, ar):
+    errors = signal.lfilter([np.sqrt(1 - ar**2)], [1, -ar], rng.normal(size=len(blocks) + 99))[99:]
     return errors**2, blocks, 1.0, None
 
 
@@ -68,7 +68,8 @@ def coverage():
             5 / 3,
             None,
         ),
-        "squared error, AR(1) 0.8, 200 steps": lambda rng: series(rng, blocks),
+        "squared error, AR(1) 0.8, 200 steps": lambda rng: series(rng, blocks, 0.8),
+        "squared error, AR(1) 0.95, 200 steps": lambda rng: series(rng, blocks, 0.95),
     }
     for name, world in (rates | losses).items():
         rng, held = np.random.default_rng(0), 0

@@ -49,3 +49,13 @@ def test_the_ladder_asks_more_of_later_submissions():
     assert not holdout.climbs(gains, None, 100)
     assert not holdout.climbs(np.zeros(1000), None, 2)
     assert not holdout.climbs(np.r_[1.0, np.zeros(999)], None, 2)
+
+
+def test_a_few_batches_of_skewed_losses_are_covered():
+    """Their sample skew alone covers 85%."""
+    held = []
+    for losses in np.random.default_rng(0).exponential(size=(1500, 5)):
+        known = holdout.precision(losses)
+        low, high = holdout.loss_interval(losses.mean(), known, holdout.multiplier(0.9, 4, 1))
+        held.append(low <= 1 <= high)
+    assert np.mean(held) > 0.89

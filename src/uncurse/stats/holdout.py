@@ -6,7 +6,7 @@ Scheffé's multiplier for k dimensions. Bonferroni's holds only for looks fixed 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -95,7 +95,11 @@ def rate_interval(rate: float, known: Precision, rows: int, errors: float) -> tu
 
 
 def loss_interval(mean: float, known: Precision, errors: float) -> tuple[float, float]:
-    low, high = skewed_interval(mean, known, errors)
+    """A sample that missed the large losses also hides its skew. So the mean is taken to be as
+    skewed as a gamma variable, at least: by twice its relative error."""
+    least = 2 * known.se / mean if mean > 0 else 0.0
+    ends = [skewed_interval(mean, replace(known, skew=s), errors) for s in (known.skew, least)]
+    low, high = ends[0][0], max(ends[0][1], ends[1][1])
     return max(low, 0.0), high
 
 

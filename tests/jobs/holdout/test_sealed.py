@@ -359,3 +359,13 @@ def test_an_id_in_the_order_of_an_amount_is_replaced_and_a_strong_predictor_is_n
     (caveat,) = seal(source, outcome="amount").caveats
     assert "'id'" in caveat.message
     assert part("train")["rank"].max() <= 1000
+
+
+@pytest.mark.parametrize("cluster", [None, "none"])
+def test_a_customer_stays_on_one_side_unasked(tmp_path, cluster):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"customer_id": np.arange(200) // 4, "y": rng.integers(2, size=200)})
+    table.loc[:2, "customer_id"] = np.nan
+    sealed = uncurse.holdout.seal(table, outcome="y", cluster=cluster, to=tmp_path / "h")
+    train, test = (pd.read_csv(each).dropna() for each in (sealed.train_file, sealed.test_file))
+    assert test["customer_id"].isin(train["customer_id"]).any() == (cluster == "none")

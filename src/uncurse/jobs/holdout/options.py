@@ -39,7 +39,8 @@ class Seal(Reading, Seeded):
     test_share: Probability = 0.2
     """The share of the rows to hold out."""
     cluster: str | None = None
-    """A column of groups, such as customers, each of which stays on one side."""
+    """A column of groups, such as customers, each of which stays on one side. By default a
+    person's id that repeats; none splits by row."""
     time: str | None = None
     """A column of dates or steps. The latest are held out."""
     gap: Count = 0
@@ -62,7 +63,7 @@ class Seal(Reading, Seeded):
     spreadsheet would run."""
 
     def __post_init__(self) -> None:
-        if self.cluster and self.time:
+        if self.cluster not in (None, "none") and self.time:
             raise InputError("Split by `cluster` or by `time`, not by both.")
         if self.gap and not self.time:
             raise InputError("`gap` is counted in periods of `time`, which was not given.")

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from uncurse.common.randomisation import declines, find_units
 from uncurse.common.scoring import Scorer
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
@@ -24,12 +26,14 @@ from uncurse.tables import Table, read_table
 from uncurse.tables.rewriting import as_arrow, as_given, beyond_csv
 
 _FEW = 30
+_FEWEST_PEOPLE = 20
 
 
 def run(source: Any, options: Seal) -> Findings:
     key_file = _checked_places(options)
     table = read_table(source, **options.reading)
     label = table.column(options.outcome)
+    options, guessed = _with_cluster(table, label, options)
     for column in filter(None, (options.cluster, options.time)):
         if table.column(column) == label:
             raise InputError(f"A split by the label itself, {label!r}, would give the labels away.")
@@ -68,8 +72,25 @@ def run(source: Any, options: Seal) -> Findings:
     facts |= {f"{name.partition('.')[0]}_file": options.to / name for name in parts}
     sizes = pd.DataFrame({"rows": [len(split.train), len(split.test)]}, index=["train", "test"])
     sizes["share"] = sizes["rows"] / len(table)
-    caveats = [*table.caveats, *leaks, *_doubts(table, split, options), *caveats]
+    caveats = [*table.caveats, *guessed, *leaks, *_doubts(table, split, options), *caveats]
     return Findings("holdout seal", {"table": sizes, "duplicates": copies}, facts, tuple(caveats))
+
+
+def _with_cluster(table: Table, label: str, options: Seal) -> tuple[Seal, list[Caveat]]:
+    """A person on both sides lets a model memorise them, and makes the interval too narrow."""
+    if options.cluster and declines(table, options.cluster):
+        return replace(options, cluster=None), []
+    if options.cluster or options.time:
+        return options, []
+    nothing = np.zeros(len(table), dtype=np.int64)
+    found = find_units(table, None, [label], nothing, nothing[:1], people_only=True)
+    if not found or len(table.categories(found[0])[0]) < _FEWEST_PEOPLE:
+        return options, []
+    message = (
+        f"{found[0]!r} repeats, so each one's rows stay on one side, and the score is for new "
+        "ones. `cluster` names another column, or none."
+    )
+    return replace(options, cluster=found[0]), [Caveat("clustered", message)]
 
 
 def _about_identifier(name: str, replaced: bool) -> Caveat:

@@ -1,14 +1,17 @@
 """Which rows are held out."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from uncurse.common.dependence import cluster_codes
 from uncurse.errors import InputError
 from uncurse.jobs.holdout.options import Seal
 from uncurse.stats.arrays import Bools, Ints
 from uncurse.tables import Table
+
+_BLOCKS_POWER = 0.4
+"""The usual square root leaves blocks too short for errors that drift."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,10 @@ def split(table: Table, options: Seal) -> Split:
     if options.time:
         found = _by_time(table, options.time, options.gap, rng, wanted)
     elif options.cluster:
-        names, codes = table.categories(options.cluster, missing="refuse")
-        if len(names) < 3:
+        codes = cluster_codes(table, options.cluster)
+        if codes.max() < 2:
             raise InputError(f"{table.place(options.cluster)} needs at least 3 groups to be split.")
-        turn = rng.permutation(len(names))[codes]
+        turn = rng.permutation(codes.max() + 1)[codes]
         held = turn < max(_nearest_count(np.bincount(turn), wanted), 2)
         test = _scrambled(table, held, rng)
         found = Split(np.flatnonzero(~held), test, turn[test])
@@ -70,5 +73,5 @@ def _by_time(table: Table, column: str, gap: int, rng: np.random.Generator, want
     test = _scrambled(table, period >= first, rng)
     test = test[np.argsort(period[test], kind="stable")]
     # Neighbouring periods err alike, so errors are summed in blocks: the method of batch means.
-    blocks = (period[test] - first) * min(held, max(math.isqrt(held), 4)) // held
+    blocks = (period[test] - first) * min(held, max(int(held**_BLOCKS_POWER), 4)) // held
     return Split(np.flatnonzero(period < first - gap), test, blocks if held > 1 else None)
