@@ -71,7 +71,10 @@ def test_the_winners_plan_is_shown_in_profit_beside_a_gain_in_profit():
     worth = result.profit["estimate"] + 0.3 * (result.winner["estimate"] - result.gain["estimate"])
     amount = display.outcome_amount(result.findings)
     assert amount(worth) != amount(result.winner["estimate"])
-    assert f"its plan is worth {amount(worth)}" in " ".join(repr(result).split())
+    # Where the bounds leave it no choice, the winner promises nothing of its own, and is not shown.
+    facts = result.findings.facts | {"winner": result.winner | {"promised": 2 * abs(worth)}}
+    shown = repr(uncurse.Result(replace(result.findings, facts=facts)))
+    assert f"its plan is worth {amount(worth)}" in " ".join(shown.split())
 
 
 def test_the_winners_plan_is_worth_no_more():

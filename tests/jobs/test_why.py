@@ -55,10 +55,10 @@ def test_planted_causes_are_found():
 
 def test_a_sure_but_tiny_cause_is_not_given_as_the_reason():
     found = uncurse.why(planted_fit()).findings
-    assert "clear causes: price -" in repr(uncurse.Result(found))
+    assert "clear causes are price (-" in repr(uncurse.Result(found))
     change = found.facts["change"] | {"after": 3 * found.facts["change"]["before"]}
     larger = replace(found, facts={**found.facts, "change": change})
-    assert "No cause of a tenth" in repr(uncurse.Result(larger))
+    assert "The data cannot say why" in repr(uncurse.Result(larger))
 
 
 def test_controls_come_in_their_own_units():

@@ -1,6 +1,8 @@
 """What the pages on media say of numbers that they derive themselves."""
 
+import re
 from dataclasses import replace
+from html import unescape
 
 import businesses
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import uncurse
 from uncurse.findings import Caveat
 from uncurse.report import formats
+from uncurse.report.html import report
 
 
 def test_the_money_caused_is_the_sum_of_the_channels():
@@ -64,7 +67,8 @@ def test_a_miss_without_an_alarm_is_no_reason_for_calm():
 
 
 @pytest.mark.parametrize("job", [uncurse.allocate, uncurse.forecast, uncurse.why])
-def test_a_warning_that_undoes_the_model_opens_what_is_built_on_it(job):
+def test_a_warning_that_undoes_the_model_opens_what_is_built_on_it(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A forecast without a scenario writes one.
     doubt = Caveat("check_failed", "Undone.", tuple(businesses.CHANNELS))
     model = uncurse.Result(replace(businesses.plain_fit().findings, caveats=(doubt,)))
     assert repr(job(model)).splitlines()[3] == "Undone."
@@ -79,3 +83,34 @@ def test_a_scenario_that_may_well_lose_is_not_called_the_best():
         text = words(replace(found, facts=found.facts | {"best": best}))
         assert "'on' gains most on average" in text
         assert ("no firm reason to leave 'dark'" in text) == (p_loss > 0.5)
+
+
+def test_a_cut_of_every_channel_alike_shows_no_rival_plan_and_no_zero_gains():
+    cut = uncurse.allocate(businesses.grid_fit(), margin=0.01)
+    assert cut.table["advised"].tolist() == pytest.approx(list(0.7 * cut.table["spend"]))
+    remixed = uncurse.allocate(businesses.grid_fit(), max_risk=1)
+    for shown in "model's promise", "An analyst who", "Same mix":
+        assert shown not in unescape(report(cut.findings))
+        assert shown in unescape(report(remixed.findings))
+
+
+def test_a_best_guess_that_is_not_advised_does_not_look_like_the_advice():
+    found = uncurse.allocate(businesses.plain_fit(), max_risk=1).findings
+    table = found.frames["table"]
+    frames = {"table": table.assign(advised=table["spend"])}
+    held = replace(found, frames=frames, facts=found.facts | {"verdict": "hold"})
+    for each, advised in (found, True), (held, False):
+        why = report(each).partition("<h2>Why</h2>")[2].partition("</table>")[0]
+        assert ("too risky to advise" in why) != advised
+        assert bool(re.search("<td[^>]*honest", why)) == advised
+
+
+@pytest.mark.parametrize(("rows", "said"), [(("tv",), True), ((), True), (("social",), False)])
+def test_a_cause_that_is_mostly_assumed_is_not_simply_called_clear(rows, said):
+    found = uncurse.why(businesses.plain_fit()).findings
+    table = found.frames["table"].assign(low=-1.0, high=1.0)
+    table.loc["tv: spend", ["estimate", "low", "high"]] = 1e9
+    doubt = Caveat("mostly_prior", "Little.", rows)
+    found = replace(found, frames={**found.frames, "table": table}, caveats=(doubt,))
+    assert "the spend on tv" in words(found)
+    assert ("more assumed than measured" in words(found)) == said

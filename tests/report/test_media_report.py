@@ -98,11 +98,28 @@ def test_a_headline_above_all_its_specifications_is_explained(widths, said):
     assert explained == [("tv", said)] * bool(said)
 
 
+@pytest.mark.parametrize("plausible", [8, 5])
+def test_the_data_favours_no_specification_only_if_none_predicts_worse(plausible):
+    found = businesses.grid_fit().findings
+    search = found.facts["search"] | {"p_lead": 0.5, "plausible": plausible}
+    saved = report(replace(found, facts=found.facts | {"search": search}))
+    assert ("does not favour any" in saved) == (plausible == 8)
+    assert ("3 of the 8 predict clearly worse" in saved) == (plausible == 5)
+
+
+def test_a_test_that_can_change_nothing_is_worth_nothing():
+    found = businesses.plain_fit().findings
+    dust = 1e-12 * found.facts["media_outcome"]["estimate"]
+    values = found.frames["test_values"].assign(worth=dust, cost=0.0, net=0.0)
+    assert "add about 0 of" in words(replace(found, frames={**found.frames, "test_values": values}))
+
+
 def test_without_a_verdict_a_channel_is_grey_in_every_table_and_curve():
     found = replace(sure(), caveats=(Caveat("mostly_prior", "Little.", ("tv",)),))
     rows = re.findall("<tr>.*?</tr>", report(found))
     blue = {re.search("<td.*?>(.*?)<", row)[1] for row in rows if "honest" in row}
     assert blue & {*businesses.CHANNELS} == {"search", "social"}
+    assert blue & {"tv: spend", "search: spend"} == {"search: spend"}
     charts = [block for each in page(found).sections for block in each.blocks]
     (curves,) = (each for each in charts if getattr(each, "name", "") == "response_curves")
     painted = {each["title"]: TONES["honest"] in json.dumps(each) for each in curves.drawing.panels}

@@ -52,6 +52,12 @@ class _Advice:
         winner = facts["winner"]
         return start + rate * winner["promised"], start + rate * winner["estimate"]
 
+    @property
+    def top_model_differs(self) -> bool:
+        """Whether there is a best-scoring model with a promise of its own. It has none if its
+        bounds leave it today's mix."""
+        return "winner" in self.findings.facts and not np.isclose(*self.top_model, rtol=1e-6)
+
     def named(self, lines: "pd.Series[float]") -> str:
         """Every channel; of regions, which may be hundreds, the first few."""
         by_channel = self.findings.options["by"] == "channel"
@@ -82,6 +88,10 @@ class _Advice:
         if self.verdict in ("hold", "none"):
             return table
         return table.sort_values("shift", key=abs, ascending=False, kind="stable")
+
+
+def _alike(one: "pd.Series[float]", other: "pd.Series[float]") -> bool:
+    return bool(np.allclose(one, other, rtol=1e-3))
 
 
 def page(findings: Findings) -> Page:
@@ -161,7 +171,7 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
     yield KeyFigure(
         "Its chance of a loss" if held else "Chance of a loss", risk, "against today's mix"
     )
-    if "winner" in facts:
+    if advice.top_model_differs:
         promised, worth = map(amount, advice.top_model)
         yield KeyFigure(
             "Best-scoring model's promise", promised, f"its plan is worth {worth}", "raw"
@@ -169,11 +179,13 @@ def _figures(advice: _Advice) -> Iterator[KeyFigure]:
 
 
 def _top_model(advice: _Advice) -> Iterator[str]:
-    if "winner" not in advice.findings.facts or advice.verdict == "none":
+    if not advice.top_model_differs or advice.verdict == "none":
         return
     amount, (promised, worth) = display.outcome_amount(advice.findings), advice.top_model
+    table = advice.findings.frames["table"]
+    plan = "the same best guess" if _alike(table["winner_plan"], table["plan"]) else "another plan"
     text = (
-        "An analyst who kept only the best-scoring model would make another plan, and promise "
+        f"An analyst who kept only the best-scoring model would make {plan}, and promise "
         f"{amount(promised)} for it. With every doubt allowed for, it is worth {amount(worth)}."
     )
     if advice.verdict != "move" and worth > advice.numbers[advice.measure]["estimate"]:
@@ -217,8 +229,8 @@ def _holding(findings: Findings) -> str:
     return (
         "Hold: the evidence supports no move. The best guess, which is the plan that is expected "
         "to gain most, does worse than today's mix with a chance of "
-        f"{formats.chance(facts['p_loss'])}{limit}. A lift test on a large channel would tell more "
-        "than a change of plan."
+        f"{formats.chance(facts['p_loss'])}{limit}. A lift test, which changes a large channel's "
+        "spend in some regions only, would tell more than a change of plan."
     )
 
 
@@ -302,32 +314,37 @@ def _sections(advice: _Advice) -> Iterator[Section]:
         "Money moves from where its last unit returns least to where it returns most, until the "
         "returns are level or a bound is reached."
     )
+    advised = _alike(table["plan"], table["advised"])
+    text += " That gives the best guess, which is too risky to advise." * (not advised)
     at_bound = np.isclose(table[["minimum", "maximum"]], table[["plan"]], rtol=1e-3).any(axis=1)
     if at_bound.any():
         text += (
-            f" Here a bound holds back {at_bound.sum():,} of {formats.plural(len(table), 'line')}; "
-            "`max_change` and `bounds` set them."
+            f" Here {at_bound.sum():,} of the {len(table):,} are at a bound, which `max_change` "
+            "and `bounds` set."
         )
     # Gains are counted from today's mix at the best guess's budget, which need not be today's.
     table = table.assign(scaled=table["spend"] * table["plan"].sum() / table["spend"].sum())
+    timed = "gain_from_timing" in findings.facts
+    remixed = timed or not _alike(table["scaled"], table["plan"])
+    gains = [Column("gain", "Gain", delta), Column(("gain_low", "gain_high"), "Interval", delta)]
     bounds = [
-        Column("scaled", "Same mix", money),
-        Column("plan", "Best guess", money, "honest"),
-        Column("gain", "Gain", delta),
-        Column(("gain_low", "gain_high"), "Interval", delta),
+        *[Column("scaled", "Same mix", money)] * remixed,
+        Column("plan", "Best guess", money, "honest" if advised else None),
+        *gains * remixed,
         Column(("minimum", "maximum"), "Allowed", money),
-        *[Column("winner_plan", "Top model's plan", money, "raw")] * ("winner_plan" in table),
+        *[Column("winner_plan", "Top model's plan", money, "raw")] * advice.top_model_differs,
         Column("roi", "ROI", formats.fitted(table["roi"])),
     ]
-    timing = ", its timing included" * ("gain_from_timing" in findings.facts)
-    note = (
-        "Best guess: the plan that is expected to gain most, whatever its risk. Same mix: its "
-        f"budget, split as today's is. Gain: the {findings.facts['outcome']} that the best guess "
-        f"adds to that{timing}. ROI: of all of today's spend. "
-    ) + (
-        "Top model's plan: what the best-scoring model alone would advise. Its promise counts that "
-        "model's own errors."
-    ) * ("winner_plan" in table)
+    note = "Best guess: the plan that is expected to gain most, whatever its risk."
+    note += (
+        f" Same mix: its budget, split as today's is. Gain: the {findings.facts['outcome']} that "
+        f"the best guess adds to that{', its timing included' * timed}."
+    ) * remixed
+    note += " ROI: of all of today's spend."
+    note += (
+        " Top model's plan: what the best-scoring model alone would advise. Its promise counts "
+        "that model's own errors."
+    ) * advice.top_model_differs
     details = Table(table, bounds, index=_heading(findings), rows=_MOST_LINES, note=note)
     title = "Marginal ROI" + f" of the {_MOST_DRAWN} largest moves" * (len(table) > _MOST_DRAWN)
     even = "The dashed line is break-even." * findings.facts["money"]

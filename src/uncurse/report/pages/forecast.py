@@ -8,7 +8,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
-from uncurse.report.pages.mmm.verdicts import inherited_alarms
+from uncurse.report.pages.mmm.verdicts import inherited_alarms, may_be_assumed
 from uncurse.report.palette import Tone
 
 _CLEAR = 0.25
@@ -67,7 +67,7 @@ def _opening(findings: Findings) -> Iterator[str]:
         )
     if best := facts.get("best"):
         yield _verdict(findings)
-        if any(caveat.code == "mostly_prior" for caveat in findings.caveats):
+        if may_be_assumed(findings, findings.frames["channels"]["channel"]):
             yield (
                 "Where scenarios differ in a channel that the data says little about, their "
                 "difference is more assumed than measured: test before you act on it."
@@ -213,6 +213,8 @@ def _sections(findings: Findings) -> Iterator[Section]:
         f"Expect: the {facts['outcome']} that the spend causes within these {facts['step']}s. "
         "Carried in: what earlier spend causes in them, or a channel that has no spend."
     )
+    if may_be_assumed(findings, findings.frames["channels"]["channel"]):
+        note += " Where the data says little about a channel, these are more assumed than measured."
     later = [Column("carried_in", "Carried in", amount), Column("after", "Afterwards", amount)]
     yield Section(
         "By channel", [_tabs(findings, "channels", "channel", [spend, *expected, *later], note)]
@@ -232,6 +234,8 @@ def _tabs(
     findings: Findings, name: str, index: str, columns: list[Column], note: str = ""
 ) -> Tabs | Table:
     frame: pd.DataFrame = findings.frames[name].set_index(index)
+    if index != "date":
+        frame = frame.sort_values("estimate", ascending=False, kind="stable")
     panes = {
         each: Table(
             frame[frame["scenario"] == each], columns, index=index.title(), note=note, rows=1000

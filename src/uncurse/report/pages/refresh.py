@@ -8,6 +8,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Table
+from uncurse.report.pages.mmm.terms import one_unit, roi_axis
 
 _SUSPECT, _STOPPED = 0.15, 0.25
 
@@ -79,7 +80,10 @@ def _verdict(findings: Findings, new: Mapping[str, Any]) -> Iterator[str]:
         suspects = [*causes.index[causes["p_cause"] > _SUSPECT]]
         suspects += ["the baseline"] * (new["p_baseline"] > _SUSPECT)
         among = f" The likeliest causes: {formats.in_full(suspects)}." * bool(suspects)
-        yield f"The data cannot yet tell what changed.{among}"
+        yield (
+            f"The data cannot yet tell what changed.{among} Ask what changed in those "
+            f"{new['step']}s, and refresh again when there is more data."
+        )
 
 
 def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
@@ -89,7 +93,7 @@ def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
         names = formats.in_full(moved)
         yield f"The refresh moved {names} beyond the earlier interval. Find out why."
     elif new and (findings.facts["alarm"] or not _as_forecast(new)):
-        yield "The ROIs below average over all reported periods, so they hardly show this yet."
+        yield "Each ROI is an average over all reported periods, so it hardly shows this yet."
         return
     else:
         calm = ": no reason to change course" * bool(new)
@@ -127,11 +131,12 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
         columns = [
             Column("expected", "Expected of it", amount),
             Column("p_cause", "Is the cause", formats.chance, "honest"),
-            Column("effect_left", "Its effect then", ".0%"),
+            Column("effect_left", "Effect left", ".0%"),
         ]
         note = (
-            "Its effect then: against the earlier model's, if it is the cause. The chance that the "
-            f"baseline shifted instead is {formats.chance(new['p_baseline'])}."
+            "Effect left: the part of what was expected, if it is the cause. The chance that the "
+            "baseline, which is what comes without media, shifted instead is "
+            f"{formats.chance(new['p_baseline'])}."
         )
         causes = findings.frames["causes"].sort_values("p_cause", ascending=False)
         yield Table(
@@ -142,7 +147,7 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
 def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     roi = formats.fitted(table["estimate"])
     drawing = charts.forest(
-        table, axis=f"ROI: {findings.facts['outcome']} per unit of spend", estimate="before",
+        table, axis=roi_axis(findings), estimate="before",
         low="before_low", high="before_high", other="estimate", other_label="After", rows=100,
         label=f"Before, with its {formats.level(findings.options['level'])} interval",
     )  # fmt: skip
@@ -154,5 +159,8 @@ def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
         Column(("low", "high"), "Interval", roi),
         Column("change_in_widths", "Move", "+z.2f"),
     ]
-    note = "Move: the change in ROI, in widths of the earlier interval."
+    note = (
+        f"ROI: the {findings.facts['outcome']} caused per {one_unit(findings)}. Move: its change, "
+        "in widths of the earlier interval."
+    )
     yield Table(table, columns, index="Channel", caveats=True, rows=None, note=note)

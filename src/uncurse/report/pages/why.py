@@ -7,7 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
-from uncurse.report.pages.mmm.verdicts import inherited_alarms
+from uncurse.report.pages.mmm.verdicts import assumed, inherited_alarms, may_be_assumed
 from uncurse.tables.naming import mentions
 
 _MOST_STEPS = 14
@@ -61,16 +61,25 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     clear = clear[clear["estimate"].abs() >= _MATERIAL * abs(after - before)]
     clear = clear.sort_values("estimate", key=abs, ascending=False)
     along = (clear["estimate"] > 0) == (after >= before)
+    named = clear[along].head(3), clear[~along].head(3)
     causes, against = (
         [f"{_cause(name, row['kind'])} ({delta(row['estimate'])})" for name, row in rows.iterrows()]
-        for rows in (clear[along].head(3), clear[~along].head(3))
+        for rows in named
     )
     largest = "largest clear causes are" if len(causes) > 1 else "one large and clear cause is"
     yield (
         f"The {largest} {formats.in_full(causes)}."
         if causes
-        else "No cause of a tenth of that or more stands out from the doubt about it."
+        else "The data cannot say why: no cause of that is both large and clear."
     ) + f" Pulling the other way: {formats.in_full(against)}." * bool(against)
+    if may_be_assumed(findings, _channels(pd.concat(named)).values()):
+        yield "Where the data says little about a channel, its part is more assumed than measured."
+
+
+def _channels(table: pd.DataFrame) -> dict[str, str]:
+    """The channel of each row that is a channel's."""
+    found = {row: str(row).removesuffix(f": {kind}") for row, kind in table["kind"].items()}
+    return {str(row): channel for row, channel in found.items() if channel != row}
 
 
 def _cause(name: object, kind: str) -> str:
@@ -107,13 +116,15 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
         *[Column("share", "Of the earlier total", "+z.1%")] * bool(table["share"].notna().any()),
     ]
     note = (
-        "Before and after: the spend, or a control's mean. Effectiveness: the change in what the "
-        "same exposure achieves. Trend: slow movement that no column explains."
+        f"Before and after: the {display.in_currency(findings, 'spend')}, or the mean of a "
+        "control, which is any other driver, such as a price. Effectiveness: the change in what "
+        "the same advertising achieves. Trend: slow movement that no column explains."
     )
     note += " Hidden demand: demand that is in no column, and that spend follows." * (
         "hidden demand" in table.index
     )
-    yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=None, note=note)
+    grey = [row for row, name in _channels(table).items() if name in assumed(findings)]
+    yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=None, note=note, grey=grey)
 
 
 def _controls(findings: Findings) -> Iterator[Block]:

@@ -62,7 +62,7 @@ def _greyed(block: Block, grey: list[str]) -> Block:
 
     def table(own: Table, about: str = "") -> Table:
         rows = list(own.frame.index) if about in grey else grey * (own.index == "Channel")
-        return replace(own, grey=rows)
+        return replace(own, grey=[*own.grey, *rows])
 
     if isinstance(block, Tabs):
         panes = block.panes.items()

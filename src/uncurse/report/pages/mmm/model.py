@@ -117,7 +117,8 @@ def _responses(findings: Findings) -> Iterator[Block]:
             Column(("marginal_low", "marginal_high"), terms.interval_name(findings), roi),
         ]
         ranked = terms.paid_channels(findings).sort_values("marginal", ascending=False)
-        yield Table(ranked, columns, index="Channel", rows=None, caveats=True)
+        note = "Of all these dates. `allocate` starts from the latest year, so its figures differ."
+        yield Table(ranked, columns, index="Channel", rows=None, caveats=True, note=note)
     if not paid.all():
         drawing = charts.lines(
             curves[~paid], "multiple", series, axis=axis, x_axis="Exposure, against today's",

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Chart, Code, Column, Section, Table
@@ -9,16 +11,23 @@ from uncurse.report.page import Chart, Code, Column, Section, Table
 _VERBS = {"dark": "stop", "more": "double"}
 
 
+def _values(findings: Findings) -> pd.DataFrame:
+    """A test that can change no decision is left with a worth the size of a rounding error."""
+    values = findings.frames["test_values"]
+    dust = values["worth"] < 1e-9 * abs(findings.facts["media_outcome"]["estimate"])
+    return values.assign(worth=values["worth"].mask(dust, 0.0))
+
+
 def verdict(findings: Findings) -> str:
-    test, best = findings.facts["next_test"], findings.frames["test_values"].iloc[0]
+    test, best = findings.facts["next_test"], _values(findings).iloc[0]
     amount, moved = display.outcome_amount(findings), best["spend_change"]
-    cost = f"cost about {amount(best['cost'])}" if best["cost"] else "cost nothing on average"
     source = "taken from other uses" if moved > 0 else "put to other uses"
     amounts = (
         f"What it teaches would add about {amount(best['worth'])} of {findings.facts['outcome']} "
-        f"through a better split of next year's budget. With the money {source} meanwhile, the "
-        f"test would {cost}."
+        "through a better split of next year's budget."
     )
+    if best["cost"]:
+        amounts += f" With the money {source} meanwhile, it costs about {amount(best['cost'])}."
     if best["net"] <= 0:
         return f"No lift test pays for itself. The nearest is of {test['channel']}. {amounts}"
     return (
@@ -32,7 +41,7 @@ def verdict(findings: Findings) -> str:
 def sections(findings: Findings) -> Iterator[Section]:
     if "next_test" not in findings.facts:
         return
-    test, values = findings.facts["next_test"], findings.frames["test_values"]
+    test, values = findings.facts["next_test"], _values(findings)
     drawing = charts.bars(
         values,
         {"Would add": "worth", "Would cost": "cost"},

@@ -123,8 +123,10 @@ def _next_step(findings: Findings, judged: "pd.Series[str]") -> str:
     if not len(paid):
         return "Add each channel's cost as `spend`, to learn what it returns."
     steps = []
-    if paid["spend"][verdicts.unjudged(findings)[paid.index]].sum() > paid["spend"].sum() / 2:
-        steps.append("Test before you move money: for most of it there is too little evidence.")
+    grey = verdicts.unjudged(findings)[paid.index]
+    if paid["spend"][grey].sum() > paid["spend"].sum() / 2:
+        part = "all" if grey.all() else "most"
+        steps.append(f"Test before you move money: for {part} of it there is too little evidence.")
     elif len(paid) > 1:
         steps.append("`uncurse allocate` says whether to move money, and where.")
     else:

@@ -107,15 +107,16 @@ def _beyond_the_grid(findings: Findings) -> Iterator[str]:
         # Of n + 1 exchangeable estimates, a given one is the least or the greatest 2 times.
         yield (
             f"For {formats.in_full(names)}, the headline lies just outside the specifications' "
-            f"estimates, by under {_SLIGHT:.0%} of its interval's width. They agree: it is no "
-            f"average of them, and one more specification would lie outside these {fitted:,} with "
-            f"a chance of {formats.chance(2 / (fitted + 1))}."
+            f"estimates, by under {_SLIGHT:.0%} of its interval's width. That is no disagreement. "
+            "The headline is a fit of its own and not their average, and any further specification "
+            f"would lie outside these {fitted:,} with a chance of "
+            f"{formats.chance(2 / (fitted + 1))}."
         )
     if len(names := paid.index[(gap > 0) & ~slight]):
         # The headlines of early releases held no more than their grid.
         fuller = (
-            ", and allows for what they leave out: an effect that takes months, hidden demand with "
-            "a pattern of its own, and effectiveness that drifts"
+            ", and allows for what they leave out, such as an effect that takes months, and hidden "
+            "demand with a pattern of its own"
         ) * ("slow_tail" in findings.frames["forms"])
         yield (
             f"For {formats.in_full(names)}, the headline lies outside the estimates of all "
@@ -131,7 +132,12 @@ def _winner(findings: Findings) -> Iterator[Block]:
         f"specification's, where luck alone would give about {search['lucky_lead']:.1f}. "
     )
     if search["p_lead"] > alpha:
-        lead += "That is within luck's reach: the data does not favour any specification."
+        lead += "That is within luck's reach: " + (
+            "the data does not favour any specification."
+            if search["plausible"] == search["fitted"]
+            else f"{search['fitted'] - search['plausible']:,} of the {search['fitted']:,} predict "
+            "clearly worse than the winner, but it does not stand out from the rest."
+        )
     elif search["p_clear_winner"] > alpha:
         lead += (
             "So some specifications do predict better than others, but there is no clear winner: "

@@ -86,8 +86,8 @@ def _carryover(findings: Findings) -> Iterator[Block]:
     forms = findings.frames["forms"].loc[order]
     yield (
         "Advertising goes on working after it has run, which is called carryover. An ROI here "
-        "counts every effect that fell from {} to {}, however slow, and none after that. What "
-        "earlier spend carried into those dates stands in for what they carry out."
+        "counts every effect that fell from {} to {}, however slow, and none after that. The "
+        "late effects of earlier spend count in place of those that are still to come."
     ).format(*facts["reported_dates"])
     if (profile := findings.frames.get("carryover")) is not None:
         # Where every effect is quick, a year's axis would squeeze it into the corner.

@@ -1,6 +1,6 @@
 """One verdict for each channel. Every sentence, colour and cell that judges a channel reads it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -41,6 +41,12 @@ def inherited_alarms(findings: Findings) -> list[str]:
 def assumed(findings: Findings) -> set[str]:
     """The channels on which the data has no verdict of its own."""
     return {row for each in findings.caveats if each.code in _UNMEASURED for row in each.rows}
+
+
+def may_be_assumed(findings: Findings, channels: Iterable[str]) -> bool:
+    """Whether one of them may lack evidence. A caveat without rows can concern any channel."""
+    doubts = [each for each in findings.caveats if each.code in _UNMEASURED]
+    return any(name in (each.rows or (name,)) for name in channels for each in doubts)
 
 
 def verdicts(findings: Findings) -> "pd.Series[str]":
