@@ -207,13 +207,16 @@ def _for_small_levels(solved: _Solved, sample: Sample, weight: Floats) -> _Solve
     """A level's intercept takes up the share w / sum(w) of each row's squared residual.
 
     The sandwich gets that back, as in HC2. The negative binomial's dispersion loses it too, so its
-    variance is at least that sandwich.
+    variance is at least the jackknife's over the levels, which needs no dispersion.
     """
-    assert solved.influence is not None
+    assert solved.influence is not None and solved.shares is not None
     kept = 1 - weight / sample.absorbed.to_rows(sample.absorbed.sums(weight))
     restoring, variance = 1 / np.maximum(kept, 1e-8), solved.variance
     if sample.family == "negative_binomial":
-        variance = np.maximum(variance, dots(solved.influence**2, restoring))
+        levels = CheckedClusters(sample.absorbed.codes)
+        spread, df = levels.jackknife(solved.influence, solved.shares, nested=True)
+        # Its p-value is read from the normal curve, so Student's variance stands in for the t.
+        variance = np.maximum(variance, spread * df / np.maximum(df - 2, 1))
     return replace(solved, variance=variance, restoring=restoring)
 
 
