@@ -91,20 +91,20 @@ def permute(runs=4000, rows=30, outcomes=40):
         print(f"| {correlation} |", " | ".join(f"{x:.1%}" for x in np.mean(false, axis=0)), "|")
 
 
-def spreads(runs=2000, outcomes=20):
+def spreads(runs=2000, seed=1, outcomes=20):
     """Treated rows are three times as noisy. Holm on Welch's p-values is the alternative."""
     print("| Treated | Missing | Any false claim | Holm | Power | Holm |")
     worlds = [(120, 120, 20, 0), (68, 68, 8, 0), (20, 20, 10, 0), (120, 30, 5, 0), (120, 4, 1, 0)]
     for rows, size, treated_rows, missing in [*worlds, (120, 30, 15, 0.6)]:
-        rng, (stratum, place) = np.random.default_rng(1), np.divmod(np.arange(rows), size)
+        rng, (stratum, place) = np.random.default_rng(int(seed)), np.divmod(np.arange(rows), size)
         treated, cells = place < treated_rows, []
         for effect, count in ((0, int(runs)), (3.5, int(runs) // 4)):
             claims = []
-            for seed in range(count):
+            for run in range(count):
                 noise = rng.normal(size=(rows, outcomes)) * (1 + 2 * treated[:, None])
                 noise[treated, 0] += effect * 3 / np.sqrt(treated.sum() * (1 - missing))
                 noise[treated[:, None] & (rng.random(noise.shape) < missing)] = np.nan
-                found = two_groups(noise, treated, Settings(199, seed=seed), stratum)
+                found = two_groups(noise, treated, Settings(199, seed=run), stratum)
                 both = np.array([found.adjusted, adjusted(welch(noise, treated), "holm")]) <= 0.05
                 claims.append(both[:, 0] if effect else both.any(axis=1))
             cells += [f"{x:.1%}" for x in np.mean(claims, axis=0)]

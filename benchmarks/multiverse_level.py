@@ -1,6 +1,6 @@
 """How often the joint test and the adjusted best p-value reject at 5%, on simulated data.
 
-python benchmarks/multiverse_level.py [WORLD ...] [--runs 2000] [--effect 0]
+python benchmarks/multiverse_level.py [WORLD ...] [--runs 2000] [--effect 0] [--seed 7]
 """
 
 import argparse
@@ -82,6 +82,7 @@ def main() -> None:
     parser.add_argument("worlds", nargs="*", default=list(WORLDS))
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--effect", type=float, default=0.0)
+    parser.add_argument("--seed", type=int, default=7)
     arguments = parser.parse_args()
     print(f"{'':<17} specs   mean  share median  adjusted best  raw best  single p  robust")
     for name in arguments.worlds:
@@ -92,7 +93,7 @@ def main() -> None:
             options = {"analysis": difference, "choices": {"cut": [-0.3, 0.3]}}
         resamples = 99 if name in ("shuffled", "own_function") else 399
         for run in range(arguments.runs):
-            data = world(name, rows, arguments.effect, np.random.default_rng([7, run]))
+            data = world(name, rows, arguments.effect, np.random.default_rng([arguments.seed, run]))
             if name == "rare_events" and not data["y"] @ data["x"]:
                 rejected.append(np.zeros(7))  # Refused: no estimate exists.
                 continue

@@ -52,7 +52,7 @@ def test_the_ladder_asks_more_of_later_submissions():
 
 
 def test_a_few_batches_of_skewed_losses_are_covered():
-    """Their sample skew alone covers 85%."""
+    """Their sample skew alone covers 86%."""
     held = []
     for losses in np.random.default_rng(0).exponential(size=(1500, 5)):
         known = holdout.precision(losses)

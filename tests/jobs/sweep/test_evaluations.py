@@ -174,6 +174,17 @@ def test_promptfoos_repeats_are_samples_in_each_of_its_formats(tmp_path):
         assert raw(result) == pytest.approx(dict(zip("ab", HITS.mean(axis=(1, 2)), strict=True)))
 
 
+def test_promptfoos_edited_csv_is_never_read_as_a_plain_table(tmp_path):
+    path, rows = tmp_path / "out.csv", [f"w{at},x,PASS,0.5,y,FAIL,0.5" for at in range(9)]
+    lines = ["word,[echo] a,STATUS,SCORE,[echo] b,STATUS,SCORE", *rows]
+    path.write_text("\n".join(lines))
+    assert raw(uncurse.sweep(path, **QUICK)) == {"a": 1, "b": 0}
+    for kept in (slice(None, None, -1), slice(-1)):
+        path.write_text("\n".join(",".join(line.split(",")[kept]) for line in lines))
+        with pytest.raises(InputError, match="not followed by its Status and Score"):
+            uncurse.sweep(path)
+
+
 def test_a_table_for_each_model_and_every_layout_agree_on_pass_at_k(tmp_path):
     wide = pd.DataFrame(HITS.reshape(2, -1).T.astype(int), columns=["a", "b"])
     wide["id"] = wide.index // 3

@@ -76,7 +76,8 @@ def _predictors(
     if values.shape[1] != rows:
         raise InputError(
             f"The reference must be draws by rows. It has {values.shape[1]:,} values per draw, "
-            f"and {regression.table.name} has {rows:,} rows."
+            f"and {regression.table.name} has {rows:,} rows. Coefficients need an `Intercept`; "
+            "`reference_mean` and `reference_sigma` name other variables."
         )
     if not regression.problem.logistic:
         return values

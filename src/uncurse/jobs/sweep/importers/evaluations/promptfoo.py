@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from uncurse.errors import InputError
 from uncurse.jobs.sweep.importers.evaluations.samples import (
     Samples,
     chosen_metric,
@@ -113,13 +114,16 @@ def read_csv(path: Path, table: Table, options: Options) -> list[Samples]:
     """Each trial's heading, "[provider] prompt", is followed by its status and score. The result
     is empty for any other table."""
     columns = table.columns
-    starts = [
-        at
-        for at, name in enumerate(columns[:-2])
-        if _HEADING.match(name) and columns[at + 1].startswith("Status")
-    ]
-    if not starts:
+    starts = [at for at, name in enumerate(columns) if _HEADING.match(name)]
+    kinds = [name.partition("#")[0].casefold() for name in columns]
+    if not starts or "status" not in kinds:
         return []
+    for at in starts:
+        if kinds[at + 1 : at + 3] != ["status", "score"]:
+            raise InputError(
+                f"{table.place(columns[at])} is not followed by its Status and Score, as "
+                f"{ORIGIN} writes them. Restore the columns, or pass the run's JSON."
+            )
     metric = chosen_metric(path, options.score, ["success", "score"])
     tests = [
         dict(zip(columns[: starts[0]], row, strict=True))
