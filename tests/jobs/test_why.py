@@ -58,7 +58,7 @@ def test_a_sure_but_tiny_cause_is_not_given_as_the_reason():
     assert "clear causes are price (-" in repr(uncurse.Result(found))
     change = found.facts["change"] | {"after": 3 * found.facts["change"]["before"]}
     larger = replace(found, facts={**found.facts, "change": change})
-    assert "The data cannot say why" in repr(uncurse.Result(larger))
+    assert "No single cause" in repr(uncurse.Result(larger))
 
 
 def test_controls_come_in_their_own_units():

@@ -70,7 +70,7 @@ def _story(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
     yield (
         f"The {largest} {formats.in_full(causes)}."
         if causes
-        else "The data cannot say why: no cause of that is both large and clear."
+        else "No single cause of that is both large and clear."
     ) + f" Pulling the other way: {formats.in_full(against)}." * bool(against)
     if may_be_assumed(findings, _channels(pd.concat(named)).values()):
         yield "Where the data says little about a channel, its part is more assumed than measured."
