@@ -8,6 +8,7 @@ Usage: python benchmarks/planning.py simulated [BUSINESSES]
        python benchmarks/planning.py rolling DATA [PEER FOLDER]
        python benchmarks/planning.py wider DATA
        python benchmarks/planning.py shapes [BUSINESSES]
+       python benchmarks/planning.py peaks [BUSINESSES] [FIRST SEED]
        python benchmarks/planning.py speed
 FOLDER keeps the peer's answers, which take about half a minute each.
 """
@@ -20,13 +21,17 @@ import pandas as pd
 from mmm_honesty import COLUMNS
 from mmm_speed import panel_table
 from planning_worlds import (
+    PANEL,
+    PEAKS,
     QUARTER,
     QUICK,
     REAL,
     World,
     headline,
+    held_out,
     new_periods,
     other_tables,
+    peaked,
     peer_answers,
     real_table,
 )
@@ -326,6 +331,27 @@ def wider(data):
         show_errors(name, tables, [None] * len(tables))
 
 
+def coming_total(table, columns, ahead=QUARTER):
+    """How the forecast of the last periods fares."""
+    result, coming = held_out(table, columns, ahead)
+    found = uncurse.forecast(result, scenarios=[coming.drop(columns="revenue")])
+    row, actual = found.table.iloc[0], coming["revenue"].sum()
+    periods = coming.groupby("date")["revenue"].sum().to_numpy()
+    scores = {
+        "total": holds(row, actual),
+        "a period": (
+            (found.timeline["low"] <= periods) & (periods <= found.timeline["high"])
+        ).mean(),
+        "bias": (row["estimate"] - actual) / abs(actual),
+        "error": abs(row["estimate"] / actual - 1),
+        "half width": (row["high"] - row["low"]) / 2 / abs(actual),
+    }
+    if "geo" in columns:
+        totals, regions = coming.groupby("geo")["revenue"].sum(), found.regions.iterrows()
+        scores["a region"] = np.mean([holds(own, totals[own["region"]]) for _, own in regions])
+    return scores
+
+
 def shapes(count=23):
     """A year of history; periods of four weeks; and six regions, for which the total is scored
     and then each region's."""
@@ -337,19 +363,22 @@ def shapes(count=23):
             {"date": "first"} | dict.fromkeys(weekly.columns[1:], "sum")
         )
         panel = panel_table(simulate_panel(number, 6, 104 + QUARTER, 3)).drop(columns="population")
-        roles = {"outcome": "revenue", "spend": "spend_*", "controls": "control_*", "geo": "geo"}
-        for name, table, ahead, columns in (
-            ("a year", weekly[-52 - QUARTER :], QUARTER, COLUMNS),
-            ("four-weekly", blocks, 3, COLUMNS),
-            ("regions", panel, QUARTER, roles),
-        ):
-            coming = table["date"].isin(table["date"].unique()[-ahead:])
-            result, actual = headline(table[~coming], **columns), table[coming]
-            found = uncurse.forecast(result, scenarios=[actual.drop(columns="revenue")])
-            rows.append((name, holds(found.table.iloc[0], actual["revenue"].sum())))
-        totals = actual.groupby("geo")["revenue"].sum()
-        rows += [("a region", holds(r, totals[r["region"]])) for _, r in found.regions.iterrows()]
-    show("Totals", pd.DataFrame(rows, columns=["data", "covered"]).groupby("data").mean())
+        rows += [
+            {"data": "a year", **coming_total(weekly[-52 - QUARTER :], COLUMNS)},
+            {"data": "four-weekly", **coming_total(blocks, COLUMNS, 3)},
+            {"data": "regions", **coming_total(panel, PANEL)},
+        ]
+    show("Totals", pd.DataFrame(rows).groupby("data").mean())
+
+
+def peaks(count=40, first_seed=7000):
+    """Businesses whose late autumn is several times as busy as the rest of the year."""
+    rows = [
+        {"business": name, **coming_total(*peaked(name, int(first_seed) + 100 * place + number))}
+        for place, name in enumerate(PEAKS)
+        for number in range(int(count))
+    ]
+    show("Peaks", pd.DataFrame(rows).groupby("business", sort=False).mean())
 
 
 def speed():
@@ -373,5 +402,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    studies = simulated, further, alarm, winner, regret, rolling, wider, shapes, speed
+    studies = simulated, further, alarm, winner, regret, rolling, wider, shapes, peaks, speed
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from mmm_honesty import COLUMNS
+from mmm_speed import panel_table
 
 import uncurse
 from uncurse.findings import Caveat, Findings
@@ -26,6 +27,7 @@ from uncurse.media.synthetic.business import (
     simulate_business,
 )
 from uncurse.media.synthetic.curves import LEAD_IN
+from uncurse.media.synthetic.panel import simulate_panel, with_peak
 from uncurse.media.synthetic.regimes import REGIMES
 
 QUARTER = 13
@@ -34,6 +36,18 @@ REAL = {
     "retailer": ("mmm_retailer_weekly", "wk_strt_dt", "mdsp_", "^(me_|mrkdn_|st_ct|hldy_|seas_)"),
     "conjura": ("mmm_conjura_apparel_weekly", "date", "spend_", "^holiday"),
 }
+PANEL = {"outcome": "revenue", "spend": "spend_*", "controls": "control_*", "geo": "geo"}
+PEAKS = {
+    "eight regions": (8, 143, {}),
+    "a nation": (1, 143, {}),
+    "its height varies": (1, 143, {"yearly": 0.2}),
+    "it moves": (1, 143, {"moves": 1}),
+    "it moves, and has begun": (1, 150, {"moves": 1}),
+    "a low one": (1, 143, {"height": 0.5, "yearly": 0.2}),
+    "seen once": (1, 91, {}),
+    "the quarter after": (1, 156, {}),
+}
+"""Businesses with a yearly peak: regions, fitted weeks, and how the peak differs from the usual."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,20 @@ class World:
         whole = self.business.spend.copy()
         whole[self.quarter] = spend
         return self.business.contribution(whole)[self.origin :]
+
+
+def peaked(name, seed):
+    """The table up to the end of the coming quarter, and its columns' roles."""
+    regions, origin, changes = PEAKS[name]
+    panel = with_peak(simulate_panel(seed, regions, origin + QUARTER, 2), seed, **changes)
+    table = panel_table(panel).drop(columns=["population", "geo"][: 1 + (regions == 1)])
+    return table, {role: c for role, c in PANEL.items() if role != "geo" or regions > 1}
+
+
+def held_out(table, columns, ahead=QUARTER):
+    """The fit to all but the last periods, and their rows."""
+    coming = table["date"].isin(table["date"].unique()[-ahead:])
+    return headline(table[~coming], **columns), table[coming]
 
 
 def headline(table, **columns):

@@ -7,10 +7,10 @@ from businesses import plain_fit, regional_fit, with_drift
 from uncurse.jobs.mmm.future.scenario import Scenario, scenario_market
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.media.planning.effectiveness import wandering
+from uncurse.media.planning.events import Events, spikes_of
 from uncurse.media.planning.level import _evidence, _grid, _posterior, continued
 from uncurse.media.planning.outlook import Outlook
 from uncurse.media.planning.spending import SpendEffects
-from uncurse.media.planning.spikes import repeats, spikes_of
 from uncurse.media.planning.surprise import surprise
 
 
@@ -116,17 +116,34 @@ def test_a_forecast_is_the_same_however_the_fit_divides_trend_and_season():
     assert totals[1] == pytest.approx(totals[0], rel=0.003)
 
 
+def rises_after(series, ahead, rng):
+    events = Events.of(series, np.ones(len(series)), 52)
+    return events.rises(np.tile(series, (400, 1)), ahead, rng)
+
+
 def test_a_lone_spike_is_no_new_level_and_a_yearly_one_comes_again():
-    series = np.random.default_rng(3).normal(size=156)
-    series[[4, 57, 108]] += 40  # A yearly sale, once a week late.
-    series[[112, 155]] += -40, 40
-    spikes = spikes_of(series, np.ones(156))
-    assert np.abs(series - spikes).max() < 8
-    again = repeats(spikes, 52, 1, 60, 52)
-    assert np.flatnonzero(again.any(axis=0)).tolist() == [4, 5]
-    np.testing.assert_allclose(again.sum(axis=1), 36, atol=4)
-    seen_once = repeats(spikes[-60:], 52, 1, 60, 13)[:, 4]
-    assert seen_once.tolist() == [0, spikes[108]] * 30
+    rng = np.random.default_rng(3)
+    series = rng.normal(1, 0.01, 156)
+    series[[4, 57, 108]] += 0.4  # A yearly sale, once a week late.
+    series[[122, 155]] += -0.4, 0.4
+    assert np.abs(series - spikes_of(series, np.ones(156)) - 1).max() < 0.08
+    again = rises_after(series, 52, rng).mean(axis=0)
+    assert np.flatnonzero(again).tolist() == [3, 4, 5, 6]
+    assert again.sum() == pytest.approx(0.4, abs=0.04)
+    seen_once = rises_after(series[-60:], 13, rng).sum(axis=1)
+    assert (seen_once > 0.2).mean() == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("years", [1, 2, 4])
+def test_a_peak_whose_height_differs_among_years_is_covered(years):
+    rng, held = np.random.default_rng(4), []
+    peak = 3 * np.exp(-0.5 * ((np.arange(52) - 6) / 2) ** 2)
+    for _ in range(150):
+        rises = np.outer(rng.lognormal(0, 0.12, years + 1), peak)
+        past = 1 + np.r_[np.zeros(20), rises[:-1].ravel()] + rng.normal(0, 0.03, 52 * years + 20)
+        low, high = np.quantile(rises_after(past, 13, rng).sum(axis=1), [0.05, 0.95])
+        held.append(low < rises[-1, :13].sum() < high)
+    assert 0.82 < np.mean(held) < 0.98
 
 
 def test_only_a_channel_that_has_drifted_goes_on_wandering():

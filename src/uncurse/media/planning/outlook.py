@@ -15,6 +15,7 @@ from uncurse.media.fitted import FittedModel
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.planning.drivers import mean_slopes
 from uncurse.media.planning.effectiveness import wandering
+from uncurse.media.planning.events import Events, measure, spikes_of
 from uncurse.media.planning.future import (
     Future,
     drivers_of,
@@ -25,7 +26,6 @@ from uncurse.media.planning.future import (
 )
 from uncurse.media.planning.level import continued
 from uncurse.media.planning.spending import SpendEffects
-from uncurse.media.planning.spikes import repeats, spikes_of
 from uncurse.stats.arrays import Bools, Floats
 
 _UNFORESEEN = ("level", "trend", "hidden demand")
@@ -167,42 +167,36 @@ def _level(
     ahead, seen = len(market.years) - origin, market.observed[trading, :origin]
     relative = left[:, trading] / design.levels[trading, None] / market.spans[:origin]
     sizes = np.exp(fitted.errors.power.mean() * design.log_size(market)[:origin])
-    peaks = (design.log_height(market) - design.log_size(market))[origin:]
     weights = design.levels[trading] / design.levels[trading].sum()
-
-    def onward(series: Floats, years: Floats | None = None) -> Floats:
-        shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
-        shocks *= np.exp(fitted.errors.power.mean() * peaks)
-        return continued(series, sizes, market.per_year, shocks, rng, years)
-
-    present = np.where(seen.any(axis=0), weights @ seen, np.nan)
-    shared = weights @ np.nan_to_num(relative) / present
-    paths = np.zeros((*left.shape[:2], ahead))
+    shared = weights @ np.nan_to_num(relative) / np.where(seen.any(axis=0), weights @ seen, np.nan)
     if (count := len(weights)) > 1:
         recorded = nearest_recorded(market.until(origin))[None, trading]
         apart = np.take_along_axis(relative - shared[:, None], recorded, axis=2)
         # Where a region is absent, the others' mean is off by their own distances.
         shared += (weights * ~seen.T * apart.mT).sum(axis=2)
-        apart -= np.array([spikes_of(each, sizes) for each in apart.mean(axis=0)])
-        own = onward(apart.transpose(1, 0, 2))
-        expected = own.mean(axis=1, keepdims=True)
-        own = expected + (own - expected) * np.sqrt(count / (count - 1))
-        paths[:, trading] = (own - np.tensordot(weights, own, 1)).transpose(1, 0, 2)
 
     # The fit's own season goes back into the series, and gives way to the one that is found there.
     season, freaks = _shared_parts(fitted, market, weights, trading, ("season", "freaks"))
-    spikes = spikes_of(shared.mean(axis=0), sizes)
-    years = market.years if "season" in design.parts else None
-    path = onward((shared - spikes + season[:, :origin])[None], years)[0] - season[:, origin:]
-    spikes += np.where(np.isnan(present), np.nan, freaks.mean(axis=0)[:origin])
-    year = periods_in_a_year(market)
-    path += repeats(spikes * sizes[-1] / sizes, year, round(year / 52), *path.shape)
-    if design.peaks is not None and origin > year:
-        # A peak is as unlike the coming one as the last two were unlike each other.
-        heights = np.exp(design.log_height(market)[:origin])
-        misses = heights[year:] - heights[:-year] * np.median(heights[year:] / heights[:-year])
-        misses = np.resize(np.r_[np.zeros(year), misses][-year:], ahead)
-        path += misses * rng.standard_normal(path.shape) / heights.mean()
+    shared += season[:, :origin]
+    whole = shared + freaks[:, :origin]
+    events = Events.of(whole.mean(axis=0), sizes, periods_in_a_year(market))
+    rises = events.rises(whole, ahead, rng)
+
+    def onward(series: Floats, years: Floats | None = None) -> Floats:
+        spikes = np.array([spikes_of(each, sizes) for each in series.mean(axis=1)])
+        calm = events.cut_from(series - spikes[:, None])
+        shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
+        return continued(calm, sizes, market.per_year, shocks, rng, years)
+
+    path = onward(shared[None], market.years if "season" in design.parts else None)[0]
+    path += rises * measure(path, sizes[-1]) - season[:, origin:]
+    paths = np.zeros((*left.shape[:2], ahead))
+    if count > 1:
+        own = onward(apart.transpose(1, 0, 2))
+        expected = own.mean(axis=1, keepdims=True)
+        own = expected + (own - expected) * np.sqrt(count / (count - 1)) * (1 + rises.clip(0))
+        own += events.repeated(apart.mean(axis=0), len(left), ahead)
+        paths[:, trading] = (own - np.tensordot(weights, own, 1)).transpose(1, 0, 2)
     return np.asarray((paths + path[:, None]) * design.levels[:, None] * market.spans[origin:])
 
 

@@ -1,0 +1,177 @@
+"""What stands out of the baseline at the same time each year: a sale, or a peak of several weeks.
+
+Harmonics are too blunt for these, and their errors are far larger than the other periods'. So they
+are cut out of the series, measured as parts of the level on either side, and put back on the level
+that is forecast. The coming one is like one of the n past ones, drawn at random. That has the
+variance s^2 (n - 1) / n, for a sample variance s^2, where a new year's is sigma^2 (n + 1) / n. A
+lognormal factor of mean 1 adds the rest. As one or two years show little of sigma, it is drawn from
+
+    sigma^2 ~ (nu sigma_0^2 + (n - 1) s^2) / chi^2(nu + n - 1)
+
+which is its posterior under a conjugate prior (Gelman et al. 2013, Bayesian Data Analysis, 3.3).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from uncurse.stats.arrays import Bools, Floats
+
+_DEVIATIONS = 4.0
+_LEAST_RISE = 0.25
+"""Of the level, for an event that lasts. Harmonics do well enough for less."""
+_LEAST_LEVEL = 0.3
+"""Of the business's size. A baseline near zero is no measure of its events."""
+_HEIGHTS, _HEIGHTS_FREEDOM = 0.1, 4.0
+"""sigma_0 and nu: how far an event's total differs among years, as a part of it."""
+_PERIODS, _MOST_DOUBT = 0.15, 0.5
+"""The deviation of one period's log height; and the most that is added to a total's."""
+_MOVES = (0.1, 0.8, 0.1)
+"""The chances that a year's events come a week earlier than those it is like, on time, or later."""
+
+
+def spikes_of(series: Floats, sizes: Floats) -> Floats:
+    """(periods,): how far each lies beyond a bound around the median of itself and its two
+    neighbours. So what lasts for two periods is no spike. NaN is a gap."""
+    around, bound = _running_median(series, 1), _bound(series, sizes)
+    return np.nan_to_num(series - np.clip(series, around - bound, around + bound))
+
+
+@dataclass(frozen=True)
+class Events:
+    """Their years end with the series, so each starts at the time of the first period to come."""
+
+    times: Bools
+    """(periods of a year,): when they come."""
+    doubtful: Bools
+    """(periods of a year,): a lone spike at a time that no other year shows."""
+    sizes: Floats
+    """(periods,): of the business."""
+
+    @classmethod
+    def of(cls, series: Floats, sizes: Floats, year: int) -> "Events":
+        """In `series` (periods,), 1 is the usual outcome at the size 1."""
+        return cls(*_times(series, sizes, year), sizes)
+
+    def cut_from(self, series: Floats) -> Floats:
+        """(..., periods), with gaps in their place."""
+        return np.where(_every_year(self.times, len(self.sizes)), np.nan, series)
+
+    def rises(self, series: Floats, ahead: int, rng: np.random.Generator) -> Floats:
+        """(draws, ahead), as parts of the level: those to come in `series` (draws, periods)."""
+        level = self._level(series)
+        past = _by_year((series - level) / measure(level, self.sizes), len(self.times))
+        years = [self._coming_year(past, rng) for _ in range(0, ahead, len(self.times))]
+        return np.hstack(years)[:, :ahead]
+
+    def repeated(self, series: Floats, draws: int, ahead: int) -> Floats:
+        """(count, draws, ahead): how far each of `series` (count, periods) left its level at these
+        times. Draws take the past years in turn."""
+        past = (series - self._level(series)) * self.sizes[-1] / self.sizes
+        past = _by_year(past, len(self.times))[..., np.arange(ahead) % len(self.times)]
+        past = np.nan_to_num(np.where(np.isnan(past), past[:, -1:], past))
+        return past[:, np.arange(draws) % past.shape[1]]
+
+    def _level(self, series: Floats) -> Floats:
+        """With each event on a line between the means of three weeks on either side."""
+        reach, level = max(round(len(self.times) * 3 / 52), 1), series.copy()
+        calm = np.flatnonzero(np.isfinite(self.cut_from(series[0])))
+        marked = np.flatnonzero(_every_year(self.times, len(self.sizes)))
+        places = np.searchsorted(calm, marked)
+        for place in np.unique(places):
+            sides = [side for side in (calm[:place][-reach:], calm[place:][:reach]) if len(side)]
+            own, ends = marked[places == place], (sides[0], sides[-1])
+            first, last = (series[:, side].mean(axis=1, keepdims=True) for side in ends)
+            share = np.interp(own, [side.mean() for side in ends], [0, 1])
+            level[:, own] = first + (last - first) * share
+        return level
+
+    def _coming_year(self, past: Floats, rng: np.random.Generator) -> Floats:
+        """(draws, periods of a year), from (draws, years, periods of a year)."""
+        draws, _, year = past.shape
+        times, week = np.flatnonzero(self.times), round(year / 52)
+        coming = np.zeros((draws, year))
+        if not len(times):
+            return coming
+        for own in np.split(times, np.flatnonzero(np.diff(times) > week + 1) + 1):
+            coming[:, own] = _another(past[..., own], rng)
+        coming[:, self.doubtful] *= np.arange(draws)[:, None] % 2
+        coming *= rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, coming.shape)
+        moves = rng.choice([-week, 0, week], (draws, 1), p=_MOVES)
+        return np.take_along_axis(coming, (np.arange(year) - moves) % year, axis=1)
+
+
+def measure(level: Floats, sizes: Floats) -> Floats:
+    """What events are in proportion to."""
+    return np.asarray(np.maximum(level, _LEAST_LEVEL * sizes))
+
+
+def _another(past: Floats, rng: np.random.Generator) -> Floats:
+    """(draws, periods): one more year of an event, from (draws, years, periods) of it."""
+    seen = np.isfinite(past[0])
+    usual = np.nansum(past, axis=1, keepdims=True) / seen.sum(axis=0).clip(1)
+    shown = seen @ np.abs(usual).mean(axis=(0, 1))
+    past = np.where(seen, past, usual)[:, shown >= shown.max() / 2]
+    (draws, n, _), totals = past.shape, past.mean(axis=0).sum(axis=1)
+    squares = n * totals.var() / (totals.mean() ** 2 + 1e-300)
+    variance = _HEIGHTS_FREEDOM * _HEIGHTS**2 + squares
+    variance /= rng.chisquare(_HEIGHTS_FREEDOM + n - 1, (draws, 1))
+    rest = np.clip((variance * (n + 1) - squares) / n, 0, _MOST_DOUBT**2)
+    factors = rng.lognormal(-rest / 2, np.sqrt(rest))
+    return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] * factors)
+
+
+def _times(series: Floats, sizes: Floats, year: int) -> tuple[Bools, Bools]:
+    """(periods of a year,): when events come, and which of those are doubtful.
+
+    A lone spike of either sign, or a rise above the half-year's median, is an event if another year
+    has one within a week, or no other year was seen then. Any other may be a change of level.
+    """
+    around = _running_median(series, max(year // 4, 1))
+    least = np.maximum(_bound(series, sizes), _LEAST_RISE * measure(around, sizes))
+    spikes = spikes_of(series, sizes)
+    rises = (series - spikes - around) / least
+    once = np.isfinite(_by_year(series, year)).sum(axis=0) == 1
+
+    def recurring(strong: Bools, weak: Bools) -> Bools:
+        week = round(year / 52)
+        near = sliding_window_view(np.pad(weak, week), 2 * week + 1).any(axis=1)
+        years = (_by_year(near * 1.0, year) > 0).sum(axis=0)
+        return np.asarray(strong & _every_year((years > 1) | once, len(series)))
+
+    summits = recurring(rises > 1, rises > 0.5)
+    # A peak lasts for as long as the series stays above the median.
+    runs = np.cumsum(rises <= 0)
+    lasting = np.isin(runs, runs[summits]) & (rises > 0)
+    if len(series) <= year and rises[-1] > 1:
+        lasting &= runs < runs[-1]  # It has not come down, and may never.
+    lone = recurring(spikes > 0, spikes > 0) | recurring(spikes < 0, spikes < 0)
+    lasting, lone = ((_by_year(each * 1.0, year) > 0).any(axis=0) for each in (lasting, lone))
+    if (lasting | lone).mean() > 0.6:
+        lasting[:] = False  # Too little would be left to show the level.
+    return lasting | lone, lone & once & ~lasting
+
+
+def _every_year(times: Bools, periods: int) -> Bools:
+    return np.resize(times[::-1], periods)[::-1]
+
+
+def _by_year(values: Floats, year: int) -> Floats:
+    """From (..., periods) to (..., years, periods of a year), with NaN before the first."""
+    margins = [(0, 0)] * (values.ndim - 1) + [(-values.shape[-1] % year, 0)]
+    return np.pad(values, margins, constant_values=np.nan).reshape(*values.shape[:-1], -1, year)
+
+
+def _running_median(series: Floats, reach: int) -> Floats:
+    seen, medians = np.isfinite(series), series.copy()
+    windows = sliding_window_view(np.pad(series[seen], reach, mode="reflect"), 2 * reach + 1)
+    medians[seen] = np.median(windows, axis=1)
+    return medians
+
+
+def _bound(series: Floats, sizes: Floats) -> Floats:
+    """How far noise reaches. The median step of normal noise is 0.95 of its deviation."""
+    seen = np.flatnonzero(np.isfinite(series))
+    step = np.median(np.abs(np.diff(series[seen])) / sizes[seen[1:]])
+    return np.asarray(_DEVIATIONS * step / 0.95 * sizes)
