@@ -117,7 +117,7 @@ def test_a_forecast_is_the_same_however_the_fit_divides_trend_and_season():
 
 
 def rises_after(series, ahead, rng):
-    events = Events.of(series, np.ones(len(series)), 52)
+    events = Events.of(series, 0 * series, series, np.ones(len(series)), 52)
     return events.rises(np.tile(series, (400, 1)), ahead, rng)
 
 

@@ -19,11 +19,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from uncurse.stats.arrays import Bools, Floats
 
 _DEVIATIONS = 4.0
-_LEAST_RISE = 0.25
+_LEAST_RISE = 0.2
 """Of the level, for an event that lasts. Harmonics do well enough for less."""
 _LEAST_LEVEL = 0.3
 """Of the business's size. A baseline near zero is no measure of its events."""
-_HEIGHTS, _HEIGHTS_FREEDOM = 0.1, 4.0
+_HEIGHTS, _HEIGHTS_FREEDOM = 0.12, 4.0
 """sigma_0 and nu: how far an event's total differs among years, as a part of it."""
 _PERIODS, _MOST_DOUBT = 0.15, 0.5
 """The deviation of one period's log height; and the most that is added to a total's."""
@@ -48,21 +48,49 @@ class Events:
     """(periods of a year,): a lone spike at a time that no other year shows."""
     sizes: Floats
     """(periods,): of the business."""
+    outcome: Floats
+    """(periods,)"""
+    others: Floats
+    """(periods,): the slow part of what the outcome has beside the series, such as media's."""
 
     @classmethod
-    def of(cls, series: Floats, sizes: Floats, year: int) -> "Events":
-        """In `series` (periods,), 1 is the usual outcome at the size 1."""
-        return cls(*_times(series, sizes, year), sizes)
+    def of(
+        cls, series: Floats, holidays: Floats, outcome: Floats, sizes: Floats, year: int
+    ) -> "Events":
+        """In `series`, which like the `holidays` is a part of the `outcome`. All are (periods,),
+        and the outcome is usually 1 at the size 1."""
+        reach, spikes = max(year // 4, 1), spikes_of(series, sizes)
+        broad = series + holidays - spikes_of(series + holidays, sizes)
+        times = doubtful = np.zeros(year, np.bool_)
+        # The second look is from medians that the peaks no longer lift.
+        for _ in range(2):
+            gaps = np.where(_every_year(times, len(series)), np.nan, 0)
+            around, others = (
+                _bridged(_running_median(each + gaps, reach)) for each in (broad, outcome - series)
+            )
+            least = _LEAST_RISE * _measure(around + others, sizes)
+            rises = (broad - around) / np.maximum(_bound(series, sizes), least)
+            times, doubtful = _times(rises, spikes, year)
+        return cls(times, doubtful, sizes, outcome, others)
 
     def cut_from(self, series: Floats) -> Floats:
         """(..., periods), with gaps in their place."""
         return np.where(_every_year(self.times, len(self.sizes)), np.nan, series)
 
+    def measure(self, path: Floats) -> Floats:
+        """What those to come are in proportion to, where the series goes on along `path`."""
+        return _measure(path + self.others[-1], self.sizes[-1:])
+
     def rises(self, series: Floats, ahead: int, rng: np.random.Generator) -> Floats:
         """(draws, ahead), as parts of the level: those to come in `series` (draws, periods)."""
-        level = self._level(series)
-        past = _by_year((series - level) / measure(level, self.sizes), len(self.times))
-        years = [self._coming_year(past, rng) for _ in range(0, ahead, len(self.times))]
+        both = np.vstack([series, self.outcome + 0 * series[0]])
+        level = self._level(both)
+        measures = _measure(np.vstack([level[:-1] + self.others, level[-1]]), self.sizes)
+        past = _by_year((both - level) / measures, len(self.times))
+        years = [
+            self._coming_year(past[:-1], _mean_year(past[-1]), rng)
+            for _ in range(0, ahead, len(self.times))
+        ]
         return np.hstack(years)[:, :ahead]
 
     def repeated(self, series: Floats, draws: int, ahead: int) -> Floats:
@@ -87,64 +115,66 @@ class Events:
             level[:, own] = first + (last - first) * share
         return level
 
-    def _coming_year(self, past: Floats, rng: np.random.Generator) -> Floats:
-        """(draws, periods of a year), from (draws, years, periods of a year)."""
+    def _coming_year(self, past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
+        """(draws, periods of a year), from the series' `past` rises (draws, years, periods of a
+        year). Doubts are in proportion to the outcome's `whole` rise, (periods of a year,), since
+        the fit gives some of a peak to holidays and media."""
         draws, _, year = past.shape
         times, week = np.flatnonzero(self.times), round(year / 52)
         coming = np.zeros((draws, year))
         if not len(times):
             return coming
         for own in np.split(times, np.flatnonzero(np.diff(times) > week + 1) + 1):
-            coming[:, own] = _another(past[..., own], rng)
+            coming[:, own] = _another(past[..., own], whole[own], rng)
+        coming += whole * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, coming.shape) - 1)
         coming[:, self.doubtful] *= np.arange(draws)[:, None] % 2
-        coming *= rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, coming.shape)
         moves = rng.choice([-week, 0, week], (draws, 1), p=_MOVES)
         return np.take_along_axis(coming, (np.arange(year) - moves) % year, axis=1)
 
 
-def measure(level: Floats, sizes: Floats) -> Floats:
-    """What events are in proportion to."""
+def _measure(level: Floats, sizes: Floats) -> Floats:
     return np.asarray(np.maximum(level, _LEAST_LEVEL * sizes))
 
 
-def _another(past: Floats, rng: np.random.Generator) -> Floats:
+def _mean_year(past: Floats) -> Floats:
+    """Over the years of (..., years, periods) that were seen."""
+    return np.asarray(np.nansum(past, axis=-2) / np.isfinite(past).sum(axis=-2).clip(1))
+
+
+def _another(past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
     """(draws, periods): one more year of an event, from (draws, years, periods) of it."""
-    seen = np.isfinite(past[0])
-    usual = np.nansum(past, axis=1, keepdims=True) / seen.sum(axis=0).clip(1)
-    shown = seen @ np.abs(usual).mean(axis=(0, 1))
-    past = np.where(seen, past, usual)[:, shown >= shown.max() / 2]
+    seen, usual = np.isfinite(past[0]), _mean_year(past)
+    shown = seen @ np.abs(whole)
+    past = np.where(seen, past, usual[:, None])[:, shown >= shown.max() / 2]
     (draws, n, _), totals = past.shape, past.mean(axis=0).sum(axis=1)
-    squares = n * totals.var() / (totals.mean() ** 2 + 1e-300)
+    squares = n * totals.var() / (whole.sum() ** 2 + 1e-12)
     variance = _HEIGHTS_FREEDOM * _HEIGHTS**2 + squares
     variance /= rng.chisquare(_HEIGHTS_FREEDOM + n - 1, (draws, 1))
     rest = np.clip((variance * (n + 1) - squares) / n, 0, _MOST_DOUBT**2)
     factors = rng.lognormal(-rest / 2, np.sqrt(rest))
-    return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] * factors)
+    return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] + whole * (factors - 1))
 
 
-def _times(series: Floats, sizes: Floats, year: int) -> tuple[Bools, Bools]:
+def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     """(periods of a year,): when events come, and which of those are doubtful.
 
-    A lone spike of either sign, or a rise above the half-year's median, is an event if another year
-    has one within a week, or no other year was seen then. Any other may be a change of level.
+    A lone spike of either sign, or a rise of over 1 above the half-year's median, is an event if
+    another year has one within a week, or no other year was seen then. Any other may be a change of
+    level.
     """
-    around = _running_median(series, max(year // 4, 1))
-    least = np.maximum(_bound(series, sizes), _LEAST_RISE * measure(around, sizes))
-    spikes = spikes_of(series, sizes)
-    rises = (series - spikes - around) / least
-    once = np.isfinite(_by_year(series, year)).sum(axis=0) == 1
+    once = np.isfinite(_by_year(rises, year)).sum(axis=0) == 1
 
     def recurring(strong: Bools, weak: Bools) -> Bools:
         week = round(year / 52)
         near = sliding_window_view(np.pad(weak, week), 2 * week + 1).any(axis=1)
         years = (_by_year(near * 1.0, year) > 0).sum(axis=0)
-        return np.asarray(strong & _every_year((years > 1) | once, len(series)))
+        return np.asarray(strong & _every_year((years > 1) | once, len(rises)))
 
     summits = recurring(rises > 1, rises > 0.5)
     # A peak lasts for as long as the series stays above the median.
     runs = np.cumsum(rises <= 0)
     lasting = np.isin(runs, runs[summits]) & (rises > 0)
-    if len(series) <= year and rises[-1] > 1:
+    if len(rises) <= year and rises[-1] > 1:
         lasting &= runs < runs[-1]  # It has not come down, and may never.
     lone = recurring(spikes > 0, spikes > 0) | recurring(spikes < 0, spikes < 0)
     lasting, lone = ((_by_year(each * 1.0, year) > 0).any(axis=0) for each in (lasting, lone))
@@ -161,6 +191,11 @@ def _by_year(values: Floats, year: int) -> Floats:
     """From (..., periods) to (..., years, periods of a year), with NaN before the first."""
     margins = [(0, 0)] * (values.ndim - 1) + [(-values.shape[-1] % year, 0)]
     return np.pad(values, margins, constant_values=np.nan).reshape(*values.shape[:-1], -1, year)
+
+
+def _bridged(series: Floats) -> Floats:
+    seen = np.flatnonzero(np.isfinite(series))
+    return np.asarray(np.interp(np.arange(len(series)), seen, series[seen]))
 
 
 def _running_median(series: Floats, reach: int) -> Floats:

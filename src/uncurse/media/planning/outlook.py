@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uncurse.media.assumptions import Assumptions
 from uncurse.media.data import Market
 from uncurse.media.effects import evenly
 from uncurse.media.fitted import FittedModel
 from uncurse.media.model import ERROR_VARIANCES
 from uncurse.media.planning.drivers import mean_slopes
 from uncurse.media.planning.effectiveness import wandering
-from uncurse.media.planning.events import Events, measure, spikes_of
+from uncurse.media.planning.events import Events, spikes_of
 from uncurse.media.planning.future import (
     Future,
     drivers_of,
@@ -26,6 +27,8 @@ from uncurse.media.planning.future import (
 )
 from uncurse.media.planning.level import continued
 from uncurse.media.planning.spending import SpendEffects
+from uncurse.media.size import log_size
+from uncurse.media.terms.shapes import Tabulated
 from uncurse.stats.arrays import Bools, Floats
 
 _UNFORESEEN = ("level", "trend", "hidden demand")
@@ -70,7 +73,7 @@ class Outlook:
     @classmethod
     def of(cls, fitted: FittedModel, future: Future, rng: np.random.Generator) -> "Outlook":
         """For scenarios that share `future`'s planned periods and the spend before them."""
-        fitted = affordable_draws(fitted, future.market)
+        fitted = _sized_without_peaks(affordable_draws(fitted, future.market), future.market)
         origin, planned = future.origin, future.planned
         wander = wandering(fitted.media, future.market, future.years, rng)
         market = _dark(future)
@@ -120,6 +123,7 @@ def as_recorded(fitted: FittedModel, market: Market, rng: np.random.Generator) -
     """(draws, regions, periods after the fitted ones): the forecast under the market's own exposure
     and drivers, for scoring it. The market's later outcomes are not used."""
     origin, periods = fitted.design.periods, len(market.years)
+    fitted = _sized_without_peaks(fitted, market)
     guessed = np.zeros_like(drivers_of(market)[:, origin:], np.bool_)
     yields, trading = usual_yields(market)[:, origin:], trading_regions(market.until(origin))
     future = Future(market, origin, slice(origin, periods), yields, guessed, trading)
@@ -127,6 +131,28 @@ def as_recorded(fitted: FittedModel, market: Market, rng: np.random.Generator) -
     known = _media(fitted, market, future, wander)[0] + _foreseen(fitted, market)
     left = (market.outcome - known)[..., :origin]
     return np.asarray(known[..., origin:] + _level(fitted, market, left, future, rng))
+
+
+def _sized_without_peaks(fitted: FittedModel, market: Market) -> FittedModel:
+    """The fit takes a peak that has begun for growth, and one that is past for a decline. Holidays,
+    controls and noise grow with the size, so they would carry that mistake forward."""
+    design, past = fitted.design, market.until(fitted.design.periods)
+    if not (logs := design.log_size(past)).any():
+        return fitted
+    outcome = _relative_total(fitted, past, past.observed.any(axis=1))
+    events = Events.of(outcome, 0 * logs, outcome, np.exp(logs), periods_in_a_year(past))
+    if not events.times.any():
+        return fitted
+    logs = log_size(replace(past, outcome=events.cut_from(past.outcome)), Assumptions())
+    design = replace(design, size=Tabulated.held(logs[:, None]))
+    return replace(fitted, media=replace(fitted.media, design=design))
+
+
+def _relative_total(fitted: FittedModel, market: Market, regions: Bools) -> Floats:
+    """(fitted periods,): the outcome of these regions over the levels of those that were seen."""
+    past = market.until(fitted.design.periods)
+    levels = fitted.design.levels[regions] @ past.observed[regions] * past.spans
+    return np.asarray(np.nansum(past.outcome[regions], axis=0) / np.where(levels, levels, np.nan))
 
 
 def _dark(future: Future) -> Market:
@@ -176,10 +202,13 @@ def _level(
         shared += (weights * ~seen.T * apart.mT).sum(axis=2)
 
     # The fit's own season goes back into the series, and gives way to the one that is found there.
-    season, freaks = _shared_parts(fitted, market, weights, trading, ("season", "freaks"))
+    season, freaks, holidays = _shared_parts(
+        fitted, market, weights, trading, ("season", "freaks", "holidays")
+    )
     shared += season[:, :origin]
-    whole = shared + freaks[:, :origin]
-    events = Events.of(whole.mean(axis=0), sizes, periods_in_a_year(market))
+    whole, outcome = shared + freaks[:, :origin], _relative_total(fitted, market, trading)
+    year = periods_in_a_year(market)
+    events = Events.of(whole.mean(axis=0), holidays.mean(axis=0)[:origin], outcome, sizes, year)
     rises = events.rises(whole, ahead, rng)
 
     def onward(series: Floats, years: Floats | None = None) -> Floats:
@@ -189,7 +218,7 @@ def _level(
         return continued(calm, sizes, market.per_year, shocks, rng, years)
 
     path = onward(shared[None], market.years if "season" in design.parts else None)[0]
-    path += rises * measure(path, sizes[-1]) - season[:, origin:]
+    path += rises * events.measure(path) - season[:, origin:]
     paths = np.zeros((*left.shape[:2], ahead))
     if count > 1:
         own = onward(apart.transpose(1, 0, 2))
