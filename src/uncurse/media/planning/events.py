@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from uncurse.stats.arrays import Bools, Floats
+from uncurse.stats.arrays import Bools, Floats, Ints
 
 _DEVIATIONS = 4.0
 _LEAST_RISE = 0.2
@@ -162,12 +162,12 @@ def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     another year has one within a week, or no other year was seen then. Any other may be a change of
     level.
     """
-    once = np.isfinite(_by_year(rises, year)).sum(axis=0) == 1
+    once = _years_with(np.isfinite(rises), year) == 1
 
     def recurring(strong: Bools, weak: Bools) -> Bools:
         week = round(year / 52)
         near = sliding_window_view(np.pad(weak, week), 2 * week + 1).any(axis=1)
-        years = (_by_year(near * 1.0, year) > 0).sum(axis=0)
+        years = _years_with(np.asarray(near), year)
         return np.asarray(strong & _every_year((years > 1) | once, len(rises)))
 
     summits = recurring(rises > 1, rises > 0.5)
@@ -177,10 +177,15 @@ def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     if len(rises) <= year and rises[-1] > 1:
         lasting &= runs < runs[-1]  # It has not come down, and may never.
     lone = recurring(spikes > 0, spikes > 0) | recurring(spikes < 0, spikes < 0)
-    lasting, lone = ((_by_year(each * 1.0, year) > 0).any(axis=0) for each in (lasting, lone))
+    lasting, lone = _years_with(lasting, year) > 0, _years_with(lone, year) > 0
     if (lasting | lone).mean() > 0.6:
         lasting[:] = False  # Too little would be left to show the level.
     return lasting | lone, lone & once & ~lasting
+
+
+def _years_with(marks: Bools, year: int) -> Ints:
+    """(periods of a year,)"""
+    return np.asarray((_by_year(marks.astype(np.float64), year) > 0).sum(axis=0))
 
 
 def _every_year(times: Bools, periods: int) -> Bools:

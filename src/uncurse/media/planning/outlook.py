@@ -139,7 +139,7 @@ def _sized_without_peaks(fitted: FittedModel, market: Market) -> FittedModel:
     design, past = fitted.design, market.until(fitted.design.periods)
     if not (logs := design.log_size(past)).any():
         return fitted
-    outcome = _relative_total(fitted, past, past.observed.any(axis=1))
+    outcome = _relative_total(fitted, past, trading_regions(past))
     events = Events.of(outcome, 0 * logs, outcome, np.exp(logs), periods_in_a_year(past))
     if not events.times.any():
         return fitted
