@@ -1,9 +1,12 @@
 """How near the ROIs of campaigns come to the truth, beside no pooling and full pooling.
 
-Usage: python benchmarks/mmm_campaigns.py WORLD [BUSINESSES]   WORLD is a key of WORLDS
+python benchmarks/mmm_campaigns.py WORLD [BUSINESSES [FIRST_SEED]]   WORLD is a key of WORLDS
+python benchmarks/mmm_campaigns.py time [REPEATS]
 """
 
 import sys
+import tempfile
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,21 +31,25 @@ class World:
     """Whether each campaign saturates by itself, against the model."""
     planned: bool = False
     """Whether the analyst declares, as is true, that no spend follows hidden demand."""
+    regime: str = "typical"
 
 
 WORLDS = {
     "typical": World(),
     "planned": World(planned=True),
+    "hidden_demand": World(regime="hidden_demand"),
     "alike": World(spread=(0, 0)),
     "some_dead": World(dead=0.25),
     "own_curves": World(own_curves=True),
     "many": World(campaigns=100, weeks=(1, 8)),
 }
+OPTIONS = {"outcome": "revenue", "controls": "demand,price", "candidates": "rival,promotion"}
+OPTIONS |= {"grid": False, "workers": 1}
 
 
 def simulate(seed, world):
     """The sales table, the export, and each campaign's true ROI."""
-    business, rng = simulate_business(seed), np.random.default_rng([seed, 1])
+    business, rng = simulate_business(seed, world.regime), np.random.default_rng([seed, 1])
     media, periods = business.media, len(business.dates)
     caused, spread = business.contribution(), rng.uniform(*world.spread)
     outcome, rows, truth = business.outcome - caused.sum(axis=1), [], {}
@@ -80,10 +87,10 @@ def simulate(seed, world):
 
 def analyse(seed, world):
     sales, export, truth = simulate(seed, world)
-    roles = {"outcome": "revenue", "controls": "demand,price", "candidates": "rival,promotion"}
-    quick = {"grid": False, "ess": 200, "workers": 1}
-    roles["planned"] = list(export["Channel"].unique()) * world.planned
-    result = uncurse.mmm(sales, media=export, campaign="Campaign", **roles, **quick)
+    planned = list(export["Channel"].unique()) * world.planned
+    result = uncurse.mmm(
+        sales, media=export, campaign="Campaign", planned=planned, ess=200, **OPTIONS
+    )
     found = result.campaigns
     return found.assign(
         business=seed,
@@ -106,9 +113,40 @@ def summarise(found):
             f"{name}: RMSE {error:.2f}; its top campaign claims {claimed:.2f} (standard error "
             f"{unsure:.2f}) of a true {top['truth'].mean():.2f}"
         )
+    top = found.loc[found.groupby("business")["estimate"].idxmax()]
+    sums = found.assign(caused=found["truth"] * found["spend"]).groupby(["business", "channel"])
+    channel = (sums["caused"].transform("sum") / sums["spend"].transform("sum"))[top.index]
+    within = (top["estimate"] / top["channel_roi"]).mean() / (top["truth"] / channel).mean()
+    print(
+        f"the top campaign's channel claims {top['channel_roi'].mean() / channel.mean():.2f}, "
+        f"and its lead over that channel {within:.2f}"
+    )
+
+
+def timings(repeats=3):
+    """Median seconds of a fit with its report, in a warm process and without the grid."""
+    print("| Campaigns | Processor: without, with | Clock: without, with |")
+    for count, weeks in ((8, (4, 40)), (100, (1, 8)), (600, (1, 8))):
+        sales, export, _ = simulate(0, World(campaigns=count, weeks=weeks))
+        found = np.zeros((repeats + 1, 2, 2))
+        for run in range(count > 8, repeats + 1):  # Only the first needs warming up.
+            for k, campaign in enumerate([None, "Campaign"]):
+                with tempfile.TemporaryDirectory() as out:
+                    start = np.array([time.process_time(), time.perf_counter()])
+                    uncurse.mmm(sales, media=export, campaign=campaign, out=out, **OPTIONS)
+                    found[run, :, k] = [time.process_time(), time.perf_counter()] - start
+        cells = (f"{without:.1f}, {both:.1f}" for without, both in np.median(found[1:], axis=0))
+        print(f"| {5 * count:,} | {' | '.join(cells)} |", flush=True)
+
+
+def accuracy(world, count=60, first=0):
+    results = [analyse(seed, world) for seed in range(first, first + count)]
+    summarise(pd.concat(results, ignore_index=True))
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[2]) if len(sys.argv) > 2 else 60
-    results = [analyse(seed, WORLDS[sys.argv[1]]) for seed in range(count)]
-    summarise(pd.concat(results, ignore_index=True))
+    name, numbers = sys.argv[1], map(int, sys.argv[2:])
+    if name == "time":
+        timings(*numbers)
+    else:
+        accuracy(WORLDS[name], *numbers)

@@ -31,7 +31,7 @@ def test_totals_are_kept_and_the_gradient_is_the_squares(seed, counts):
     logs, nudge = np.random.default_rng(seed).normal(size=(2, *model.sizes.shape))
     kept = model.channel_sums(model.sizes * model.effectiveness(logs))
     np.testing.assert_allclose(kept, model.channel_sums(model.sizes))
-    change = (model.squares(logs + 1e-6 * nudge) - model.squares(logs - 1e-6 * nudge)) / 2e-6
+    change = (model.slope(logs + 1e-6 * nudge)[0] - model.slope(logs - 1e-6 * nudge)[0]) / 2e-6
     np.testing.assert_allclose(-2 * (model.slope(logs)[1] * nudge).sum(axis=1), change, 1e-4, 1e-4)
 
 

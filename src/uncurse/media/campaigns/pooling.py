@@ -9,21 +9,24 @@ s[k, t] if all are equally effective,
 
 where w[k] is the campaign's share of its channel's total, so e leaves that total as it is. Each
 draw gets a chain of its own and gives its last state. That is a cut posterior (Plummer 2015): the
-campaigns do not feed back into the channels. All chains advance together, as matrix products.
+campaigns do not feed back into the channels. Chains advance in batches, as matrix products.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.arrays import Bools, Floats, Ints
 
 SPREAD_PRIOR = 0.7
 """At its median of 0.47, effectiveness at the 90th percentile is 3.3 times that at the 10th."""
 
-_SWEEPS, _LEAPS = 20, 8
+_SWEEPS, _LEAPS = 24, 3
+_BATCH = 100_000
+"""Chains times campaigns that advance at once: few enough to stay in the processor's cache."""
 _ACCEPTANCE = 0.8
 _UNPOOLED = 30.0
 """A spread so wide that it only settles what least squares leaves open."""
@@ -57,43 +60,32 @@ class Regression:
     def weights(self) -> Floats:
         """(draws, campaigns): w. A draw in which a channel is dead takes the mean's."""
         sizes = self.sizes + 1e-9 * self.sizes.mean(axis=0) + 1e-300
-        return np.asarray(sizes / self.channel_sums(sizes))
+        return np.asarray(sizes / self.channel_sums(sizes), self.media.dtype)
 
-    @cached_property
-    def _membership(self) -> Floats:
-        return np.asarray(self.channel[:, None] == np.arange(self.media.shape[1]), np.float64)
+    def take(self, draws: slice) -> "Regression":
+        return replace(self, media=self.media[draws], sizes=self.weights[draws].astype(np.float64))
 
     def channel_sums(self, values: Floats) -> Floats:
         """(draws, campaigns): the sum over each one's channel."""
-        return np.asarray(values @ self._membership @ self._membership.T)
+        sums = np.add.reduceat(values, [own.start for own in self.members], axis=1)
+        return np.repeat(sums, [own.stop - own.start for own in self.members], axis=1)
 
     def effectiveness(self, logs: Floats) -> Floats:
         raised = np.exp(logs.clip(-30, 30))
         return np.asarray(raised / self.channel_sums(self.weights * raised))
 
-    def misses(self, effectiveness: Floats) -> Floats:
-        """(draws, rows)"""
-        caused = np.zeros_like(self.media[:, 0])
-        effectiveness = effectiveness.astype(caused.dtype)
-        for c, own in enumerate(self.members):
-            caused += self.media[:, c] * (effectiveness[:, own] @ self.shares[own])
-        return np.asarray(self.target - caused @ self.design.T)
-
-    def squares(self, logs: Floats) -> Floats:
-        return np.asarray((self.misses(self.effectiveness(logs)) ** 2).sum(axis=1))
-
     def slope(self, logs: Floats) -> tuple[Floats, Floats]:
         """The sum of squares (draws,), and the gradient in u of minus half of it."""
-        effectiveness = self.effectiveness(logs)
-        misses = self.misses(effectiveness)
-        back = misses @ self.design
-        parts = [
-            (self.media[:, c] * back) @ self.shares[own].T for c, own in enumerate(self.members)
-        ]
+        effectiveness, caused = self.effectiveness(logs), np.zeros_like(self.media[:, 0])
+        for c, own in enumerate(self.members):
+            caused += self.media[:, c] * (effectiveness[:, own] @ self.shares[own])
+        misses = self.target - caused @ self.design.T
+        back, gradient = misses @ self.design, np.empty_like(effectiveness)
+        for c, own in enumerate(self.members):
+            np.matmul(self.media[:, c] * back, self.shares[own].T, out=gradient[:, own])
         # d e[j] / d u[k] = e[j] (1[j = k] - w[k] e[k]) within a channel.
-        scaled = np.hstack(parts) * effectiveness
-        gradient = scaled - self.weights * effectiveness * self.channel_sums(scaled)
-        return (misses**2).sum(axis=1), gradient
+        gradient -= self.weights * self.channel_sums(gradient * effectiveness)
+        return np.vecdot(misses, misses), gradient * effectiveness
 
     def linearised(self, constrained: bool) -> tuple[Floats, Floats]:
         """At the mean draw and u = 0: the columns (rows, campaigns) of u, and the residuals."""
@@ -124,27 +116,58 @@ def draw_effectiveness(regression: Regression, rng: np.random.Generator) -> tupl
     logs, spread = _start(regression, columns, left, rng)
     totals = regression.channel_sums(regression.sizes)
     information = (columns**2).sum(axis=0) * (totals / totals.mean(axis=0).clip(1e-300)) ** 2
-    step = np.full(len(logs), 0.7 * logs.shape[1] ** -0.25)
-    squares = regression.squares(logs)
-    for sweep in range(_SWEEPS):
-        degrees = rng.chisquare(regression.observations, len(logs))
-        precision = degrees / (squares + regression.other_squares)
-        mass = spread[:, None] ** -2 + precision[:, None] * information
-        logs, squares, chance = _leap(regression, logs, spread, precision, mass, step, rng)
-        if sweep < 2 * _SWEEPS // 3:
-            step *= np.exp(0.5 * (chance - _ACCEPTANCE))
-        # The spread given u, then given u / spread: one of the two mixes (Yu and Meng 2011).
-        proposal = np.sqrt((logs**2).sum(axis=1) / rng.chisquare(logs.shape[1] - 1, len(logs)))
-        spread = np.where(
-            _accepts(_log_prior(proposal) - _log_prior(spread), rng), proposal, spread
-        )
-        stretch = np.exp(rng.normal(0, (0.6, 0.15)[sweep % 2], len(logs)))
-        stretched = regression.squares(logs * stretch[:, None])
-        gain = _log_prior(spread * stretch) - _log_prior(spread) + np.log(stretch)
-        taken = _accepts(gain + precision * (squares - stretched) / 2, rng)
-        stretch, squares = np.where(taken, stretch, 1.0), np.where(taken, stretched, squares)
-        logs, spread = logs * stretch[:, None], spread * stretch
+    kind, size = regression.media.dtype, max(_BATCH // logs.shape[1], 1)
+    for batch in (slice(start, start + size) for start in range(0, len(logs), size)):
+        given = (each[batch].astype(kind) for each in (logs, spread[:, None], information))
+        logs[batch], spread[batch] = _chains(regression.take(batch), rng, *given)
     return regression.effectiveness(logs), spread
+
+
+class _State(NamedTuple):
+    logs: Floats
+    """(draws, campaigns): u."""
+    squares: Floats
+    """(draws, 1)"""
+    gradient: Floats
+
+    @classmethod
+    def at(cls, regression: Regression, logs: Floats) -> "_State":
+        squares, gradient = regression.slope(logs)
+        return cls(logs, squares[:, None], gradient)
+
+    def moved(self, taken: Bools, other: "_State") -> "_State":
+        return _State(*(np.where(taken, *pair) for pair in zip(other, self, strict=True)))
+
+
+def _chains(
+    regression: Regression,
+    rng: np.random.Generator,
+    logs: Floats,
+    spread: Floats,
+    information: Floats,
+) -> tuple[Floats, Floats]:
+    """The last u and spread. What is one number for each chain has the shape (draws, 1)."""
+    state, kind, each = _State.at(regression, logs), logs.dtype, spread.shape
+    step = np.full(each, 0.3)
+    for sweep in range(_SWEEPS):
+        degrees = rng.chisquare(regression.observations, each).astype(kind)
+        precision = degrees / (state.squares + regression.other_squares)
+        size = (step * rng.uniform(0.6, 1.2, each)).astype(kind)
+        proposed, gain = _leap(regression, state, spread, precision, information, size, rng)
+        state = state.moved(_accepts(gain, rng), proposed)
+        if sweep < 2 * _SWEEPS // 3:
+            step = np.minimum(step * np.exp(0.7 * (np.exp(gain.clip(max=0)) - _ACCEPTANCE)), 0.6)
+        # The spread given u, then given u / spread: one of the two mixes (Yu and Meng 2011).
+        degrees = rng.chisquare(logs.shape[1] - 1, each).astype(kind)
+        proposal = np.sqrt(_squared(state.logs) / degrees)
+        taken = _accepts(_log_prior(proposal) - _log_prior(spread), rng)
+        spread = np.where(taken, proposal, spread)
+        stretch = rng.lognormal(0, (0.6, 0.15)[sweep % 2], each).astype(kind)
+        proposed = _State.at(regression, state.logs * stretch)
+        gain = _log_prior(spread * stretch) - _log_prior(spread) + np.log(stretch)
+        taken = _accepts(gain + precision * (state.squares - proposed.squares) / 2, rng)
+        state, spread = state.moved(taken, proposed), np.where(taken, spread * stretch, spread)
+    return state.logs, spread[:, 0]
 
 
 def _start(
@@ -175,38 +198,45 @@ def _start(
 
 def _leap(
     regression: Regression,
-    logs: Floats,
+    state: _State,
     spread: Floats,
     precision: Floats,
-    mass: Floats,
-    step: Floats,
+    information: Floats,
+    size: Floats,
     rng: np.random.Generator,
-) -> tuple[Floats, Floats, Floats]:
-    """One Hamiltonian move of u: its new value, sum of squares and chance of acceptance."""
+) -> tuple[_State, Floats]:
+    """A Hamiltonian proposal for u, and the log of its chance of acceptance.
 
-    def state(position: Floats) -> tuple[Floats, Floats, Floats]:
-        squares, gradient = regression.slope(position)
-        energy = (precision * squares + (position**2).sum(axis=1) / spread**2) / 2
-        return squares, energy, precision[:, None] * gradient - position / spread[:, None] ** 2
+    Under the prior alone, u / spread and its velocity turn in a circle, which is followed exactly
+    (Shahbaba et al. 2014). Only the data's kicks err, so steps need not shrink as campaigns are
+    added. With the mass 1 / spread^2 + precision * information, they turn at the rate `turning`.
+    """
 
-    size = (step * rng.uniform(0.6, 1.2, len(step)))[:, None]
-    position, momentum = logs, np.sqrt(mass) * rng.normal(size=logs.shape)
-    before, energy, force = state(position)
-    start = energy + (momentum**2 / mass).sum(axis=1) / 2
-    for _ in range(_LEAPS):
-        momentum = momentum + size * force / 2
-        position = position + size * momentum / mass
-        squares, energy, force = state(position)
-        momentum += size * force / 2
-    gain = start - energy - (momentum**2 / mass).sum(axis=1) / 2
-    taken = _accepts(gain, rng)
-    chance = np.exp(gain.clip(max=0))
-    return np.where(taken[:, None], position, logs), np.where(taken, squares, before), chance
+    def energy(now: _State, velocity: Floats) -> Floats:
+        return (precision * now.squares + _squared(now.logs) / spread**2 + _squared(velocity)) / 2
+
+    turning = size / np.sqrt(1 + spread**2 * precision * information)
+    cos, sin, kick = np.cos(turning), np.sin(turning), turning * (spread * precision)
+    forth, back = sin * spread, sin / spread
+    velocity: Floats = np.asarray(rng.standard_normal(cos.shape, cos.dtype))
+    before = energy(state, velocity)
+    velocity += kick * state.gradient / 2
+    for leap in range(1, _LEAPS + 1):
+        logs = state.logs
+        state = _State.at(regression, cos * logs + forth * velocity)
+        velocity *= cos
+        velocity -= back * logs
+        velocity += (kick if leap < _LEAPS else kick / 2) * state.gradient
+    return state, np.subtract(before, energy(state, velocity))
+
+
+def _squared(values: Floats) -> Floats:
+    return np.asarray(np.vecdot(values, values)[:, None])
 
 
 def _log_prior(spread: Floats) -> Floats:
     return -((spread / SPREAD_PRIOR) ** 2) / 2
 
 
-def _accepts(gain: Floats, rng: np.random.Generator) -> Floats:
-    return np.asarray(-rng.exponential(size=len(gain)) < gain)
+def _accepts(gain: Floats, rng: np.random.Generator) -> Bools:
+    return np.asarray(-rng.exponential(size=gain.shape) < gain)
