@@ -76,7 +76,9 @@ def simulate(seed, world):
         effectiveness *= (rng.random(len(spend)) >= world.dead) / (1 - world.dead)
         outcome = outcome + effectiveness @ parts
         for k, own in enumerate(spend[:, LEAD_IN:]):
-            truth[f"{c}.{k}x"] = effectiveness[k] * parts[k].sum() / own.sum()
+            # The spend whose effect has arrived: a late campaign has more to come.
+            acted = np.convolve(spend[k], curve.lag_weights, "valid").sum() / sum(curve.lag_weights)
+            truth[f"{c}.{k}x"] = effectiveness[k] * parts[k].sum() / acted
             labels = {"Channel": f"channel {c}", "Campaign": f"{c}.{k}x"}
             rows.append(pd.DataFrame({"Week": business.dates, **labels, "Cost": own})[own > 0])
     sales = pd.DataFrame({"Week": business.dates, "revenue": outcome})

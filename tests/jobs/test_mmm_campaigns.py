@@ -70,3 +70,15 @@ def test_regions_exposure_and_a_channel_without_spend():
     result = fit(table.drop(columns=["tv", "search"]), media=rows, **LONG, **options)
     adds_up(result)
     assert len(result.campaigns) == 4
+
+
+def test_a_campaign_of_the_last_week_is_not_marked_down_for_what_is_still_to_come():
+    rows = export(campaigns=3)
+    last = rows["Day"] >= national()["week"].iloc[-1]
+    rows.loc[last, "Campaign"] = rows["Channel"] + " late"
+    result = fit(sales(), media=rows, **LONG)
+    adds_up(result)
+    late = result.campaigns[result.campaigns["campaign"].str.endswith("late")].set_index("channel")
+    ratios = (late["estimate"] / result.table["estimate"]).dropna()
+    assert len(ratios) >= 2
+    assert ratios.between(0.7, 1.5).all()

@@ -58,9 +58,11 @@ def split_channels(
     # A campaign earns its credit with its spend in the window. One that all but ended before it
     # would otherwise win on carryover alone.
     inside = np.r_[np.zeros(market.max_lag), counted.any(axis=0)]
-    earned = _by_campaign(
-        in_window, _carried(pressure * inside, profiles, market.max_lag) / whole, channel
-    )
+    acting = _carried(pressure * inside, profiles, market.max_lag)
+    earned = _by_campaign(in_window, acting / whole, channel)
+    # One that has only just run would lose on what is still to come.
+    arrived = acting @ counted.any(axis=0)
+    earned *= (pressure @ inside * profiles.sum(axis=1) + 1e-300) / (arrived + 1e-300)
     spend = (
         campaigns.spend_share * (market.spend * counted[..., None]).sum(axis=0).T[channel]
     ).sum(axis=1)
