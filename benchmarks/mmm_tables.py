@@ -3,6 +3,7 @@
 Usage: python benchmarks/mmm_tables.py clean [BUSINESSES]   how often clean businesses are stopped
        python benchmarks/mmm_tables.py slips [BUSINESSES]   how often each planted fault is caught
        python benchmarks/mmm_tables.py tenfold [BUSINESSES] ROIs where a cell is ten times as large
+       python benchmarks/mmm_tables.py queries [BUSINESSES] ROIs beside a control that TV raises
        python benchmarks/mmm_tables.py public DATA          the public files
        python benchmarks/mmm_tables.py mends [BUSINESSES]   ROIs after a mend, and without the fault
        python benchmarks/mmm_tables.py cases CASES          a folder with a file for each situation
@@ -25,6 +26,7 @@ import uncurse
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading import read_data
 from uncurse.media.synthetic.business import simulate_business
+from uncurse.media.synthetic.curves import draw_curve
 from uncurse.media.synthetic.regimes import REGIMES
 
 ROLES = {"outcome": "revenue", "spend": ["spend_*"], "controls": ["demand", "price"]}
@@ -114,6 +116,55 @@ def with_bursts(business, rng):
     spend[week : week + rng.integers(1, 4), channel] = usual * 3 * (20 / 3) ** rng.random()
     added = (business.contribution(spend) - business.contribution()).sum(axis=1)
     return table_of(business, spend, business.outcome + added)
+
+
+def with_queries(seed, world):
+    """A table, TV's and search's columns, and their true ROIs with the other's spend held.
+
+    Queries follow a demand that is in no column. Sales and search spend follow them. TV `raises`
+    them, does so not at all, or only runs when demand is high (`timed`).
+    """
+    business, rng = simulate_business(seed), np.random.default_rng([seed, 2])
+    tv, search = np.flatnonzero(business.flighted)[-1], np.flatnonzero(~business.flighted)[0]
+    spend, level = business.spend.copy(), business.baseline.mean()
+    pressure = (
+        np.r_[business.media.earlier_spend[:, tv], spend[:, tv]] / business.media.typical_spend[tv]
+    )
+    pull = draw_curve(rng, foreign=False, slow=True).response(pressure)
+    pull = spend[:, tv] if world == "timed" else pull
+    through = rng.uniform(0.5, 2) * (world != "unrelated")
+    raised = through * spend[:, tv].sum() * pull / pull.sum() / (0.5 * level)
+    demand = np.convolve(rng.normal(0, 0.06, len(spend) + 29), 0.6 ** np.arange(30), "valid")
+    queries = (1 + demand + raised).clip(0.1)
+    spend[:, search] *= queries**1.5
+    caused = business.contribution(spend)
+    outcome = business.outcome + (caused - business.contribution()).sum(axis=1)
+    table = table_of(business, spend, outcome + 0.5 * level * (queries - 1))
+    roi = caused.sum(axis=0) / spend.sum(axis=0)
+    truth = {f"spend_{tv}": roi[tv] + through * (world == "raises"), f"spend_{search}": roi[search]}
+    return table.assign(query_volume=1e4 * queries), pd.Series(truth)
+
+
+def queries(businesses=30, first=1000):
+    """Coverage, and claimed over true ROI."""
+    controls = {"controls": [*ROLES["controls"], "query_volume"]}
+    ways = {"default": controls, "as it is": controls | {"as_is": ["query_volume"]}}
+    print("| World | Mended | Query volume | TV | Search |")
+    for world in ("raises", "timed", "unrelated"):
+        found, mended = {way: [] for way in ways}, 0
+        for seed in range(int(first), int(first) + int(businesses)):
+            table, truth = with_queries(seed, world)
+            mended += (moved := "moved_by_media" in verdict(table, **ROLES | controls))
+            for way, options in ways.items() if world != "unrelated" else ():
+                if moved or way == "default":
+                    fit = uncurse.mmm(table, **ROLES | options, grid=False, ess=150, workers=1)
+                rows = fit.table.loc[truth.index]
+                found[way].append(
+                    [truth.between(rows["low"], rows["high"]), rows["estimate"], truth]
+                )
+        for way, rows in found.items():
+            cells = (f"{c:.0%}, {e / t:.2f}" for c, e, t in np.mean(rows, axis=0).T) if rows else ()
+            print(f"| {world} | {mended} | {way} | {' | '.join(cells)} |", flush=True)
 
 
 def with_peaks(business, rng):
@@ -355,6 +406,6 @@ def million(folder=None):
 if __name__ == "__main__":
     studies = {
         each.__name__: each
-        for each in (clean, slips, tenfold, public, mends, cases, exports, million)
+        for each in (clean, slips, tenfold, queries, public, mends, cases, exports, million)
     }
     (studies | {"write": lambda folder: write_exports(Path(folder))})[sys.argv[1]](*sys.argv[2:])

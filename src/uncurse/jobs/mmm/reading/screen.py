@@ -1,6 +1,7 @@
 """Quick least squares on the national outcome, to tell two readings of a table apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,6 +11,9 @@ from uncurse.media.data import DAILY_STEPS
 from uncurse.stats.arrays import Floats, Ints
 
 _MAD_TO_SD = 1.4826
+_WEEKLY_DECAYS = (0.0, 0.3, 0.55, 0.75)
+_HALF_SATURATIONS = (1.0, 2.0, 5.0)
+"""In multiples of the usual exposure of a period in which the channel runs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,17 @@ class Screen:
         columns += [carried(column, 0.6) for column in columns]
         return np.array(columns).reshape(-1, len(self.periods)).T
 
+    def responses(self, series: Series) -> list[Series]:
+        """A channel's exposure, carried over and saturated along each of some usual curves."""
+        values = np.nan_to_num(series.values).clip(0)
+        usual = [np.median(row[row > 0]) if row.any() else 1.0 for row in values]
+        found = []
+        for weekly, half in product(_WEEKLY_DECAYS, _HALF_SATURATIONS):
+            decay = weekly ** (1 / 7 if self.daily else 1)
+            stock = (1 - decay) * np.array([carried(row, decay) for row in (values.T / usual).T])
+            found.append(replace(series, values=stock / (stock + half)))
+        return found
+
     def peaks(self, values: Floats) -> Floats:
         """Each value less the median of its neighbours, in robust standard deviations."""
         reach = 10 if self.daily else min(6, len(values) // 3)
@@ -78,6 +93,12 @@ def carried(values: Floats, decay: float) -> Floats:
 def residuals(values: Floats, *blocks: Floats) -> Floats:
     columns = np.column_stack(blocks)
     return np.asarray(values - columns @ np.linalg.lstsq(columns, values)[0])
+
+
+def without_memory(errors: Floats, *blocks: Floats) -> list[Floats]:
+    """Each block's rows less what AR(1) errors like these carry on from the row before."""
+    rho = np.clip(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300), 0, 0.9)
+    return [block[1:] - rho * block[:-1] for block in blocks]
 
 
 def robust_sd(values: Floats) -> float:

@@ -5,7 +5,7 @@ option that settles it. Rows that would count twice are settled earlier, in `cos
 """
 
 from uncurse.jobs.mmm.data_options import DataOptions
-from uncurse.jobs.mmm.reading.audit import copies, edges, refunds, scale, timing
+from uncurse.jobs.mmm.reading.audit import copies, edges, mediators, refunds, scale, timing
 from uncurse.jobs.mmm.reading.panel import Panel
 
 
@@ -24,3 +24,4 @@ def audit(panel: Panel, options: DataOptions) -> None:
     timing.spread_lumps(panel)
     timing.match_exposure(panel)
     copies.check_controls(panel)
+    mediators.settle_mediators(panel)

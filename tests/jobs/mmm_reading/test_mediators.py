@@ -1,0 +1,58 @@
+"""Controls that media moves: query volume and site traffic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from readings import read, refusal
+
+
+def market(seed=0, raised=30.0, regions=1):
+    """TV runs in bursts and raises the queries, which search follows. `own` is free of TV."""
+    rng, weeks = np.random.default_rng(seed), 156
+    tv = np.repeat(rng.random(weeks // 3) < 0.35, 3) * rng.uniform(500, 1500, weeks)
+    stock = np.convolve(tv / 1000, 0.6 * 0.4 ** np.arange(20))[:weeks]
+    own = 100 + np.convolve(rng.normal(0, 4, weeks), 0.5 ** np.arange(20))[:weeks]
+    queries = own + raised * stock / (1 + stock / 2)
+    columns = {
+        "sales": 200 * queries + 2 * tv + rng.normal(0, 1500, weeks),
+        "tv": tv,
+        "search": 5 * queries * rng.lognormal(0, 0.05, weeks),
+        "social": rng.lognormal(6, 0.2, weeks),
+        "query_volume": queries,
+        "own": own,
+    }
+    table = pd.DataFrame(
+        columns, pd.date_range("2022-01-03", periods=weeks, freq="7D", name="week")
+    )
+    sizes = range(1, regions + 1)
+    return pd.concat((table * n).assign(region=f"R{n}") for n in sizes).reset_index()
+
+
+@pytest.mark.parametrize(("seed", "regions"), [(0, 1), (1, 1), (2, 3)])
+def test_queries_lose_what_tv_adds_and_keep_the_demand_that_search_follows(seed, regions):
+    table = market(seed, regions=regions)
+    options = {"controls": ["query_volume"]} | ({"geo": "region"} if regions > 1 else {})
+    reading = read(table, **options)
+    assert "the bursts of tv." in reading.notes["moved_by_media"]
+    given, own = (table[name].to_numpy().reshape(regions, -1) for name in ("query_volume", "own"))
+    fitted = reading.market.controls[..., 0]
+    np.testing.assert_allclose(fitted.mean(axis=1), given.mean(axis=1))
+    assert ((fitted - own).std(axis=1) < 0.25 * (given - own).std(axis=1)).all()
+    assert "moved_by_media" not in read(reading.data, **options).notes
+
+
+def test_other_controls_and_queries_that_tv_leaves_alone_stay_as_they_are():
+    for table, name, as_is in [
+        (market(raised=0), "query_volume", []),
+        (market(), "query_volume", ["query_volume"]),
+        (market().rename(columns={"query_volume": "promotion"}), "promotion", []),
+    ]:
+        reading = read(table, controls=[name], as_is=as_is)
+        np.testing.assert_array_equal(reading.market.controls[0, :, 0], table[name])
+
+
+def test_traffic_that_media_brings_is_no_control():
+    table = market().rename(columns={"query_volume": "site_visits"})
+    assert "'site_visits' rises with" in refusal(table, controls=["site_visits"])
+    weather = np.random.default_rng(1).normal(100, 10, len(table))
+    assert not read(table.assign(mall_footfall=weather), controls=["mall_footfall"]).notes
