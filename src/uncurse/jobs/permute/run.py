@@ -22,6 +22,7 @@ _ASSUMPTIONS = {
     "two groups": "the groups' rows are interchangeable where nothing differs",
     "pairs": "a pair's two sides are interchangeable where nothing differs",
     "one sample": "rows are independent and enough to show any skew",
+    "one sample's ranks": "rows are independent and symmetric about the null value where it holds",
 }
 
 
@@ -53,6 +54,8 @@ def run(source: Any, options: Options) -> Findings:
     critical = [_critical(each, options.alpha / len(tests)) for each in tests]
     found = tests[int(np.argmax(critical))]
     controls, treatments = {each.control for each in samples}, {each.treatment for each in samples}
+    ranked = sample.layout == "one sample" and options.statistic == "rank"
+    assumption = _ASSUMPTIONS["one sample's ranks" if ranked else sample.layout]
     facts = {
         "layout": sample.layout,
         "control": sample.control if len(controls) == 1 else None,
@@ -68,7 +71,7 @@ def run(source: Any, options: Options) -> Findings:
         "guarantee": (
             "The step-down max-T method keeps the chance of even one false claim (the family-wise "
             f"error rate) to at most {100 * options.alpha:g}%, however the outcomes are "
-            f"correlated, if {_ASSUMPTIONS[sample.layout]}."
+            f"correlated, if {assumption}."
         ),
     }
     caveats = [*table.caveats, *dict.fromkeys(caveats), *_caveats(samples, tests, frame, options)]
