@@ -17,7 +17,7 @@ from uncurse.media.mimicry import with_mimicry
 from uncurse.media.model import MIMIC, Model
 from uncurse.media.sampler.state import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
-from uncurse.media.sampler.tuning import lightened, prior_proposals, tuned
+from uncurse.media.sampler.tuning import for_laggards, lightened, prior_proposals, tuned
 from uncurse.stats.arrays import Floats, Mapper
 from uncurse.stats.convergence import convergence
 
@@ -211,9 +211,7 @@ class Sampler:
             self.tune(self.advance(2 * length).draws[:, length // 2 :])
 
     def favour_laggards(self, ess: Floats) -> None:
-        usual, moves = self._usual_moves, self.proposals.moves
-        lagging = ess < min(1.3 * ess.min(), 0.7 * np.median(ess))
-        moves = np.where(lagging, usual + 8, np.maximum(moves // 2, usual))
+        moves = for_laggards(self._usual_moves, self.proposals.moves, ess)
         self.proposals = self.proposals._replace(moves=moves)
 
     def tune(self, draws: Floats) -> None:

@@ -10,6 +10,7 @@ from uncurse.stats.arrays import Floats, Ints
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
+_FEWEST_EXTRA = 8
 _SCALAR_WORK = 100_000
 """What the moves on one share, or on the errors, take as long as."""
 _FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
@@ -65,6 +66,19 @@ def lightened(proposals: Proposals, model: Model) -> Proposals:
     cycles = min(max(round(3 * ratio**0.5), 1), 6)
     rhythm = Rhythm(2, curves_every=3, errors_every=3 * cycles, error_rounds=2, option_rounds=1)
     return proposals._replace(moves=moves, rhythm=rhythm)
+
+
+def for_laggards(usual: Ints, moves: Ints, ess: Floats) -> Ints:
+    """Sampling ends with the slowest channel, so it gets more moves the further it lags, up to as
+    many as all channels usually make. `ess` is what `moves` gave."""
+    if not np.isfinite(ess).all():
+        return moves
+    lag = np.median(ess) / ess
+    lagging = lag > max(lag.max() / 1.3, 1.4)
+    extra = np.clip(
+        usual * lag, _FEWEST_EXTRA, max(usual.sum() / lagging.sum().clip(1), _FEWEST_EXTRA)
+    )
+    return np.where(lagging, usual + extra.astype(np.int64), np.maximum(moves // 2, usual))
 
 
 def tuned(proposals: Proposals, model: Model, layout: Layout, draws: Floats) -> Proposals:
