@@ -11,6 +11,7 @@ import pandas as pd
 
 import uncurse
 from uncurse.stats.pooling import pool
+from uncurse.stats.pooling.standouts import standout_room, with_room
 
 POPULATIONS = {
     "normal": lambda rng, n: rng.normal(0, 1, n),
@@ -34,11 +35,13 @@ def study(population, rows, runs, seed):
         truth, se = POPULATIONS[population](rng, rows), rng.uniform(0.5, 1.5, rows)
         raw = truth + se * rng.standard_normal(rows)
         best = raw.argmax()
-        pooled = pool(raw, se).summary(0.9, rows=np.array([best]))
-        covered = pooled.low[0] <= truth[best] <= pooled.high[0]
+        found = (pooled := pool(raw, se)).summary(0.9)
+        room = standout_room(pooled, found, 0.9)
+        low, high = with_room(found.estimate, found.low, found.high, room)[:, best]
+        covered = low <= truth[best] <= high
         luck = raw[best] - truth[best]
         outcomes.append(
-            (covered, pooled.estimate[0] - truth[best], abs(luck) < 1.645 * se[best], luck)
+            (covered, found.estimate[best] - truth[best], abs(luck) < 1.645 * se[best], luck)
         )
     return np.mean(outcomes, axis=0)
 

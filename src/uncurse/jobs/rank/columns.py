@@ -11,10 +11,11 @@ from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling import Posterior
 from uncurse.stats.pooling.correlated import fit_correlated
 from uncurse.stats.pooling.grouped import fit_groups
-from uncurse.stats.pooling.likelihoods import Estimates
+from uncurse.stats.pooling.likelihoods import Counts, Estimates
 from uncurse.stats.pooling.model import fit_population
 from uncurse.stats.pooling.pairs import Pairs
 from uncurse.stats.pooling.ranking import places, rank_rows
+from uncurse.stats.pooling.standouts import standout_room, with_room
 
 
 def fit_cells(cells: Cells, options: Options) -> Posterior:
@@ -70,15 +71,20 @@ def row_columns(
         control=control,
         compare=compare,
     )
+    room = np.zeros((2, len(raw)))
+    if options.prior not in ("normal", "ash") and cells.covariance is None:
+        room = standout_room(posterior, summary, level)
     if options.control_se:
         # The shared control moves all lifts together: it widens intervals and changes no rank.
         summary = posterior.summary(level, reference, noise=options.control_se**2)
     rank, may_be_best = places(sign * summary.estimate, ranking.chance_best, cells.group, level)
+    ends = with_room(summary.estimate, summary.low, summary.high, room)
+    low, high = ends.clip(0, 1) if isinstance(cells.likelihood, Counts) else ends
     columns: Columns = {
         "raw": raw,
         "estimate": summary.estimate,
-        "low": summary.low,
-        "high": summary.high,
+        "low": low,
+        "high": high,
         "se": se,
         "sd": summary.sd,
         "shrinkage": summary.shrinkage,
@@ -99,24 +105,27 @@ def row_columns(
     own = control == np.arange(len(control))
     lift = summary.estimate - summary.estimate[control]
     beats = np.where(own, np.nan, ranking.chance_beats_control)
+    lift_low, lift_high = with_room(lift, ranking.lift_low, ranking.lift_high, room * ~own)
     columns |= {
         "shrinkage": np.where(own & (not cells.grouped), 0.0, summary.shrinkage),
         "chance_wrong_sign": np.where(sign * lift > 0, 1 - beats, beats),
         "raw_lift": raw - raw[control],
         "lift": lift,
-        "lift_low": ranking.lift_low,
-        "lift_high": ranking.lift_high,
+        "lift_low": lift_low,
+        "lift_high": lift_high,
         "chance_beats_control": beats,
     }
     if cells.size is not None:
         # A share of a control that may be near zero says nothing.
         sure = ((summary.estimate > 3 * summary.sd) & (raw > 0))[control]
         with np.errstate(divide="ignore", invalid="ignore"):
+            base = summary.estimate[control]
             shares = {
                 "raw_relative_lift": raw / raw[control] - 1,
-                "relative_lift": lift / summary.estimate[control],
-                "relative_lift_low": ranking.relative_low,
-                "relative_lift_high": ranking.relative_high,
+                "relative_lift": lift / base,
+                "relative_lift_low": ranking.relative_low + (lift_low - ranking.lift_low) / base,
+                "relative_lift_high": ranking.relative_high
+                + (lift_high - ranking.lift_high) / base,
             }
         columns |= {name: np.where(sure, share, np.nan) for name, share in shares.items()}
     return columns, pairs

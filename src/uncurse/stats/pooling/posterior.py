@@ -101,7 +101,7 @@ class Posterior(ABC):
             weight, update = self.mixture(at if rows is None else rows[at])
             if noise[at].any():
                 update = replace(update, sd=np.sqrt(update.sd**2 + noise[at]))
-            result[:, at] = self._summarise(weight, update, level, reference[at])
+            result[:, at] = self.summarise(weight, update, level, reference[at])
         return RowSummary(*result)
 
     def chance_beyond(self, threshold: float, sign: int, rows: Ints) -> Floats:
@@ -113,7 +113,7 @@ class Posterior(ABC):
             chance[at] = _average(weight, _normal(-sign * update.score(x, slice(None))[0])[0])
         return chance
 
-    def _summarise(
+    def summarise(
         self, weight: Floats, update: NormalUpdate, level: float, reference: Floats
     ) -> RowSummary:
         estimate, sd = _moments(weight, *update.moments())
