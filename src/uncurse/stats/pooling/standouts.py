@@ -18,7 +18,7 @@ from uncurse.stats.pooling.posterior import Hierarchy, Posterior, RowSummary
 from uncurse.stats.pooling.widened import Widened
 
 _EXPECTED, _LARGEST_SHARE = 8.0, 0.5
-"""e is so many rows, and at most this share. Both were set by `benchmarks/rank_coverage.py`."""
+"""e is so many of a group's rows, and at most this share: see `benchmarks/rank_coverage.py`."""
 _WIDTH = 6.0
 """Of the wide curve, in typical standard errors."""
 _MOST_ROWS = 500
@@ -29,7 +29,8 @@ def standout_room(posterior: Posterior, found: RowSummary, level: float) -> Floa
     """(2, rows): how much the squared distance from each estimate to its two ends must grow."""
     room, factor = np.zeros((2, len(found.estimate))), np.ones(len(found.estimate))
     if isinstance(posterior, Widened):
-        posterior, factor = posterior.inner, posterior.factor
+        factor = posterior.factor
+        posterior = posterior.inner
     if not (isinstance(posterior, Hierarchy) and posterior.learnt.families):
         return room
     value, variance = posterior.likelihood.approximate()
@@ -66,7 +67,9 @@ def _contaminated(fit: Hierarchy, rows: Ints, level: float) -> RowSummary:
     log_ratio = logsumexp(-within, axis=0, b=chance)
     centre = part.offset + (chance * centres).sum(axis=0, keepdims=True)
     log_ratio += part.likelihood.evidence(centre, wide).log[0]
-    share = min(_EXPECTED / fit.likelihood.informative.sum(), _LARGEST_SHARE)
+    known = fit.likelihood.informative
+    rivals = known.sum() if fit.group is None else np.bincount(fit.group, known)[fit.group[rows]]
+    share = np.minimum(_EXPECTED / rivals, _LARGEST_SHARE)
     apart = np.maximum(expit(logit(share) + log_ratio) - share, 0) / (1 - share)
     weight = np.vstack([(1 - apart) * weight * chance[fit.populations.owner], apart])
     return fit.summarise(weight, update, level, part.likelihood.natural(own))
