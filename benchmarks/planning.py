@@ -2,6 +2,7 @@
 
 Usage: python benchmarks/planning.py simulated [BUSINESSES]
        python benchmarks/planning.py further [BUSINESSES]
+       python benchmarks/planning.py guessed [BUSINESSES]
        python benchmarks/planning.py alarm [BUSINESSES WITH SWINGS] [OTHERS]
        python benchmarks/planning.py winner [BUSINESSES]
        python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
@@ -157,10 +158,8 @@ def main_rows(number):
 
 def further_rows(number):
     world, plans = World.numbered(number), []
-    result, actual = world.fit(), world.business.outcome[world.quarter].sum()
-    bare = uncurse.forecast(result, scenarios=[world.scenario()[["date", *world.channels]]])
+    result = world.fit()
     checks = {
-        "total, controls guessed": holds(bare.table.iloc[0], actual),
         "false alarm": new_periods(result, world.table)["alarm"],
         **due_to_of(world, result),
     }
@@ -188,8 +187,19 @@ def simulated(count=230):
 
 
 def further(count=46):
-    """Guessed controls, false alarms, the due-to, wide bounds, timing and the best of ten."""
+    """False alarms, the due-to, wide bounds, timing and the best of ten."""
     report([further_rows(number) for number in range(int(count))])
+
+
+def guessed(count=230):
+    """Only spend is given, and the controls continue as last year."""
+    rows = []
+    for world in map(World.numbered, range(int(count))):
+        bare = world.scenario()[["date", *world.channels]]
+        total = uncurse.forecast(world.fit(), scenarios=[bare]).table.iloc[0]
+        rows.append((kind(world.regime), holds(total, world.business.outcome[world.quarter].sum())))
+    frame = pd.DataFrame(rows, columns=["kind", "covered"])
+    show("Totals", frame.groupby("kind").agg(["sum", "size"]))
 
 
 def summary(frame, by):
@@ -402,5 +412,17 @@ def speed():
 
 
 if __name__ == "__main__":
-    studies = simulated, further, alarm, winner, regret, rolling, wider, shapes, peaks, speed
+    studies = (
+        simulated,
+        further,
+        guessed,
+        alarm,
+        winner,
+        regret,
+        rolling,
+        wider,
+        shapes,
+        peaks,
+        speed,
+    )
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

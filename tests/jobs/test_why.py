@@ -3,7 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from businesses import caveats, fit, national, plain_fit, regional_fit, with_drift
+from businesses import caveats, fit, national, plain_fit, regional, regional_fit, with_drift
 
 import uncurse
 from uncurse.jobs.mmm.stored import saved_model, saved_study
@@ -51,6 +51,25 @@ def test_planted_causes_are_found():
     assert found["tv: spend"] == pytest.approx(media["tv"], rel=0.25)
     assert found["search: media price"] == pytest.approx(media["clicks"], rel=0.35)
     assert abs(found["search: spend"]) < abs(found["search: media price"]) / 2
+
+
+def test_a_regional_part_has_the_sign_that_its_figures_suggest():
+    """Three small regions raise their price by 3, and the large one cuts it by as much."""
+    rng, table = np.random.default_rng(0), regional(periods=104)
+    large, later = table["region"] == "R0", table.index % 104 >= 52
+    table["price"] = 20 + later * np.where(large, -3, 3) + rng.normal(0, 1, len(table))
+    table["tv"] = rng.lognormal(0, 0.5, len(table)) * np.where(later, 0.4, 1)
+    size = np.where(large, 1e6, 1e5)
+    swing = 0.3 * table["tv"] / (1 + table["tv"]) - 0.02 * (table["price"] - 20)
+    table["sales"] = size * (1 + swing + rng.normal(0, 0.01, len(table)))
+    table["tv"] *= 0.05 * size
+    found = fit(table.drop(columns="people"), geo="region").due_to
+    price, tv = found.loc["price"], found.loc["tv: spend"]
+    assert price["after"] < price["before"]
+    true = -0.02 * (size * table["price"]) @ (2 * later - 1)
+    assert price["estimate"] == pytest.approx(true, rel=0.15)
+    assert tv["after"] < tv["before"]
+    assert tv["high"] < 0
 
 
 def test_a_sure_but_tiny_cause_is_not_given_as_the_reason():

@@ -6,12 +6,16 @@ from businesses import plain_fit, regional_fit, with_drift
 
 from uncurse.jobs.mmm.future.scenario import Scenario, scenario_market
 from uncurse.jobs.mmm.stored import saved_model, saved_study
+from uncurse.media.assumptions import Assumptions
+from uncurse.media.planning.drivers import _excess
 from uncurse.media.planning.effectiveness import wandering
 from uncurse.media.planning.events import Events, spikes_of
 from uncurse.media.planning.level import _evidence, _grid, _posterior, continued
-from uncurse.media.planning.outlook import Outlook
+from uncurse.media.planning.outlook import Outlook, _sized_without_peaks
 from uncurse.media.planning.spending import SpendEffects
 from uncurse.media.planning.surprise import surprise
+from uncurse.media.size import log_size
+from uncurse.media.terms.shapes import Tabulated
 
 
 def planned(result, saturates_first):
@@ -146,6 +150,28 @@ def test_a_peak_whose_height_differs_among_years_is_covered(years):
     assert 0.82 < np.mean(held) < 0.98
 
 
+def test_a_peak_that_has_begun_is_not_taken_for_growth():
+    found = plain_fit().findings
+    market, fitted = saved_study(found).market, saved_model(found)
+    weeks = np.arange(len(market.years))[::-1]
+    peak = 3 * np.exp(-0.5 * (((weeks + 26) % 52 - 26) / 2.5) ** 2)
+    market = replace(market, outcome=market.outcome * (1 + peak))
+    misled = log_size(market, Assumptions())
+    assert misled[-1] > 0.5
+    design = replace(fitted.design, size=Tabulated.held(misled[:, None]))
+    fitted = _sized_without_peaks(
+        replace(fitted, media=replace(fitted.media, design=design)), market
+    )
+    assert abs(fitted.design.log_size(market)[-1]) < 0.2
+
+
+def test_only_the_slopes_that_chance_could_give_are_shrunk():
+    """Alone, a slope of z deviations keeps 1 - 1 / z^2 of itself, or nothing."""
+    noise = np.linalg.qr(np.c_[np.ones(400), np.random.default_rng(0).normal(size=(400, 3))])[0]
+    slopes = np.array([0.5, -2.0, 10.0]) + noise[:, 1:] * np.sqrt(399)
+    np.testing.assert_allclose(_excess(slopes), [0.5, -0.5, 0.1], atol=0.02)
+
+
 def test_only_a_channel_that_has_drifted_goes_on_wandering():
     found = with_drift(plain_fit(), [0.0, 0.0, 0.5]).findings
     media, market = saved_model(found).media, saved_study(found).market
@@ -173,3 +199,13 @@ def test_the_alarms_p_value_is_uniform_when_nothing_has_changed():
     found = np.array([surprise(each, drawn[80:], caused[80:]).p for each in drawn[:80]])
     assert (found < 0.1).mean() < 0.2
     assert 0.4 < found.mean() < 0.6
+
+
+def test_a_step_as_large_as_a_channels_flat_effect_is_seldom_blamed_on_it():
+    rng = np.random.default_rng(6)
+    caused = rng.lognormal(0, 0.4, (360, 3, 1)) * rng.lognormal(1.5, 0.1, (3, 13))
+    drawn = caused.sum(axis=1) - caused.mean(axis=2).sum(axis=1, keepdims=True)
+    drawn += rng.normal(size=(360, 1)) + rng.normal(size=(360, 13))
+    fallen = drawn[:30] - caused[:30, 0].mean(axis=1, keepdims=True)
+    blamed = [surprise(each, drawn[60:], caused[60:]).chances[:-1].max() > 0.5 for each in fallen]
+    assert np.mean(blamed) <= 0.1

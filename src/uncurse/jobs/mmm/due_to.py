@@ -78,11 +78,15 @@ def _rows(
             yield f"{name}: media price", name, "media price", was, now, change.price[:, c]
         yield f"{name}: effectiveness", name, "effectiveness", *unknown, change.effectiveness[:, c]
 
-    sources, drivers = np.array(source_columns(study)), drivers_of(market)
+    sources, drivers = np.array(source_columns(study)), np.nan_to_num(drivers_of(market))
+    # Regions count by their size, as their parts do. Otherwise a price that small regions raised
+    # and a large one cut would be shown to rise, beside the gain from its cut.
+    weights = market.observed * market.levels[:, None] * np.array([before, after])[:, None]
+    totals = weights.sum(axis=(1, 2))[:, None]
+    means = np.tensordot(weights, drivers) / np.where(totals > 0, totals, np.nan)
     for name in dict.fromkeys(sources.tolist()):
         own = sources == name
-        cells = (drivers[market.observed & each][:, own] for each in (before, after))
-        figures = [v.mean() if v.size and name not in study.levels else np.nan for v in cells]
+        figures = np.full(2, np.nan) if name in study.levels else means[:, own].mean(axis=1)
         yield name, name, "control", figures[0], figures[1], change.drivers[:, own].sum(axis=1)
 
     parts: dict[str, Floats] = {}

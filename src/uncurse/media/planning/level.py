@@ -27,9 +27,9 @@ from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.compiled import compiled
 
 _NOISE_MEMORIES = (-0.2, 0.1, 0.35, 0.55, 0.75, 0.9)
-_LEVEL_PACES = (0.25, 0.7, 1.7, 4.0, 10.0)
+_LEVEL_PACES = (0.05, 0.25, 0.7, 1.7, 4.0, 10.0)
 """How far the level walks in a year, in deviations of the noise's shocks."""
-_SLOPE_SIZES = (0.4, 1.4, 4.5, 15.0)
+_SLOPE_SIZES = (0.08, 0.4, 1.4, 4.5, 15.0)
 """The slope's deviation, in those deviations a year."""
 _SLOPE_YEARS = 1.5
 """How long a slope lasts."""

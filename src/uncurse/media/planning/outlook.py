@@ -14,7 +14,7 @@ from uncurse.media.data import Market
 from uncurse.media.effects import evenly
 from uncurse.media.fitted import FittedModel
 from uncurse.media.model import ERROR_VARIANCES
-from uncurse.media.planning.drivers import mean_slopes
+from uncurse.media.planning.drivers import chance_part, mean_slopes
 from uncurse.media.planning.effectiveness import wandering
 from uncurse.media.planning.events import Events, spikes_of
 from uncurse.media.planning.future import (
@@ -191,7 +191,12 @@ def _level(
     for its distance from that."""
     design, origin, trading = fitted.design, future.origin, future.trading
     ahead, seen = len(market.years) - origin, market.observed[trading, :origin]
-    relative = left[:, trading] / design.levels[trading, None] / market.spans[:origin]
+    chance = chance_part(fitted, market)
+    relative = (
+        (left + chance[:, :origin])[:, trading]
+        / design.levels[trading, None]
+        / market.spans[:origin]
+    )
     sizes = np.exp(fitted.errors.power.mean() * design.log_size(market)[:origin])
     weights = design.levels[trading] / design.levels[trading].sum()
     shared = weights @ np.nan_to_num(relative) / np.where(seen.any(axis=0), weights @ seen, np.nan)
@@ -226,7 +231,8 @@ def _level(
         own = expected + (own - expected) * np.sqrt(count / (count - 1)) * (1 + rises.clip(0))
         own += events.repeated(apart.mean(axis=0), len(left), ahead)
         paths[:, trading] = (own - np.tensordot(weights, own, 1)).transpose(1, 0, 2)
-    return np.asarray((paths + path[:, None]) * design.levels[:, None] * market.spans[origin:])
+    paths = (paths + path[:, None]) * design.levels[:, None] * market.spans[origin:]
+    return np.asarray(paths - chance[:, origin:])
 
 
 def _shared_parts(

@@ -21,7 +21,10 @@ _FACTORS = {0.0: 0.55, 0.35: 0.15, 0.65: 0.1, 1.4: 0.12, 2.0: 0.08}
 """What a channel's effect may be multiplied by, and the prior chance of each."""
 _STEPS = (2.0, 6.0)
 """The deviations of a step in the baseline, in those of one period's forecast."""
-_BASELINE_CHANCE, _FROM_THE_START = 0.3, 0.5
+_BASELINE_CHANCE = 0.45
+"""That a lasting change is the baseline's. With much less, a step that happens to be as large as a
+channel's effect is blamed on that channel for its size alone."""
+_FROM_THE_START = 0.5
 _FREAK_CHANCE, _FREAK_SIZE = 0.2, 6.0
 _FREEDOM = 12.0
 _MOST_BLOCKS, _MOST_STARTS = 18, 6
