@@ -201,11 +201,16 @@ def test_the_alarms_p_value_is_uniform_when_nothing_has_changed():
     assert 0.4 < found.mean() < 0.6
 
 
-def test_a_step_as_large_as_a_channels_flat_effect_is_seldom_blamed_on_it():
-    rng = np.random.default_rng(6)
-    caused = rng.lognormal(0, 0.4, (360, 3, 1)) * rng.lognormal(1.5, 0.1, (3, 13))
-    drawn = caused.sum(axis=1) - caused.mean(axis=2).sum(axis=1, keepdims=True)
-    drawn += rng.normal(size=(360, 1)) + rng.normal(size=(360, 13))
-    fallen = drawn[:30] - caused[:30, 0].mean(axis=1, keepdims=True)
-    blamed = [surprise(each, drawn[60:], caused[60:]).chances[:-1].max() > 0.5 for each in fallen]
-    assert np.mean(blamed) <= 0.1
+@pytest.mark.parametrize("periods", [13, 26])
+def test_a_channel_is_blamed_for_the_pattern_of_a_miss_more_than_for_its_size(periods):
+    rng, flat = np.random.default_rng(6), np.full(periods, 5.0)
+
+    def blame(effect, miss):
+        caused = rng.lognormal(0, 0.05, (400, 1, 1)) * effect
+        drawn = caused[:, 0] + rng.normal(size=(400, periods))
+        return surprise(effect - miss, drawn, caused).chances[0]
+
+    swinging = flat * np.resize([0.4, 0.4, 0.4, 1.6, 1.6, 1.6], periods)
+    assert blame(swinging, swinging) > 0.95
+    assert blame(swinging, flat) < 0.05
+    assert 0.5 < blame(flat, flat) < 0.72

@@ -4,7 +4,8 @@ Under each explanation the new outcomes are multivariate Student, with the mean 
 the forecast's draws once these are altered to suit it:
 
 - a channel's effect is multiplied by a factor from some period on;
-- the baseline steps up or down from some period on;
+- the baseline steps up or down from some period on. The step may be just as large as a channel's
+  change would be, so that the size of a miss says little against a channel, and its pattern more;
 - one period is a freak, which is no lasting change.
 
 The statistic is the Bayes factor of a lasting change against none. Its p-value is its rank among
@@ -21,9 +22,8 @@ _FACTORS = {0.0: 0.55, 0.35: 0.15, 0.65: 0.1, 1.4: 0.12, 2.0: 0.08}
 """What a channel's effect may be multiplied by, and the prior chance of each."""
 _STEPS = (2.0, 6.0)
 """The deviations of a step in the baseline, in those of one period's forecast."""
-_BASELINE_CHANCE = 0.45
-"""That a lasting change is the baseline's. With much less, a step that happens to be as large as a
-channel's effect is blamed on that channel for its size alone."""
+_CHANNEL_CHANCE, _LIKE_A_CHANNEL = 0.6, 0.6
+"""That a lasting change is a channel's; and that the baseline's is as large as a channel's."""
 _FROM_THE_START = 0.5
 _FREAK_CHANCE, _FREAK_SIZE = 0.2, 6.0
 _FREEDOM = 12.0
@@ -44,7 +44,8 @@ class Surprise(NamedTuple):
 def surprise(outcome: Floats, forecast: Floats, caused: Floats) -> Surprise:
     """From the `outcome` (periods,), its `forecast` (draws, periods), and what each channel
     `caused` in that (draws, channels, periods)."""
-    edges = np.unique(np.arange(_MOST_BLOCKS) * len(outcome) // _MOST_BLOCKS)
+    periods = len(outcome)
+    edges = np.unique(np.arange(_MOST_BLOCKS) * periods // _MOST_BLOCKS)
     outcome, forecast, caused = (np.add.reduceat(v, edges, -1) for v in (outcome, forecast, caused))
     unit = forecast.std(axis=0).clip(1e-12 * np.abs(forecast).max() + 1e-300)
     cases = np.vstack([outcome, forecast]) / unit
@@ -60,16 +61,21 @@ def surprise(outcome: Floats, forecast: Floats, caused: Floats) -> Surprise:
         _log_density(cases, mean, covariance) + np.log(1 - _FREAK_CHANCE),
         _pooled(_log_density(cases, mean, covariance + freaks)) + np.log(_FREAK_CHANCE / blocks),
     )
+
     # Each explanation's evidence is (starts, sizes, cases), with its prior.
-    explanations = []
-    for own in (caused / unit).transpose(1, 0, 2):
-        changes = since[:, None, None] * (factors - 1)[:, None, None] * own
+    def changed(own: Floats) -> Floats:
+        changes = since[:, None, None] * (factors - 1)[:, None, None] * own / unit
         evidence = _log_density(cases, *_moments(drawn + changes)) + when[..., None] + sizes
-        explanations.append(evidence + np.log((1 - _BASELINE_CHANCE) / caused.shape[1]))
-    shift = since * np.median(unit) / unit
+        return np.asarray(evidence - np.log(caused.shape[1]))
+
+    channels, shape = caused.transpose(1, 0, 2), np.diff(edges, append=periods)
+    explanations = [changed(own) + np.log(_CHANNEL_CHANCE) for own in channels]
+    shift = since * shape * np.median(unit / shape) / unit
     steps = np.square(_STEPS)[:, None, None] * (shift[:, :, None] * shift[:, None])[:, None]
-    evidence = _log_density(cases, mean, covariance + steps) + when[..., None]
-    explanations.append(evidence + np.log(_BASELINE_CHANCE / len(_STEPS)))
+    free = _log_density(cases, mean, covariance + steps) + when[..., None] - np.log(len(_STEPS))
+    flat = [changed(own.sum(axis=1, keepdims=True) * shape / periods) for own in channels]
+    either = free + np.log(1 - _LIKE_A_CHANNEL), np.hstack(flat) + np.log(_LIKE_A_CHANNEL)
+    explanations.append(np.hstack(either) + np.log(1 - _CHANNEL_CHANCE))
 
     each = np.array([_pooled(_pooled(evidence)) for evidence in explanations])
     statistic = _pooled(each) - usual
