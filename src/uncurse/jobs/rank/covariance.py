@@ -6,35 +6,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from uncurse.errors import InputError, check_limit
+from uncurse.errors import InputError, check_limit, listing
 from uncurse.jobs.rank.metrics import LARGEST
 from uncurse.jobs.rank.options import Options
 from uncurse.stats.arrays import Floats
 from uncurse.stats.pooling.model import LEARNING_ROWS
 from uncurse.tables import read_table
+from uncurse.tables.naming import squashed
 
 _ROUNDING = 1e-3
 """How far from symmetric and positive the correlations may be, as a saved file leaves them."""
 
 
 def read_covariance(options: Options, labels: "pd.Categorical[str] | None", count: int) -> Floats:
-    """In the order of the rows. Headers that are the rows' labels say which column is which."""
+    """In the order of the rows. Names that are the rows' labels say which is which."""
     cure = "Give `se`, with `control` or `control_se` if the rows share a control."
     check_limit("A table with a `covariance`", count, LEARNING_ROWS, "rows", cure)
     source: Any = options.covariance
     positional = isinstance(source, np.ndarray | list | tuple)
     if positional:
         source = pd.DataFrame(source)
-    elif isinstance(source, pd.DataFrame) and _same_labels(source.index, source.columns):
-        source = source.loc[source.columns]
+    elif isinstance(source, pd.DataFrame) and (order := _places(source.columns, source.index)):
+        source = source.iloc[order]
     table = read_table(source, decimal=options.decimal, encoding=options.encoding)
     columns = list(table.columns)
     texts = [name for name in columns if table.kind(name) == "text"]
     if len(columns) - len(texts) == count:
         numbers = [name for name in columns if name not in texts]
-        columns = [name for name in texts if _same_labels(table.labels(name), numbers)][
-            :1
-        ] + numbers
+        known = [numbers] if labels is None else [numbers, list(labels)]
+        named = [n for n in texts if any(_places(each, table.labels(n)) for each in known)]
+        columns = (named or texts)[:1] + numbers
     if len(table) != count or len(columns) not in (count, count + 1):
         raise InputError(
             f"The covariance in {table.name} has {len(table):,} rows and {len(columns):,} columns, "
@@ -42,8 +43,9 @@ def read_covariance(options: Options, labels: "pd.Categorical[str] | None", coun
         )
     headers = columns[-count:]
     matrix = table.matrix(headers, low=-(LARGEST**2), high=LARGEST**2)
-    if len(columns) > count and _same_labels(names := table.labels(columns[0]), headers):
-        matrix = matrix[pd.Index(names).get_indexer(pd.Index(headers))]
+    names = list(table.labels(columns[0])) if len(columns) > count else []
+    if order := _places(headers, names):
+        matrix, names = matrix[order], [names[at] for at in order]
 
     se = np.sqrt(np.abs(matrix.diagonal()))
     se[se == 0] = se.max() or 1
@@ -60,11 +62,35 @@ def read_covariance(options: Options, labels: "pd.Categorical[str] | None", coun
             f"{table.name} is not a covariance matrix: some combination of the estimates would "
             "have a negative variance."
         )
-    if labels is not None and not positional and _same_labels(labels, headers):
-        order = pd.Index(headers).get_indexer(pd.Index(list(labels)))
-        matrix = matrix[np.ix_(order, order)]
+    if labels is not None and not positional:
+        if order := _places(labels, headers) or _places(labels, names):
+            matrix = matrix[np.ix_(order, order)]
+        else:
+            for each in (headers, names):
+                _check_order(table.name, list(labels), each)
     return np.asarray((matrix + matrix.T) / 2)
 
 
-def _same_labels(first: Collection[object], second: Collection[object]) -> bool:
-    return len(first) == len(set(first)) and set(first) == set(second)
+def _places(wanted: Collection[object], names: Collection[object]) -> list[int]:
+    """Where each wanted name stands, if both hold the same ones; else nothing.
+
+    Programs change the case and the punctuation of headers, so those count only to break ties.
+    """
+    for key in (str, squashed):
+        place = {key(str(name)): at for at, name in enumerate(names)}
+        found = [place.get(key(str(name)), -1) for name in wanted]
+        if len(wanted) == len(names) and sorted(found) == list(range(len(names))):
+            return found
+    return []
+
+
+def _check_order(file: str, labels: list[str], names: list[str]) -> None:
+    """Names that are not all labels are taken in order, unless some of them show another order."""
+    own, theirs = ([squashed(str(name)) for name in each] for each in (labels, names))
+    known = set(own)
+    if any(b in known and b != a and not b.isdigit() for a, b in zip(own, theirs, strict=False)):
+        lacking = [label for label, key in zip(labels, own, strict=True) if key not in theirs]
+        raise InputError(
+            f"The covariance in {file} is in another order than the estimates, and their names do "
+            f"not pair up ({listing(lacking or labels, 4)}). Give both the same distinct names."
+        )
