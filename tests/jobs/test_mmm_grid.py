@@ -57,6 +57,16 @@ def test_failures_are_counted(monkeypatch, failing):
     assert ("specifications_tv" in result.charts) == (len(failing) == 2)
 
 
+def test_the_headline_outlives_a_failure_of_what_the_grid_builds_on(monkeypatch):
+    def fail(*_):
+        raise FloatingPointError("lost precision")
+
+    monkeypatch.setattr(GridFitter, "of", fail)
+    result = fit(national(), grid=EIGHT)
+    assert "None of the 8" in caveats(result, "failed_fits")[0].message
+    np.testing.assert_array_equal(result.table["estimate"], plain_fit().table["estimate"])
+
+
 @pytest.fixture
 def interrupted(tmp_path, monkeypatch):
     """The folder of a grid that was stopped after three of its four families."""

@@ -40,6 +40,10 @@ class Failure:
 
     reason: str
 
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        return cls(f"{type(error).__name__}: {error}")
+
 
 def combinations(sizes: Sequence[int], most: int, seed: int) -> Ints:
     """(combinations, axes) of option numbers, in order: all of them, or a sample of `most`.
@@ -183,4 +187,4 @@ def _attempt(
     try:
         return function(parcel.task)
     except failures as error:
-        return Failure(f"{type(error).__name__}: {error}")
+        return Failure.of(error)

@@ -24,6 +24,8 @@ from uncurse.stats.convergence import convergence
 _MOST_DRAWS, _MOST_VALUES = 4000, 20_000_000
 _MOST_SCORES = 400
 _UNPOOLED_DRAWS = 20
+LOST_PRECISION = (ArithmeticError, np.linalg.LinAlgError)
+"""What a fit raises when its numbers fail."""
 UNSETTLED = 1.15
 """An R-hat at which chains were still settling: what came first was warm-up after all."""
 

@@ -17,6 +17,7 @@ from uncurse.jobs.mmm.study import Study
 from uncurse.mechanism.grid import Arrays, Failure, combinations
 from uncurse.media.assumptions import Specification
 from uncurse.media.data import Market
+from uncurse.media.fit import LOST_PRECISION
 from uncurse.media.studies.grid import (
     GridFitter,
     families,
@@ -86,8 +87,12 @@ def run_multiverse(
     head = headline.frames["table"]
     specifications = plan.specifications(options.seed)
     effort = grid_effort(study.market, plan.ess)
-    fitter = GridFitter.of(study.market, study.assumed, effort, options.seed)
-    results = _fit_all(specifications, fitter, run)
+    try:
+        fitter = GridFitter.of(study.market, study.assumed, effort, options.seed)
+    except LOST_PRECISION as error:  # In the short fits that all specifications build on.
+        results: list[Arrays | Failure] = [Failure.of(error)] * len(specifications)
+    else:
+        results = _fit_all(specifications, fitter, run)
     specs = pd.DataFrame([_labels(study, each) for each in specifications], columns=AXES)
     specs["error"] = [each.reason if isinstance(each, Failure) else "" for each in results]
     fits = [each for each in results if not isinstance(each, Failure)]

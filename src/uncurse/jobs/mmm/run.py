@@ -42,7 +42,7 @@ from uncurse.mechanism.grid import (
 )
 from uncurse.mechanism.runner import recorded_options
 from uncurse.media.compilation import announcing_compilation
-from uncurse.media.fit import Sampler, headline_effort
+from uncurse.media.fit import LOST_PRECISION, Sampler, headline_effort
 from uncurse.report import formats
 from uncurse.stats.compiled import source_stamp
 
@@ -80,7 +80,7 @@ def run(source: Any, options: Options) -> Findings:
                 tasks,
                 executor,
                 label=label,
-                failures=(ArithmeticError, np.linalg.LinAlgError),
+                failures=LOST_PRECISION,
                 checkpoints=kept,
             )
 
