@@ -9,6 +9,7 @@ from llvmlite.binding import parse_assembly
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.targetconfig import ConfigStack
 from numba.extending import register_jitable
 
 from uncurse.stats.compiled import compiled
@@ -92,6 +93,9 @@ def _compiling_into(library: type) -> type:
             name = self.state.func_id.func_qualname
             self.state.library = library(self.state.targetctx.codegen(), name)
             self.state.library.enable_object_caching()
+            # numba compiles a step again for each set of its caller's flags, even these two.
+            flags = ConfigStack().top()
+            flags.release_gil, flags.no_cpython_wrapper = False, True
             return super().define_pipelines()
 
     return Pipeline

@@ -61,7 +61,8 @@ def _update_rho(
         error, seen, variance = noise.error[g], observed[g], noise.variance[g]
         scale = 1.0 / (noise.sigma[g] * noise.sigma[g])
         starts += seen[0]
-        start_squares += seen[0] * scale / variance[0] * (error[0] * noise.inverse_height[0]) ** 2
+        start = error[0] * noise.inverse_height[0]
+        start_squares += seen[0] * scale / variance[0] * start * start
         later, later_seen, later_variance = error[1:], seen[1:], variance[1:]
         steadying = noise.inverse_height[1:]
         for t in range(later.size):

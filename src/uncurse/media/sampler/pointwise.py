@@ -103,7 +103,7 @@ def pointwise_density(
             following = (later[t] == ERROR_VARIANCES[k]) & (next_diagonal[t] > 0.0)
             others[t] = members[k] - own - following
     # The widest pair of components comes first: its exponents are the least, so none underflows.
-    for pair in range(len(ERROR_VARIANCES) ** 2):
+    for pair in range((_WIDEST + 1) * (_WIDEST + 1)):
         j, k = _WIDEST - pair // (_WIDEST + 1), _WIDEST - pair % (_WIDEST + 1)
         own_variance, next_variance = ERROR_VARIANCES[j], ERROR_VARIANCES[k]
         height, exponent = work.height[_JOINT], work.exponent[_JOINT]

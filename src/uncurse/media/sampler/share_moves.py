@@ -224,7 +224,8 @@ def _slice_level(
     score, norm = dot(direction, gram.score) + rates, 0.0
     for k in range(direction.size):
         norm += direction[k] * dot(direction, gram.products[k]) if direction[k] else 0.0
-    sums, shape = other_shares(prior, effects.share, -1), 1.0 / effects.spread[0] ** 2
+    sums = other_shares(prior, effects.share, -1)
+    shape = 1.0 / (effects.spread[0] * effects.spread[0])
 
     low = -_BRACKET * uniform(rng)
     high = min(low + _BRACKET, log(1.0 + min(most, 1e9)))
