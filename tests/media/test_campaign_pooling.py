@@ -39,7 +39,7 @@ def test_totals_are_kept_and_the_gradient_is_the_squares(seed, counts):
 def test_the_chains_agree_with_importance_sampling(noise):
     model, parts = regression(3, [3, 2], 3000, noise)
     rng = np.random.default_rng(0)
-    spreads = np.abs(rng.normal(0, SPREAD_PRIOR, 200_000))
+    spreads = rng.rayleigh(SPREAD_PRIOR, 200_000)
     raised = np.exp(spreads[:, None] * rng.normal(size=(len(spreads), 5)))
     sizes = parts.sum(axis=1)
     for own in (slice(3), slice(3, 5)):

@@ -5,7 +5,7 @@ s[k, t] if all are equally effective,
 
     target = design @ sum_c m[c] * sum_{k in c} e[k] s[k] + noise,   noise ~ N(0, scale^2 I)
     e[k] = exp(u[k]) / sum_{j in c} w[j] exp(u[j]),                  u[k] ~ N(0, spread^2)
-    spread ~ HalfNormal(0.7),                                        p(scale) ~ 1 / scale
+    spread ~ Rayleigh(0.5),                                          p(scale) ~ 1 / scale
 
 where w[k] is the campaign's share of its channel's total, so e leaves that total as it is. Each
 draw gets a chain of its own and gives its last state. That is a cut posterior (Plummer 2015): the
@@ -21,8 +21,9 @@ import numpy as np
 
 from uncurse.stats.arrays import Bools, Floats, Ints
 
-SPREAD_PRIOR = 0.7
-"""At its median of 0.47, effectiveness at the 90th percentile is 3.3 times that at the 10th."""
+SPREAD_PRIOR = 0.5
+"""At its median of 0.59, effectiveness at the 90th percentile is 4.5 times that at the 10th.
+Campaigns are never quite alike, and a prior with its mode at zero marks the best one down."""
 
 _SWEEPS, _LEAPS = 24, 3
 _BATCH = 100_000
@@ -235,7 +236,7 @@ def _squared(values: Floats) -> Floats:
 
 
 def _log_prior(spread: Floats) -> Floats:
-    return -((spread / SPREAD_PRIOR) ** 2) / 2
+    return np.asarray(np.log(spread) - (spread / SPREAD_PRIOR) ** 2 / 2)
 
 
 def _accepts(gain: Floats, rng: np.random.Generator) -> Bools:

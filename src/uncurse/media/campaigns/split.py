@@ -1,6 +1,6 @@
 """Each channel's fitted contribution, split among its campaigns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -137,9 +137,11 @@ def _regression(
     media = paths[:, : channel.max() + 1] @ blocks / np.where(level > 0, level, np.inf)
     weights = paths.mean(axis=0)[channel] + 1e-300
 
-    def given(errors: Floats) -> Regression:
+    def rows_of(model: FittedModel, errors: Floats) -> Floats:
         """`series @ errors` shows which periods are spikes, and so count for little."""
-        rows = whitened(fitted, market, series, errors, regional.transpose(1, 2, 0), free)
+        return whitened(model, market, series, errors, regional.transpose(1, 2, 0), free)
+
+    def given(rows: Floats) -> Regression:
         reduced = np.asarray(np.linalg.qr(rows, mode="r"))
         reduced = np.pad(reduced, [(0, series.shape[2] - len(reduced)), (0, 0)])
         return Regression(
@@ -153,10 +155,14 @@ def _regression(
             sizes=_by_campaign(paths, shares, channel),
         )
 
-    # To the channels' fit, a strong campaign's weeks are spikes. So the campaigns first explain
-    # what they can, with errors too faint to be spikes, and spikes are sought in what is left.
-    faint = np.r_[np.zeros(blocks.shape[1]), 1e-3]
-    return given(np.r_[-rough_departure(given(faint), rng), 1.0])
+    # To the channels' fit, a strong campaign's weeks are spikes, or errors that last. So the
+    # campaigns first explain what they can, with errors too faint to be spikes. Spikes are sought
+    # in what is left, and the errors' autocorrelation is corrected by that of its innovations.
+    rows = rows_of(fitted, np.r_[np.zeros(blocks.shape[1]), 1e-3])
+    errors = np.r_[-rough_departure(given(rows), rng), 1.0]
+    left, rho = rows @ errors, fitted.errors.rho
+    rho = rho + np.clip(left[1:] @ left[:-1] / (left @ left), -max(rho[:, 0].mean(), 0), 0)
+    return given(rows_of(replace(fitted, errors=replace(fitted.errors, rho=rho)), errors))
 
 
 def _single(values: Floats) -> Any:
