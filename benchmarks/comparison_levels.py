@@ -33,6 +33,7 @@ def clustered(rng):
 
 WORLDS = {
     "Normal, 5 x 10": (lambda rng: normal(rng, 5, 10), {}),
+    "Normal, 20 x 50": (lambda rng: normal(rng, 20, 50), {}),
     "Normal, 30 x 20": (lambda rng: normal(rng, 30, 20), {}),
     "Normal, 100 x 20": (lambda rng: normal(rng, 100, 20), {}),
     "Right or wrong, 200 x 30": (lambda rng: normal(rng, 200, 30) < 1.2, {}),

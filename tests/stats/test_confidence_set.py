@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.stats import ttest_rel
+from scipy.stats import norm, ttest_rel
 
 from uncurse.stats.confidence_set import confidence_set, step_down
 from uncurse.stats.resampling import resample_scores
@@ -23,8 +25,11 @@ def set_by_definition(scores):
         gaps, null = means - means[:, None], errors[:, None, :] - errors[:, :, None]
         se = np.sqrt((null**2).mean(axis=0)) + 1e-300
         t = (gaps / se).max(axis=1)
-        beyond = ((null / se).max(axis=(1, 2)) >= scores.calibrated(t.max())).sum()
-        reached = p[left.pop(t.argmax())] = max(reached, (1 + beyond) / (1 + len(errors)))
+        seen, pairs = scores.calibrated(t.max()), len(left) * (len(left) - 1) / 2
+        tail = (1 + ((null / se).max(axis=(1, 2)) >= seen).sum()) / (1 + len(errors))
+        single = 2 * norm.sf(seen)
+        raised = tail * min(tail / single, pairs) ** (seen**2 / 4 / scores.units)
+        reached = p[left.pop(t.argmax())] = max(reached, tail, min(raised, pairs * single, 1))
     return p
 
 
@@ -62,20 +67,20 @@ def test_tied_winners_stay_and_a_sure_loser_goes():
     assert constants.members().tolist() == [False, True, True]
 
 
-@pytest.mark.parametrize(("observations", "models"), [(5, 10), (100, 20)])
+@pytest.mark.parametrize(("observations", "models"), [(5, 10), (20, 40), (100, 20)])
 def test_error_rates_hold_among_equal_models(observations, models):
     rng = np.random.default_rng(0)
     wrong = []
     for seed in range(500):
         values = rng.normal(size=(observations, models)) + rng.normal(size=(observations, 1))
-        scores = resample_scores(values, seed=seed)
+        scores = resample_scores(values, seed=seed, resamples=299)
         lost = not confidence_set(scores).members().all()
         wrong.append([lost, step_down(scores, 0).adjusted.min() <= 0.1])
     assert_allclose(np.mean(wrong, axis=0), 0.1, atol=0.05)
 
 
 def test_step_down_matches_repeated_single_steps():
-    scores = resample_scores(uneven_scores(5, 15))
+    scores = replace(resample_scores(uneven_scores(5, 15)), units=1e9)
     baseline = int(scores.estimates.argsort()[3])
     null = np.delete(scores.errors - scores.errors[:, [baseline]], baseline, axis=1)
     se = np.sqrt((null**2).mean(axis=0))

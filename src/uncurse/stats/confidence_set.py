@@ -92,14 +92,15 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
     null[same] = observed[same] = -1e300
 
     rising = np.argsort(observed, kind="stable")
+    firsts = np.unique(scores.distinct()[1][rising], return_index=True)[1]
+    standing = np.maximum(np.cumsum(np.isin(np.arange(len(rising)), firsts) & ~same[rising]), 1)
     if scores.units < FEWEST_UNITS:
-        firsts = np.unique(scores.distinct()[1][rising], return_index=True)[1]
-        standing = np.cumsum(np.isin(np.arange(len(rising)), firsts) & ~same[rising])
         alone = _bonferroni(scores, observed, 1)
-        stepwise = _bonferroni(scores, observed[rising], np.maximum(standing, 1))
+        stepwise = _bonferroni(scores, observed[rising], standing)
     else:
         alone = exceedance(null, observed)
         stepwise = exceedance(np.maximum.accumulate(null[rising], axis=0), observed[rising])
+        stepwise = _less_alike(scores, observed[rising], stepwise, standing, sides=1)
     adjusted = np.empty(len(observed))
     adjusted[rising[::-1]] = np.maximum.accumulate(stepwise[::-1])
     return StepDown(advantage, se, alone, adjusted)
@@ -108,6 +109,22 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
 def _bonferroni(scores: Resampled, observed: Floats, comparisons: int | Ints) -> Floats:
     """min(1, comparisons x Phi(-t)), but no smaller than the resamples could have shown."""
     return np.asarray(np.clip(comparisons * ndtr(-observed), 1 / (1 + len(scores.errors)), 1))
+
+
+def _less_alike(
+    scores: Resampled, observed: Floats, p: Floats, comparisons: Ints, sides: int
+) -> Floats:
+    """Resampled p-values of a maximum, allowing for each comparison's own estimated error.
+
+    Those errors make real statistics less alike than resampled ones, by a share of the order of
+    t^2 / units. The resamples count m = p / (one comparison's p) effective comparisons. That
+    becomes m^(1 + t^2 / (4 units)), but no more than there are, so one alone is unchanged. The 4
+    was set on 20 normal models of 30 observations.
+    """
+    single = sides * np.maximum(ndtr(-observed), 1e-300)
+    effective = np.clip(p / single, 1, comparisons)
+    power = np.minimum(np.clip(observed, 0, 40) ** 2 / (4 * scores.units), 1)
+    return np.asarray(np.clip(np.minimum(p * effective**power, comparisons * single), p, 1))
 
 
 def _root_mean_square(rows: NDArray[np.floating]) -> Floats:
@@ -142,11 +159,12 @@ def _by_range(scores: Resampled) -> Floats:
         worst[block] = ((shortfall[block, None] - shortfall) / se).max(axis=1)
     order = np.lexsort([shortfall, worst])
     observed = scores.calibrated(worst[order])
+    pairs = np.maximum(np.arange(len(order)).cumsum(), 1)
     if scores.units < FEWEST_UNITS:
-        size = np.arange(1, len(order) + 1)
-        stepwise = _bonferroni(scores, observed, np.maximum(size * (size - 1), 2))
+        stepwise = _bonferroni(scores, observed, 2 * pairs)
     else:
         stepwise = _range_tails(errors[order], least[order], observed)
+        stepwise = _less_alike(scores, observed, stepwise, pairs, sides=2)
     p = np.empty(len(order))
     p[order[::-1]] = np.maximum.accumulate(stepwise[::-1])
     return p
