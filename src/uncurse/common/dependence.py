@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.common.randomisation import Timeline, find_timeline, find_units
+from uncurse.common.randomisation import Timeline, find_timeline, find_units, id_codes
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.codes import combined
@@ -69,15 +69,8 @@ def find_dependence(
     units = find_units(table, None, taken, arm, nothing[: arm.max() + 1], not randomised)
     if units and len(table.categories(units[0])[0]) >= _FEWEST_CLUSTERS:
         why = f"{units[0]!r} repeats, so errors are clustered by it."
-        return Dependence(units[0], clusters=cluster_codes(table, units[0]), why=why)
+        return Dependence(units[0], clusters=id_codes(table, units[0]), why=why)
     return None
-
-
-def cluster_codes(table: Table, name: str) -> Ints:
-    """Rows without an id are each a cluster of their own."""
-    labels, codes = table.categories(name)
-    alone = np.where((codes == 0) & (not labels[0]), 1 + np.arange(len(codes)), 0)
-    return combined(codes.astype(np.int64), alone)
 
 
 def _times(table: Table, timeline: Timeline) -> Ints | None:
@@ -124,7 +117,7 @@ def _panel_units(
             head = table.numbers(name, missing="keep", infinite=True)[:1000]
             if (head != np.round(head)).any():
                 continue
-        unit = cluster_codes(table, name)
+        unit = id_codes(table, name)
         periods = len(table) / (unit.max() + 1)
         enough = periods >= (1.9 if unit.max() + 1 >= _FEWEST_CLUSTERS else FEWEST_ROWS)
         if enough and combined(unit, time).max() + 1 == len(table):

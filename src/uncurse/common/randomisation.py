@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from uncurse.errors import InputError
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.codes import combined
 from uncurse.tables import Table
 from uncurse.tables.categories import categories_of
 from uncurse.tables.columns import Kind
@@ -32,11 +33,15 @@ _UNRELATED = (
     r"birth\w*|dob|born|last|end\w*|expir\w*|updated|export\w*|churn\w*|cancel\w*|conver\w*"
     r"|purchase\w*|refund\w*|death|died|discharge\w*"
 )
-_PERSON = (
-    r"(\w+ )?(user|visitor|customer|client|account|member|subscriber|player|patient|subject"
+_WHO = (
+    r"(user|visitor|customer|client|account|member|subscriber|player|patient|subject"
     r"|participant|person|respondent|household|cookie|anonymous|distinct)"
-    r"( pseudo)?( ?(id|uuid|key|no|number|hash))?|uid|device ?id|email"
 )
+_PERSON_ID = rf"(\w+ )?{_WHO}( pseudo)? ?(id|uuid|key|no|number|hash)|{_WHO}|uid|device ?id"
+_PERSON = rf"{_PERSON_ID}|(\w+ )?{_WHO}( pseudo)?|email"
+_NOBODY = {"0", "-1", "guest", "anonymous", "unknown", "(not set)"}
+_CROWD = 5
+"""A label of `_NOBODY` is a placeholder if it has so many times the rows of any other id."""
 _PLACE = r"store|shop|school|class|classroom|clinic|hospital|village|city|market|geo|firm|company"
 _SMALL_TABLE = 50_000
 _STRAY_GAPS = 0.1
@@ -206,6 +211,29 @@ def names_a_person(name: str) -> bool:
     return is_called(_PERSON, name)
 
 
+def id_codes(table: Table, name: str) -> Ints:
+    """By row, in the order of the labels. Rows without an id, or with a placeholder for a person's,
+    are each a unit of their own."""
+    return _apart(name, *table.categories(name))
+
+
+def _apart(name: str, labels: tuple[str, ...], codes: Ints) -> Ints:
+    sizes, alone = np.bincount(codes), (codes == 0) & (not labels[0])
+    commonest, crowd = int(sizes.argmax()), _CROWD * np.sort(sizes)[:-1].max(initial=0)
+    if names_a_person(name) and labels[commonest].casefold() in _NOBODY:
+        alone |= (codes == commonest) & (sizes[commonest] > crowd)
+    codes = codes.astype(np.int64)
+    return combined(codes, alone * (1 + np.arange(len(codes)))) if alone.any() else codes
+
+
+def _laid_out_as_ids(codes: Ints) -> bool:
+    """Whether each value's rows stand together, or all have about as many. Amounts and counts under
+    a name such as `email` or `savings_account` do neither."""
+    sizes = np.bincount(codes)
+    together = np.count_nonzero(np.diff(codes)) < len(sizes)
+    return bool(together or sizes.max() <= 1.5 * np.median(sizes))
+
+
 def find_units(
     table: Table,
     named: str | None,
@@ -224,7 +252,7 @@ def find_units(
             return None
         codes = table.categories(named, missing="refuse")[1]
         return table.column(named), pd.factorize(codes * len(group) + arm)[0]
-    found = []
+    found, few = [], []
     for name in table.columns:
         person, other = names_a_person(name), is_id(name) or is_called(_PLACE, name)
         if name in taken or not (person or (other and not people_only)):
@@ -232,18 +260,22 @@ def find_units(
         if not _may_repeat(table, name) or table.kind(name) not in ("number", "text"):
             continue
         labels, codes = table.categories(name)
-        if not labels[0]:
-            # Rows without an id are not one unit.
-            codes = np.where(codes == 0, len(labels) + np.arange(len(codes)), codes)
-        unit = pd.factorize(codes.astype(np.int64) * len(group) + arm)[0]
+        plainly = other or is_called(_PERSON_ID, name)
+        if not plainly and table.kind(name) == "number" and not _laid_out_as_ids(codes):
+            continue
+        codes = _apart(name, labels, codes)
+        unit = pd.factorize(codes * len(group) + arm)[0]
         units = int(unit.max()) + 1
         if units == len(table) or units < 2 * len(group):
             continue
         # `new_user` and `customer` may be flags or kinds, which an id never is.
         many = len(labels) > 2 * len(group) + 10
-        if (person and many) or _keeps_to_one_arm(codes, unit, group[arm]):
+        if (person and many) or (len(group) > 1 and _keeps_to_one_arm(codes, unit, group[arm])):
             found.append((name, unit))
-    return min(found, key=lambda each: int(each[1].max()), default=None)
+        elif len(group) == 1 and (plainly or len(labels) > 2):
+            few.append((name, unit))
+    # With one arm there is no telling a few people from kinds, so those must not hide an id.
+    return min(found or few, key=lambda each: int(each[1].max()), default=None)
 
 
 def _keeps_to_one_arm(codes: Ints, unit: Ints, group: Ints) -> bool:

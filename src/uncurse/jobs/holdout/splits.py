@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uncurse.common.dependence import cluster_codes
+from uncurse.common.randomisation import id_codes
 from uncurse.errors import InputError
 from uncurse.jobs.holdout.options import Seal
 from uncurse.stats.arrays import Bools, Ints
@@ -30,7 +30,7 @@ def split(table: Table, options: Seal) -> Split:
     if options.time:
         found = _by_time(table, options.time, options.gap, rng, wanted)
     elif options.cluster:
-        codes = cluster_codes(table, options.cluster)
+        codes = id_codes(table, options.cluster)
         if codes.max() < 2:
             raise InputError(f"{table.place(options.cluster)} needs at least 3 groups to be split.")
         turn = rng.permutation(codes.max() + 1)[codes]
