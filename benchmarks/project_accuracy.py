@@ -50,6 +50,14 @@ def dependent(rng: np.random.Generator, effects: np.ndarray, dated: bool) -> pd.
     return pd.DataFrame(values[:, :-1], columns=names).assign(y=y, **key)
 
 
+def indirect(rng: np.random.Generator, lag: int, error: float) -> pd.DataFrame:
+    """A series whose one real column acts `lag` weeks later, or is measured with an `error`."""
+    table = dependent(rng, EFFECTS[:0], dated=True).rename(columns={"noise0": "proxy"})
+    table["y"] += 1.5 * table["proxy"].shift(lag)
+    table["proxy"] += error * rng.normal(size=len(table))
+    return table.dropna()
+
+
 def uneven(rng: np.random.Generator) -> pd.DataFrame:
     """The noise grows with the size of the first predictor."""
     table = simulated(rng, 200, 20, EFFECTS[:2])
@@ -61,6 +69,8 @@ CASES = {
     "noise-series": lambda rng: dependent(rng, EFFECTS[:0], dated=True),
     "sparse-clusters": lambda rng: dependent(rng, EFFECTS[:2], dated=False),
     "sparse-series": lambda rng: dependent(rng, EFFECTS[:2], dated=True),
+    "lagged-series": lambda rng: indirect(rng, 2, 0.0),
+    "proxy-series": lambda rng: indirect(rng, 0, 0.5),
     "uneven": uneven,
     "bodyfat": lambda rng: body_fat(rng, 0),
     "padded": lambda rng: body_fat(rng, 87),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy.signal import lfilter
 from scipy.special import expit
 
 import uncurse
@@ -289,3 +290,26 @@ def test_copies_of_a_row_do_not_narrow_an_interval(validation):
     found = uncurse.project(copies, **options, cluster="visit", validation=validation)
     row = found.coefficients.loc["x0"]
     assert 0.75 < (row["high"] - row["low"]) / (alone["high"] - alone["low"]) < 1.6
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_a_series_is_whitened_unless_that_hides_a_late_effect(lag):
+    slow = lfilter([0.19**0.5], [1, -0.9], np.random.default_rng(0).normal(size=(7, 300)))
+    table = pd.DataFrame(slow[:-1].T).add_prefix("x").assign(week=range(300))
+    table["y"] = 2 * table["x0"].shift(lag) + slow[-1]
+    result = uncurse.project(table[50:], outcome="y", candidates="x*", repeats=1)
+    assert result.selected[0] == "x0"
+    assert ("whitened" in codes(result)) == (not lag)
+    if not lag:
+        row = result.coefficients.loc["x0"]
+        # Least squares has an error of 0.2, and the whitened rows one of 0.063.
+        assert result.size == 1
+        assert row["estimate"] == pytest.approx(2, abs=0.2)
+        assert 0.17 < row["high"] - row["low"] < 0.4
+
+
+def test_a_dose_that_passes_for_a_panels_unit_stays_a_candidate():
+    table = sample(120, effects=(), columns=2).assign(week=np.arange(120) // 12)
+    table["dose"] = np.arange(120) % 12
+    table["y"] += table["dose"] / 2
+    assert uncurse.project(table, outcome="y", repeats=1).selected == ["dose"]

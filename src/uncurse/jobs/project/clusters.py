@@ -14,7 +14,7 @@ from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.jobs.project.options import Options
 from uncurse.stats.arrays import Floats, Ints
-from uncurse.stats.multiverse.serial import block_length
+from uncurse.stats.multiverse.serial import Series, block_length
 from uncurse.tables import Table
 from uncurse.tables.naming import is_id
 
@@ -29,7 +29,9 @@ class Clusters(NamedTuple):
     codes: Ints
     """By row, numbered from 0."""
     caveats: list[Caveat]
-    in_time: bool = False
+    is_candidate: bool = False
+    """Whether the column may predict for new clusters, as a year or a dose may."""
+    series: Series | None = None
 
 
 def find_clusters(
@@ -49,12 +51,16 @@ def find_clusters(
     if found and found.clusters is not None and found.column not in named and not timed:
         dates = 1 if found.time is None else len(np.unique(found.time))
         full = len(table) >= _FULL_PANEL * dates * (found.clusters.max() + 1)
-        if full or is_id(found.column) or names_a_person(found.column):
+        identifies = is_id(found.column) or names_a_person(found.column)
+        if full or identifies:
+            is_candidate = not identifies and table.kind(found.column) == "number"
             message = (
-                f"{found.column!r} repeats, so its rows were held out together, and the choice is "
-                "for predicting new ones. `cluster` names another column, or none."
+                f"{found.column!r} repeats, so its rows were held out together. The choice is "
+                f"for predicting new ones{'' if is_candidate else ', so it is no candidate'}. "
+                "`cluster` names another column, or none."
             )
-            return Clusters(found.column, found.clusters, [Caveat("clustered", message)])
+            caveats = [Caveat("clustered", message)]
+            return Clusters(found.column, found.clusters, caveats, is_candidate)
 
     timeline = find_timeline(table, options.time, [outcome])
     if timeline is None or not (timed or timeline.elapsed is not None):
@@ -67,7 +73,7 @@ def find_clusters(
         raise InputError(f"{place} needs at least {_FEWEST_CLUSTERS} periods to hold out.")
     blocks = period * min(_TIME_BLOCKS, periods) // periods
     if timed:
-        return Clusters(timeline.column, blocks, [], in_time=True)
+        return Clusters(timeline.column, blocks, [], True, series)
     if series:
         order = series.ordered()[0]
     else:
@@ -80,4 +86,4 @@ def find_clusters(
         f"Rows that are near in {timeline.column!r} are alike, so they were held out in "
         f"{_TIME_BLOCKS} blocks of time. `time` names another column, or none."
     )
-    return Clusters(timeline.column, blocks, [Caveat("serial_correlation", message)], in_time=True)
+    return Clusters(timeline.column, blocks, [Caveat("serial_correlation", message)], True, series)

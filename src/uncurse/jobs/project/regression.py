@@ -10,6 +10,7 @@ from uncurse.jobs.project.clusters import find_clusters
 from uncurse.jobs.project.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.duplicates import distinct_columns
+from uncurse.stats.multiverse.serial import whitened
 from uncurse.stats.projection.problem import Problem
 from uncurse.tables import Table, design_of
 
@@ -57,7 +58,7 @@ def read_regression(table: Table, options: Options) -> Regression:
     values, event = _outcome(table, outcome, options.regression)
     named = [*controls, *(name for name in candidates if name in options.candidates)]
     clusters = find_clusters(table, options, outcome, values, named)
-    if clusters and not clusters.in_time and clusters.column not in named:
+    if clusters and not clusters.is_candidate and clusters.column not in named:
         candidates = [name for name in candidates if name != clusters.column]
     caveats += clusters.caveats if clusters else []
     cells = len(table) * len(controls + candidates)
@@ -89,10 +90,20 @@ def read_regression(table: Table, options: Options) -> Regression:
     columns /= scales[:, None]
     centre, scale = (0.0, 1.0) if event else map(float, _moments(values))
     order = np.lexsort([np.round(np.sqrt(np.arange(len(columns))) @ columns, 8), values])
-    standard = (values[order] - centre) / scale
+    standard = (values - centre) / scale
+    # An outside model's draws are of the rows as they are.
+    if clusters and clusters.series and event is None and options.reference is None:
+        white, memory = whitened(np.vstack([columns, standard]), clusters.series)
+        columns, standard = white[:-1], white[-1]
+        message = (
+            f"The noise carries over, with a correlation of {memory:.2f} between neighbouring "
+            "periods. That was taken out of every column, so elpd and RMSE score what is new in "
+            "each period."
+        )
+        caveats += [Caveat("whitened", message)] * (memory > 0)
     groups = clusters.codes[order] if clusters else None
     columns = np.ascontiguousarray(columns[:, order])
-    problem = Problem(columns, standard, starts, event is not None, groups)
+    problem = Problem(columns, standard[order], starts, event is not None, groups)
     names = [INTERCEPT, *np.array(design.names, dtype=object)[varies]]
     caveats += _copies(problem, names)
     return Regression(

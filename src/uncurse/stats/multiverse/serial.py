@@ -19,11 +19,15 @@ from scipy.linalg import cholesky_banded, solve_banded
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse.groups import Groups
 from uncurse.stats.multiverse.regressions import Errors, Fits, Sample, Scoring, fit_regressions
+from uncurse.stats.student import critical_value
 
 FEWEST_ROWS = 12
 _LEARNING_ROWS = 5000
 _COSTS = (2.2, 2.4)
 """The log likelihood that AR(1) and ARMA(1, 1) must gain to be preferred to independent noise."""
+_MOST_WHITENED_TERMS = 200
+_ALARMS = 0.05
+_LAGS = (-1, 1, 2, 3, 4, 5, 6, 7, 8)
 _RIDGE = 1e-10
 _VALUES_AT_ONCE = 2**21
 
@@ -145,6 +149,47 @@ def fit_serial(
         fits.se[at] *= widening[:, None]
         fits.z[at] /= widening
     return fits, np.array([each.persistence * each.share for each in NOISES])[chosen]
+
+
+def whitened(columns: Floats, series: Series) -> tuple[Floats, float]:
+    """One linear regression's (terms and then the outcome, rows), with its likeliest noise taken
+    out, and that noise's correlation between neighbours. They stay as they are if too many terms
+    leave no noise to see, or if whitening would mislead."""
+    order, gaps = series.ordered()
+    learning, first = columns[:, order[:_LEARNING_ROWS]], gaps[: _LEARNING_ROWS - 1]
+    if len(columns) > min(learning.shape[1] / 2, _MOST_WHITENED_TERMS) or len(order) < FEWEST_ROWS:
+        return columns, 0.0
+    noise = NOISES[_likeliest(learning, first, np.ones((1, len(columns) - 1), dtype=bool))[0][0]]
+    if not noise.persistence or _misleads(learning, Whitener(noise, first)):
+        return columns, 0.0
+    white = Whitener(noise, gaps)(columns[:, order])[:, np.argsort(order)]
+    return white, noise.persistence * noise.share
+
+
+def _misleads(columns: Floats, whiten: Whitener) -> bool:
+    """Three tests of each term x against the residuals e of generalised least squares.
+
+    Whitened rows show little of a term that acts late, or is a noisy measure of something slow.
+    Then x still predicts e (Hausman's test): with the noise's correlation S, x'e has the variance
+    s^2 (x'S x - x'X (X'S^-1 X)^-1 X'x). Or whitened x predicts whitened e a few periods away.
+    And where x and the noise leap together, whitening rests on those few rows and overfits them.
+    """
+    terms, white = columns[:-1], whiten(columns)
+    inverse = np.linalg.pinv(white[:-1] @ white[:-1].T, hermitian=True)
+    weights = np.append(-inverse @ (white[:-1] @ white[-1]), 1)
+    fresh, squares = weights @ white, white[:-1] ** 2
+    scale = fresh @ fresh / (len(fresh) - len(terms))
+    bar, lagged_bar = (critical_value(_ALARMS / len(terms) / k) for k in (1, len(_LAGS)))
+
+    gram, whole = terms @ terms.T, whiten.variance(terms)
+    variance = scale * np.maximum(whole - np.vecdot(gram @ inverse, gram), 1e-6 * whole)
+    slow = (terms @ (weights @ columns)) ** 2 > bar**2 * variance
+    shifted = np.array([np.roll(fresh, -lag) for lag in _LAGS]).T
+    late = (white[:-1] @ shifted) ** 2 > lagged_bar**2 * (squares @ shifted**2)
+    # At least twice the usual noise, and more than chance would give.
+    allowed = np.maximum(squares.sum(axis=1), bar * np.sqrt(2 * np.vecdot(squares, squares)))
+    leaps = squares @ (fresh**2 - scale) > scale * allowed
+    return bool(slow.any() or late.any() or leaps.any())
 
 
 def _unexplained(columns: Floats, controls: Bools, focal: int) -> Floats:
