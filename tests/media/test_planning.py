@@ -10,7 +10,7 @@ from uncurse.media.assumptions import Assumptions
 from uncurse.media.planning.drivers import _excess
 from uncurse.media.planning.effectiveness import wandering
 from uncurse.media.planning.events import Events, spikes_of
-from uncurse.media.planning.level import _evidence, _grid, _posterior, continued
+from uncurse.media.planning.level import _evidence, _grid, _posterior, continued, yearly_waves
 from uncurse.media.planning.outlook import Outlook, _sized_without_peaks
 from uncurse.media.planning.spending import SpendEffects
 from uncurse.media.planning.surprise import surprise
@@ -104,7 +104,8 @@ def test_a_collapse_is_not_forecast_to_come_again():
     rng, weeks = np.random.default_rng(3), np.arange(117)
     size = np.where((weeks >= 66) & (weeks < 90), 0.1, 1.0)
     past = np.tile(size * (1 + 0.02 * rng.normal(size=117)), (1, 200, 1))
-    onward = continued(past, size, 52, rng.normal(size=(1, 200, 13)), rng, np.arange(130) / 52)
+    waves = yearly_waves(np.arange(130) / 52, size, 52)
+    onward = continued(past, size, 52, rng.normal(size=(1, 200, 13)), rng, waves)
     assert onward.mean() == pytest.approx(1, abs=0.25)
 
 

@@ -75,7 +75,7 @@ class Events:
 
     def cut_from(self, series: Floats) -> Floats:
         """(..., periods), with gaps in their place."""
-        return np.where(_every_year(self.times, len(self.sizes)), np.nan, series)
+        return np.where(_every_year(self.times, series.shape[-1]), np.nan, series)
 
     def measure(self, path: Floats) -> Floats:
         """What those to come are in proportion to, where the series goes on along `path`."""
@@ -84,7 +84,7 @@ class Events:
     def rises(self, series: Floats, ahead: int, rng: np.random.Generator) -> Floats:
         """(draws, ahead), as parts of the level: those to come in `series` (draws, periods)."""
         both = np.vstack([series, self.outcome + 0 * series[0]])
-        level = self._level(both)
+        level = self.level(both)
         measures = _measure(np.vstack([level[:-1] + self.others, level[-1]]), self.sizes)
         past = _by_year((both - level) / measures, len(self.times))
         years = [
@@ -96,16 +96,17 @@ class Events:
     def repeated(self, series: Floats, draws: int, ahead: int) -> Floats:
         """(count, draws, ahead): how far each of `series` (count, periods) left its level at these
         times. Draws take the past years in turn."""
-        past = (series - self._level(series)) * self.sizes[-1] / self.sizes
+        past = (series - self.level(series)) * self.sizes[-1] / self.sizes
         past = _by_year(past, len(self.times))[..., np.arange(ahead) % len(self.times)]
         past = np.nan_to_num(np.where(np.isnan(past), past[:, -1:], past))
         return past[:, np.arange(draws) % past.shape[1]]
 
-    def _level(self, series: Floats) -> Floats:
-        """With each event on a line between the means of three weeks on either side."""
+    def level(self, series: Floats) -> Floats:
+        """(count, periods), with each event on a line between the means of three weeks on either
+        side. The series may run on for whole years."""
         reach, level = max(round(len(self.times) * 3 / 52), 1), series.copy()
         calm = np.flatnonzero(np.isfinite(self.cut_from(series[0])))
-        marked = np.flatnonzero(_every_year(self.times, len(self.sizes)))
+        marked = np.flatnonzero(_every_year(self.times, series.shape[1]))
         places = np.searchsorted(calm, marked)
         for place in np.unique(places):
             sides = [side for side in (calm[:place][-reach:], calm[place:][:reach]) if len(side)]

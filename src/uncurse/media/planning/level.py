@@ -58,18 +58,18 @@ def continued(
     per_year: float,
     shocks: Floats,
     rng: np.random.Generator,
-    years: Floats | None = None,
+    waves: Floats | None = None,
 ) -> Floats:
     """(series, draws, ahead): how each of `series` (series, draws, periods) goes on.
 
     NaN is a gap, which all must share. `sizes` (periods,) is what shocks are proportional to, and
-    `shocks` (series, draws, ahead) are the noise's, of unit variance. With the `years` (periods +
-    ahead,) of all periods, the series have a season.
+    `shocks` (series, draws, ahead) are the noise's, of unit variance. With `waves` (periods + ahead,
+    2 x harmonics), the series have a season.
     """
     draws, periods, ahead = *series.shape[1:], shocks.shape[2]
     # A fall is a shock to the business as it was before.
     sizes = np.maximum(sizes, np.r_[sizes[0], sizes[:-1]]) / sizes[-1]
-    waves = np.empty((periods + ahead, 0)) if years is None else _waves(years, sizes, per_year)
+    waves = np.empty((periods + ahead, 0)) if waves is None else waves[: periods + ahead]
     harmonics = waves.shape[1] // 2
     grid, priors, usual = _grid(per_year), _season_variances(harmonics), series.mean(axis=1)
     freedom = max(int(np.isfinite(usual[0]).sum()) - 1, 3)
@@ -105,13 +105,13 @@ def _grid(per_year: float) -> Floats:
     return np.column_stack([rho, phi, *shocks])
 
 
-def _waves(years: Floats, sizes: Floats, per_year: float) -> Floats:
+def yearly_waves(years: Floats, sizes: Floats, per_year: float) -> Floats:
     """(periods and ahead, 2 x harmonics). They follow only the steady growth of `sizes`: with its
     jumps, a wave could pass for a collapse, which would then be forecast every year."""
     orders = np.arange(1, min(int(per_year / 2), _MOST_HARMONICS) + 1)
     angles = 2 * np.pi * years[:, None] * orders
     past = years[: len(sizes)]
-    growth = np.polyval(np.polyfit(past, np.log(sizes), 1), years.clip(max=past[-1]))
+    growth = np.polyval(np.polyfit(past, np.log(sizes / sizes[-1]), 1), years.clip(max=past[-1]))
     return np.asarray(np.hstack([np.sin(angles), np.cos(angles)]) * np.exp(growth)[:, None])
 
 

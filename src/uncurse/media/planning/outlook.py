@@ -25,7 +25,7 @@ from uncurse.media.planning.future import (
     trading_regions,
     usual_yields,
 )
-from uncurse.media.planning.level import continued
+from uncurse.media.planning.level import continued, yearly_waves
 from uncurse.media.planning.spending import SpendEffects
 from uncurse.media.size import log_size
 from uncurse.media.terms.shapes import Tabulated
@@ -216,13 +216,16 @@ def _level(
     events = Events.of(whole.mean(axis=0), holidays.mean(axis=0)[:origin], outcome, sizes, year)
     rises = events.rises(whole, ahead, rng)
 
-    def onward(series: Floats, years: Floats | None = None) -> Floats:
+    def onward(series: Floats, waves: Floats | None = None) -> Floats:
         spikes = np.array([spikes_of(each, sizes) for each in series.mean(axis=1)])
         calm = events.cut_from(series - spikes[:, None])
         shocks = _shocks(fitted, (*series.shape[:2], ahead), rng)
-        return continued(calm, sizes, market.per_year, shocks, rng, years)
+        return continued(calm, sizes, market.per_year, shocks, rng, waves)
 
-    path = onward(shared[None], market.years if "season" in design.parts else None)[0]
+    # Events are measured from a line, so the season must keep to that line under them.
+    beyond = np.arange(1, 1 + year + -ahead % year) / market.per_year
+    waves = yearly_waves(np.r_[market.years, market.years[-1] + beyond], sizes, market.per_year)
+    path = onward(shared[None], events.level(waves.T).T if "season" in design.parts else None)[0]
     path += rises * events.measure(path) - season[:, origin:]
     paths = np.zeros((*left.shape[:2], ahead))
     if count > 1:
