@@ -23,7 +23,7 @@ _LEAST_RISE = 0.2
 """Of the level, for an event that lasts. Harmonics do well enough for less."""
 _LEAST_LEVEL = 0.3
 """Of the business's size. A baseline near zero is no measure of its events."""
-_HEIGHTS, _HEIGHTS_FREEDOM = 0.12, 4.0
+_HEIGHTS, _HEIGHTS_FREEDOM = 0.14, 4.0
 """sigma_0 and nu: how far an event's total differs among years, as a part of it."""
 _PERIODS, _MOST_DOUBT = 0.15, 0.5
 """The deviation of one period's log height; and the most that is added to a total's."""
