@@ -144,7 +144,7 @@ def test_a_peak_whose_height_differs_among_years_is_covered(years):
     rng, held = np.random.default_rng(4), []
     peak = 3 * np.exp(-0.5 * ((np.arange(52) - 6) / 2) ** 2)
     for _ in range(150):
-        rises = np.outer(rng.lognormal(0, 0.12, years + 1), peak)
+        rises = np.outer(rng.lognormal(0, rng.uniform(0.05, 0.3), years + 1), peak)
         past = 1 + np.r_[np.zeros(20), rises[:-1].ravel()] + rng.normal(0, 0.03, 52 * years + 20)
         low, high = np.quantile(rises_after(past, 13, rng).sum(axis=1), [0.05, 0.95])
         held.append(low < rises[-1, :13].sum() < high)
