@@ -63,8 +63,8 @@ def continued(
     """(series, draws, ahead): how each of `series` (series, draws, periods) goes on.
 
     NaN is a gap, which all must share. `sizes` (periods,) is what shocks are proportional to, and
-    `shocks` (series, draws, ahead) are the noise's, of unit variance. With `waves` (periods + ahead,
-    2 x harmonics), the series have a season.
+    `shocks` (series, draws, ahead) are the noise's, of unit variance. With `waves` (periods +
+    ahead, 2 x harmonics), the series have a season.
     """
     draws, periods, ahead = *series.shape[1:], shocks.shape[2]
     # A fall is a shock to the business as it was before.
