@@ -25,7 +25,8 @@ class Caveat:
     """A name that stays the same, for scripts and decision rules."""
     message: str
     rows: tuple[str, ...] = ()
-    """Names of the rows of the main table that it concerns; empty if it concerns them all."""
+    """Names of the rows of the main table that it concerns; empty if it concerns them all. One
+    that `forecast` or `why` takes over from its model names channels."""
 
 
 @dataclass(frozen=True, eq=False)

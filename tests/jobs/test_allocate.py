@@ -72,9 +72,21 @@ def test_the_winners_plan_is_shown_in_profit_beside_a_gain_in_profit():
     amount = display.outcome_amount(result.findings)
     assert amount(worth) != amount(result.winner["estimate"])
     # Where the bounds leave it no choice, the winner promises nothing of its own, and is not shown.
-    facts = result.findings.facts | {"winner": result.winner | {"promised": 2 * abs(worth)}}
+    added = result.gain_over_spent["estimate"] + 5 * abs(worth)
+    promises = {"promised": 2 * abs(worth), "promised_over_spent": added}
+    facts = result.findings.facts | {"winner": result.winner | promises}
     shown = repr(uncurse.Result(replace(result.findings, facts=facts)))
     assert f"its plan is worth {amount(worth)}" in " ".join(shown.split())
+    assert amount(0.3 * added - (result.budget - result.table["spend"].sum())) in shown
+
+
+def test_the_winner_values_a_change_of_budget_itself():
+    kept, cut = uncurse.allocate(grid_fit()), uncurse.allocate(grid_fit(), target_marginal=100)
+    assert kept.winner["promised_over_spent"] == pytest.approx(kept.winner["promised"])
+    theirs = cut.winner["promised_over_spent"] - cut.winner["promised"]
+    ours = cut.gain_over_spent["estimate"] - cut.gain["estimate"]
+    assert theirs < 0
+    assert theirs != pytest.approx(ours, rel=1e-4)
 
 
 def test_the_winners_plan_is_worth_no_more():

@@ -6,6 +6,9 @@ from businesses import CHANNELS, caveats, fit, national, plain_fit, regional
 
 import uncurse
 from uncurse.cli import main
+from uncurse.findings import Caveat
+from uncurse.report.html import report
+from uncurse.report.pages.refresh import page
 
 
 def test_two_more_weeks_move_little(tmp_path):
@@ -14,7 +17,7 @@ def test_two_more_weeks_move_little(tmp_path):
     fit(table, out=tmp_path / "new")
     result = uncurse.refresh(tmp_path / "old", tmp_path / "new")
     assert result.table["change_in_widths"].abs().max() < 0.2
-    assert not result.caveats
+    assert {caveat.code for caveat in result.caveats} <= {"mostly_prior", "follows_demand"}
     assert "Every ROI stayed" in repr(result)
     assert "moves" in result.charts
     assert caveats(uncurse.refresh(tmp_path / "new", tmp_path / "old"), "reversed")
@@ -28,6 +31,33 @@ def test_restated_spend_is_named_with_the_roi_that_it_moved():
     assert "social" in caveats(result, "restated")[0].message
     assert "tv" in caveats(result, "other_channels")[0].message
     assert "organic" in caveats(result, "other_options")[0].message
+
+
+def test_the_doubts_of_both_fits_are_repeated():
+    little = Caveat("mostly_prior", "Little.", ("tv",))
+    short = Caveat("not_converged", "Short.", ("social",))
+    earlier, later = (
+        uncurse.Result(replace(plain_fit().findings, caveats=own))
+        for own in [(short, little), (little,)]
+    )
+    result = uncurse.refresh(earlier, later)
+    assert [(c.message, c.rows) for c in result.caveats] == [
+        ("Earlier fit: Short.", ("social",)),
+        ("Both fits: Little.", ("tv",)),
+    ]
+    shown = page(result.findings)
+    assert shown.alarms == ["Earlier fit: Short."]
+    assert shown.summary[-1].grey == {"tv", "social"}
+    assert "No verdict" in report(result.findings)
+
+
+@pytest.mark.parametrize("job", [uncurse.why, uncurse.forecast])
+def test_other_jobs_keep_the_channels_of_a_doubt(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    little = Caveat("mostly_prior", "Little.", ("tv",))
+    result = job(uncurse.Result(replace(plain_fit().findings, caveats=(little,))))
+    assert little in result.caveats
+    assert "Little. (tv)" in repr(result)
 
 
 def test_headers_in_another_case_are_the_same_channels():

@@ -58,7 +58,8 @@ def text_table(table: Table, caveats: Sequence[Caveat], most: int | None = None)
 
 def caveat_text(caveat: Caveat, findings: Findings) -> str:
     """The caveat's sentence, followed by its rows unless it names them or concerns them all."""
-    if len(caveat.rows) == len(findings.frames["table"]):
+    table = findings.frames["table"]
+    if len(caveat.rows) == len(table) and set(caveat.rows) == set(map(str, table.index)):
         return caveat.message
     if all(row in caveat.message and not row.isdigit() for row in caveat.rows[:_MOST_NAMED]):
         return caveat.message

@@ -104,6 +104,7 @@ def run(found: Findings, options: Options) -> Findings:
         table["winner_plan"] = plan = Search(theirs, alike, low, high, mix, False).split.spend
         facts["winner"] = {
             "promised": float((theirs.at(plan) - theirs.at(mix)).sum(axis=1).mean()),
+            "promised_over_spent": float((theirs.at(plan) - theirs.at(spend)).sum(axis=1).mean()),
             **scalar_interval((responses.at(plan) - as_mixed).sum(axis=1), options.level),
         }
     frames = {"table": table}

@@ -97,7 +97,7 @@ def run(found: Findings, options: Options) -> Findings:
         facts["template"] = str(write_template(columns.table(first), options))
     caveats = [
         *(replace(c, rows=(*own,) * (len(own) < len(names))) for c, own in concerned.items()),
-        *(replace(caveat, rows=()) for caveat in inherited(found)),
+        *inherited(found),
     ]
     recorded = {"scenarios": names if len(options.scenarios) else []}
     return Findings("forecast", {"table": table, **frames}, facts, (*caveats,), options=recorded)

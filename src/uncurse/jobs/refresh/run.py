@@ -10,6 +10,7 @@ import pandas as pd
 from uncurse.common.earlier import earlier_mmm
 from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.future.doubts import inherited
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 from uncurse.jobs.mmm.study import Study
 from uncurse.jobs.refresh.options import Options
@@ -48,7 +49,8 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
     # The mean of a channel that is almost surely dead lies outside even its own interval.
     table["moved"] = ~(table["estimate"].between(*ends) | after[shared].median().between(*ends))
     score = scored(old, models[0], new, options)
-    marked = (replace(c, rows=tuple(n for n in c.rows if n in shared)) for c in score.caveats)
+    doubts = *score.caveats, *_of_the_models(results[0], results[1], spelling)
+    marked = (replace(c, rows=tuple(n for n in c.rows if n in shared)) for c in doubts)
     caveats = [*marked, *_differences(old, new, *results)]
     if alone := sorted(set(before.columns) ^ set(after.columns)):
         caveats.append(Caveat("other_channels", f"In only one of the results: {listing(alone)}."))
@@ -67,6 +69,22 @@ def run(sources: tuple[Any, ...], options: Options) -> Findings:
     return Findings(
         "refresh", {"table": table, **score.frames}, {**facts, **score.facts}, tuple(caveats)
     )
+
+
+def _of_the_models(
+    earlier: Findings, later: Findings, spelling: dict[str, str]
+) -> Iterator[Caveat]:
+    """The alarm rests on the earlier model, and the ROIs' moves on both."""
+    before = [
+        replace(c, rows=tuple(spelling.get(folded(name), name) for name in c.rows))
+        for c in inherited(earlier)
+    ]
+    after = inherited(later)
+    for each in dict.fromkeys([*before, *after]):
+        whose = (
+            "Earlier fit" if each not in after else "Both fits" if each in before else "Later fit"
+        )
+        yield replace(each, message=f"{whose}: {each.message}")
 
 
 def _differences(old: Study, new: Study, earlier: Findings, later: Findings) -> Iterator[Caveat]:

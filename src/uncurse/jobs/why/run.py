@@ -1,7 +1,6 @@
 """A due-to between any two periods, without a refit."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -34,7 +33,7 @@ def run(found: Findings, options: Options) -> Findings:
         "table": change.frames["due_to"],
         "controls": own_units(study, fitted, costs, options.level),
     }
-    caveats = [replace(caveat, rows=()) for caveat in inherited(found)]
+    caveats = inherited(found)
     if before.sum() != after.sum():
         message = (
             f"The later period has {after.sum()} {study.market.step}s and the earlier "

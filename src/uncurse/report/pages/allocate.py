@@ -50,13 +50,21 @@ class _Advice:
         rate = facts["margin"] if self.measure == "profit" else 1.0
         start = facts[self.measure]["estimate"] - rate * facts["gain"]["estimate"]
         winner = facts["winner"]
-        return start + rate * winner["promised"], start + rate * winner["estimate"]
+        promised = start + rate * winner["promised"]
+        if self.sets_budget and "promised_over_spent" in winner:
+            # It has its own view of what the change of budget does, too.
+            lead = winner["promised_over_spent"] - facts["gain_over_spent"]["estimate"]
+            promised = facts[self.measure]["estimate"] + rate * lead
+        return promised, start + rate * winner["estimate"]
 
     @property
     def top_model_differs(self) -> bool:
         """Whether there is a best-scoring model with a promise of its own. It has none if its
         bounds leave it today's mix."""
-        return "winner" in self.findings.facts and not np.isclose(*self.top_model, rtol=1e-6)
+        if not (winner := self.findings.facts.get("winner")):
+            return False
+        worth = self.top_model[1]
+        return not np.isclose(worth + winner["promised"] - winner["estimate"], worth, rtol=1e-6)
 
     def named(self, lines: "pd.Series[float]") -> str:
         """Every channel; of regions, which may be hundreds, the first few."""

@@ -1,6 +1,7 @@
 """The page of a forecast."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.charts import Line
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table, Tabs
-from uncurse.report.pages.mmm.verdicts import inherited_alarms, may_be_assumed
+from uncurse.report.pages.mmm.verdicts import doubted, inherited_alarms, may_be_assumed
 from uncurse.report.palette import Tone
 
 _CLEAR = 0.25
@@ -236,10 +237,10 @@ def _tabs(
     frame: pd.DataFrame = findings.frames[name].set_index(index)
     if index != "date":
         frame = frame.sort_values("estimate", ascending=False, kind="stable")
+    grey = doubted(findings) if index == "channel" else ()
+    whole = Table(frame, columns, index=index.title(), note=note, rows=1000, grey=grey)
     panes = {
-        each: Table(
-            frame[frame["scenario"] == each], columns, index=index.title(), note=note, rows=1000
-        )
+        each: replace(whole, frame=frame[frame["scenario"] == each])
         for each in _leaders(findings, _MOST_TABS)
     }
     return Tabs(panes) if len(panes) > 1 else next(iter(panes.values()))

@@ -9,6 +9,7 @@ from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Table
 from uncurse.report.pages.mmm.terms import one_unit, roi_axis
+from uncurse.report.pages.mmm.verdicts import doubted, inherited_alarms
 
 _SUSPECT, _STOPPED = 0.15, 0.25
 
@@ -22,6 +23,7 @@ def page(findings: Findings) -> Page:
         subtitle="Before: {} to {}. After: {} to {}".format(
             *facts["dates_before"], *facts["dates_after"]
         ),
+        alarms=inherited_alarms(findings),
         opening=[*(_verdict(findings, new) if new else ()), *_moves(findings, table)],
         figures=list(_figures(findings, new)) if new else (),
         summary=[*(_score(findings, new) if new else ()), *_rois(findings, table)],
@@ -96,7 +98,7 @@ def _moves(findings: Findings, table: pd.DataFrame) -> Iterator[str]:
         yield "Each ROI is an average over all reported periods, so it hardly shows this yet."
         return
     else:
-        calm = ": no reason to change course" * bool(new)
+        calm = ": no reason to change course" * bool(new and not inherited_alarms(findings))
         yield f"Every ROI stayed inside its earlier interval{calm}."
     yield (
         f"For the width of its interval, the ROI of {most.name} moved most: from "
@@ -145,9 +147,10 @@ def _score(findings: Findings, new: Mapping[str, Any]) -> Iterator[Block]:
 
 
 def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
-    roi = formats.fitted(table["estimate"])
+    roi, grey = formats.fitted(table["estimate"]), doubted(findings)
     drawing = charts.forest(
-        table, axis=roi_axis(findings), estimate="before",
+        table.assign(grey=table.index.isin(grey)), doubtful="grey",
+        axis=roi_axis(findings), estimate="before",
         low="before_low", high="before_high", other="estimate", other_label="After", rows=100,
         label=f"Before, with its {formats.level(findings.options['level'])} interval",
     )  # fmt: skip
@@ -163,4 +166,4 @@ def _rois(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
         f"ROI: the {findings.facts['outcome']} caused per {one_unit(findings)}. Move: its change, "
         "in widths of the earlier interval."
     )
-    yield Table(table, columns, index="Channel", caveats=True, rows=None, note=note)
+    yield Table(table, columns, index="Channel", caveats=True, rows=None, note=note, grey=grey)

@@ -7,7 +7,7 @@ import pandas as pd
 from uncurse.findings import Findings
 from uncurse.report import charts, display, formats
 from uncurse.report.page import Block, Chart, Column, KeyFigure, Page, Section, Table
-from uncurse.report.pages.mmm.verdicts import assumed, inherited_alarms, may_be_assumed
+from uncurse.report.pages.mmm.verdicts import doubted, inherited_alarms, may_be_assumed
 from uncurse.tables.naming import mentions
 
 _MOST_STEPS = 14
@@ -123,7 +123,7 @@ def _steps(findings: Findings, table: pd.DataFrame) -> Iterator[Block]:
     note += " Hidden demand: demand that is in no column, and that spend follows." * (
         "hidden demand" in table.index
     )
-    grey = [row for row, name in _channels(table).items() if name in assumed(findings)]
+    grey = [row for row, name in _channels(table).items() if name in doubted(findings)]
     yield Table(pd.concat([shown, rest]), columns, index="Cause", rows=None, note=note, grey=grey)
 
 

@@ -43,6 +43,11 @@ def assumed(findings: Findings) -> set[str]:
     return {row for each in findings.caveats if each.code in _UNMEASURED for row in each.rows}
 
 
+def doubted(findings: Findings) -> set[str]:
+    """The channels that the caveats leave without a verdict."""
+    return assumed(findings) | {row for each in undoing(findings) for row in each.rows}
+
+
 def may_be_assumed(findings: Findings, channels: Iterable[str]) -> bool:
     """Whether one of them may lack evidence. A caveat without rows can concern any channel."""
     doubts = [each for each in findings.caveats if each.code in _UNMEASURED]
