@@ -144,7 +144,12 @@ def test_few_events_get_the_exact_binomial_figures(rate, effect, n):
     a, b = np.meshgrid(np.arange(80), np.arange(80))
     chance = binom.pmf(a, n, rate) * binom.pmf(b, n, rate + effect)
     gap = np.abs(b - a) / n
-    chance *= gap > 1.959964 * np.sqrt((a * (n - a) + b * (n - b)) / n**3)
+    chance *= gap > 1.959964 * np.sqrt((a + b) * (2 * n - a - b) / 2 / n**3)
     found = row(effect=effect, base_rate=rate, n=n)
     assert found["power"] == pytest.approx(chance.sum())
     assert found["exaggeration"] == pytest.approx(np.average(gap, weights=chance) / effect)
+
+
+def test_tiny_groups_are_not_significant_for_want_of_variance():
+    table = uncurse.design(effect=0.001, base_rate=0.5, n=[3, 5, 10, 15]).table
+    assert (table["power"] < 0.065).all()

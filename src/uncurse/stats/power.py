@@ -61,7 +61,8 @@ def binomial_retrodesign(
 ) -> tuple[float, float, float]:
     """The same for a rate, by summing over the counts of events, of which one group expects few.
 
-    One group is tested with the error of `base`, and two with each group's own. Where no count is
+    One group is tested with the error of `base`, and two with that of their pooled rate, as in the
+    chi-square test: each group's own would find tiny samples significant. Where no count is
     significant, the power is 0 and the rest is NaN.
     """
 
@@ -76,7 +77,8 @@ def binomial_retrodesign(
     seen, chance = counts(base + effect)
     other, weights = counts(base) if groups == 2 else (np.array([base]), np.ones(1))
     gap, chance = seen[:, None] - other, chance[:, None] * weights
-    variance = (groups - 1) * (seen * (1 - seen))[:, None] + other * (1 - other)
+    pooled = other + gap / 2 * (groups - 1)
+    variance = groups * pooled * (1 - pooled)
     chance *= np.abs(gap) > critical_value(alpha) * np.sqrt(variance / size)
     power, wrong = chance.sum(), chance[gap * (effect or 1) < 0].sum()
     with np.errstate(divide="ignore", invalid="ignore"):
