@@ -94,3 +94,10 @@ def test_skew_costs_nothing_on_the_side_of_the_long_tail():
 def test_a_rate_without_events_is_only_as_rare_as_the_binomial_says():
     found = uncurse.permute(pd.DataFrame({"won": np.zeros(20)}), null=0.1).table
     assert found.loc["won", "p"] == pytest.approx(2 * binom.pmf(0, 20, 0.1), abs=0.05)
+
+
+@pytest.mark.parametrize(("values", "null"), [((1, 0), 0.5), ((1, -1), 0), ((100, 0), 50)])
+def test_a_win_rate_gets_the_sign_test(values, null):
+    table = pd.DataFrame({"won": np.repeat(values, (12, 2))})
+    found = uncurse.permute(table, null=null, permutations=2**14).table
+    assert found["p"].item() == pytest.approx(2 * binom.cdf(2, 14, 0.5))

@@ -46,7 +46,9 @@ def symmetric_t(differences: Floats, null: float = 0.0) -> Floats:
     size = np.abs(skew) * (np.abs(skew) > _EVIDENT * np.sqrt(6 / count))
     if together:
         size = np.maximum(np.abs(skew), np.median(np.abs(skew)))
-    r = np.where((t * skew < 0) & (size > 1e-6), size * np.abs(t) / np.sqrt(count), np.nan)
+    # Wins, losses and ties are symmetric if their mean is zero: any skew is the effect itself.
+    signs = ~(np.abs(values - np.sign(values)) > 1e-9).any(axis=1)
+    r = np.where((t * skew < 0) & (size > 1e-6) & ~signs, size * np.abs(t) / np.sqrt(count), np.nan)
     found = t * np.log1p(r) / r
     if 0 < null < 1 and null != 0.5:
         outcomes = np.round(differences + null, 9)
