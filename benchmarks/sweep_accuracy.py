@@ -114,6 +114,7 @@ def simulated(_, runs):
         "4 close": (4, 0.05, 0.5, 0.0),
         "30, one 9 points ahead": (30, 0.03, 0.7, 0.4),
         "30, one 17 points ahead": (30, 0.03, 0.7, 1.0),
+        "30, one 6 points ahead": (30, 0.03, 0.7, 0.25),
     }
     rng = np.random.default_rng(12)
     for name, (trials, spread, shared, lead) in worlds.items():

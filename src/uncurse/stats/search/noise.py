@@ -27,6 +27,8 @@ _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _CREDIBLE = 0.25
 """The plausibility down to which a share stays inside the interval, whatever its prior."""
 _LEVEL_VALUES = 1_000_000
+_DOUBT = 0.4
+"""The error of each correction, as a share of its size. The range of the noise adds to it."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +170,7 @@ def bounded_scores(
     rows = max(100, _LEVEL_VALUES // len(scores)) if least < most else len(noise.pattern)
     fewer = replace(noise, pattern=noise.pattern[:rows])
     draws = {
-        each: true_score_draws(scores, fewer.errors(each, rng), rng)
+        each: true_score_draws(scores, fewer.errors(each, rng), rng, doubt=_DOUBT)
         for each in dict.fromkeys([least, most, *levels])
     }
     mixed = np.concatenate([draws[each] for each in levels])

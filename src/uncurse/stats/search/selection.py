@@ -36,8 +36,8 @@ _MISSED_LUCK = 0.35
 measured on simulated fields. A world that is fitted to a few scores is still too wide."""
 _LOWER_RANKS = 0.8
 """The share of their luck that is taken off lower ranks, where reruns mostly echo local gaps."""
-_DOUBT = 0.4
-"""The error of a correction, as a share of its size."""
+_DOUBT = 0.7
+"""The error of a correction, as a share of its size: a lead may be all luck, or not luck at all."""
 _UNSEEN_SPREAD = 0.3
 """True differences of this share of the noise add under a tenth to the scores' variance."""
 _VALUES = 4_000_000
@@ -101,7 +101,12 @@ def summarise(draws: Floats, level: float, *, df: float, skew: Floats | float = 
 
 
 def true_score_draws(
-    scores: Floats, errors: Floats, rng: np.random.Generator, *, rate_size: float | None = None
+    scores: Floats,
+    errors: Floats,
+    rng: np.random.Generator,
+    *,
+    rate_size: float | None = None,
+    doubt: float = _DOUBT,
 ) -> Floats:
     """Plausible true scores (draws, trials), one row for each row of `errors`.
 
@@ -121,7 +126,7 @@ def true_score_draws(
     first = 1 + _MISSED_LUCK / np.sqrt(len(seen))
     luck *= _LOWER_RANKS + (first - _LOWER_RANKS) / np.arange(1, len(seen) + 1)
     estimate = _corrected(seen, _shared_by_ties(seen, luck), sd)
-    draws = standard * -np.hypot(sd, _DOUBT * (seen - estimate))
+    draws = standard * -np.hypot(sd, doubt * (seen - estimate))
     best = seen == seen[0]
     estimate[best] += (1 - _still_contested(seen, noise)) * (seen[0] - estimate[best])
 
