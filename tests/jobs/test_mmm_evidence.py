@@ -107,3 +107,23 @@ def test_later_outcomes_move_no_forecast():
     assert caveats(second, "forecasts_missed")
     assert "without media" in repr(first)
     assert "forecasts" in first.charts
+
+
+def test_a_peak_that_only_held_out_periods_show_gets_no_term_in_their_forecast():
+    """Two years make a date a holiday, and the second of them is held out."""
+    table = national()
+    weeks = table["week"].searchsorted(pd.to_datetime(["2022-10-12", "2023-10-12"]), "right") - 1
+    found = []
+    for week in weeks:
+        table.loc[week, "sales"] *= 1.6
+        found.append(fit(table, validate=True, origins=1))
+    assert [len(each.holidays) for each in found] == [0, 1]
+    pd.testing.assert_frame_equal(*(each.forecasts.drop(columns="outcome") for each in found))
+
+
+def test_periods_that_were_left_out_are_not_scored_as_forecasts():
+    table = national()
+    table.loc[94:99, ["sales", *CHANNELS]] = 0
+    forecasts = fit(table, validate=True, origins=1).forecasts
+    assert len(forecasts) == 13 - 6
+    assert (forecasts["outcome"] > 0).all()

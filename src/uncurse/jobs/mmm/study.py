@@ -37,6 +37,10 @@ class Study:
     country: str | None = None
     holiday_names: list[str] = field(default_factory=list)
     """One for each column of `market.holidays`. `holiday_columns` lays them over other dates."""
+    holidays_before: Callable[[int], list[str]] | None = field(
+        default=None, metadata={"stored": False}
+    )
+    """The names that a search of only so many periods' outcomes would have given."""
     levels: dict[str, list[str]] = field(default_factory=dict)
     """The labels of each control or candidate that is a category. The first has no term."""
     campaigns: Campaigns | None = field(default=None, metadata={"stored": False})

@@ -1,10 +1,13 @@
 """Rolling-origin forecasts, beside those of the same model without media."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.calendar import holiday_columns
 from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.data import DAILY_STEPS, Market
@@ -32,12 +35,22 @@ def forecast_origins(study: Study, options: Options) -> range:
     return range(periods - count * horizon, periods, horizon)
 
 
+def _as_seen_from(study: Study, origin: int) -> Market:
+    """The market without the holidays that only the outcomes from `origin` on reveal."""
+    market = study.market
+    if study.holidays_before is None or market.starts is None:
+        return market
+    names, starts = study.holidays_before(origin), market.starts.astype("M8[D]")
+    return replace(market, holidays=holiday_columns(study.country, names, starts, market.step))
+
+
 def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> Findings:
     pieces = []
     for origin in origins:
         draws: list[Floats] = []
+        seen = _as_seen_from(study, origin).until(origin + origins.step)
         for number, media in enumerate((True, False)):
-            market = known_at(study.market.until(origin + origins.step), origin, media)
+            market = known_at(seen, origin, media)
             stream = np.random.SeedSequence(options.seed, spawn_key=(5, origin, number))
             draws.append(
                 held_out_forecast(market, origin, study.choices, study.assumed, stream, mapper)
@@ -53,7 +66,9 @@ def validate(study: Study, origins: range, options: Options, mapper: Mapper) -> 
             "estimate": np.median(draws[0], axis=0),
             "without_media": np.median(draws[1], axis=0),
         }
-        pieces.append(pd.DataFrame(columns))
+        # A period that was left out would count as an outcome of zero, forecast exactly.
+        recorded = np.flatnonzero(seen.observed[started, ahead].any(axis=0))
+        pieces.append(pd.DataFrame(columns).take(recorded))
     frame = pd.concat(pieces, ignore_index=True)
     actual = frame["outcome"]
     error, plain = (

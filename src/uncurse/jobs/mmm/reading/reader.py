@@ -19,7 +19,7 @@ from uncurse.jobs.mmm.reading.audit import audit
 from uncurse.jobs.mmm.reading.campaign_shares import campaigns_of
 from uncurse.jobs.mmm.reading.gathering import Gathered, gather
 from uncurse.jobs.mmm.reading.layouts import matching, media_tables
-from uncurse.jobs.mmm.reading.panel import Series
+from uncurse.jobs.mmm.reading.panel import Panel, Series
 from uncurse.jobs.mmm.reading.peaks import yearly_peaks
 from uncurse.jobs.mmm.reading.record import fitted_table, reconciliation
 from uncurse.jobs.mmm.reading.roles import Roles, assign_roles
@@ -63,7 +63,9 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
         )
     max_lag = default_max_lag(step) if options.max_lag is None else options.max_lag
     unit_value = _unit_value(data, roles, options)
-    market, holidays = _market(data, roles, options, span, max_lag, unit_value)
+    holidays_before = partial(_holiday_names, panel, options.country, span)
+    holidays = holidays_before(span.stop - span.start)
+    market = _market(data, roles, options, span, max_lag, unit_value, holidays)
     check_columns(table.name, market)
     more = {str(options.value): unit_value} if isinstance(options.value, str) else {}
     if roles.population and data.population is not None:
@@ -94,6 +96,7 @@ def read_data(source: Any, options: Options) -> tuple[Table, Study, Findings]:
         partial(possible_controls, table, [*roles.columns, str(options.value)]),
         country=options.country,
         holiday_names=holidays,
+        holidays_before=holidays_before,
         levels=levels,
         campaigns=campaigns_of(panel, span, max_lag) if options.campaign else None,
     )
@@ -127,10 +130,25 @@ def _with_lists_split(options: Options, tables: list[Table]) -> Options:
     return replace(options, **lists)
 
 
+def _holiday_names(panel: Panel, country: str | None, span: slice, seen: int) -> list[str]:
+    """The country's, and the yearly peaks that the first `seen` periods of the span show."""
+    starts, step = panel.timeline.starts[span], panel.timeline.step
+    names = holidays_within(country, starts, step)
+    official = holiday_columns(country, names, starts, step)
+    early = panel.observed & (np.arange(panel.observed.shape[1]) < span.start + seen)
+    bounds = period_bounds(starts, step)
+    return names + yearly_peaks(replace(panel, observed=early), bounds, span.start, official)
+
+
 def _market(
-    data: Gathered, roles: Roles, options: Options, span: slice, max_lag: int, unit_value: Floats
-) -> tuple[Market, list[str]]:
-    """The market, and the names of its holidays."""
+    data: Gathered,
+    roles: Roles,
+    options: Options,
+    span: slice,
+    max_lag: int,
+    unit_value: Floats,
+    holidays: list[str],
+) -> Market:
     panel, timeline = data.panel, data.panel.timeline
     observed, starts = panel.observed[:, span], timeline.starts[span]
 
@@ -141,11 +159,8 @@ def _market(
     exposure = np.stack([panel.driver(name).values[:, : span.stop] for name in panel.channels], 2)
     exposure[np.isnan(exposure).any(axis=2)] = np.nan
     spend = stacked(list(panel.spend.values()), 0.0)
-    names = holidays_within(options.country, starts, timeline.step)
-    official = holiday_columns(options.country, names, starts, timeline.step)
-    names += yearly_peaks(panel, period_bounds(starts, timeline.step), span.start, official)
     lengths = period_lengths(timeline, np.where(panel.observed, panel.outcome.values, np.nan))
-    market = Market(
+    return Market(
         step=timeline.step,
         outcome=stacked([panel.outcome], np.nan)[..., 0] * unit_value[:, span],
         exposure=with_history(exposure[:, span.start :], exposure[:, : span.start], max_lag),
@@ -155,13 +170,12 @@ def _market(
         candidate_source=np.array(
             [*map(roles.candidates.index, data.candidates.sources)], np.int64
         ),
-        holidays=holiday_columns(options.country, names, starts, timeline.step),
+        holidays=holiday_columns(options.country, holidays, starts, timeline.step),
         window=reported_window(timeline.dates[span], options.start, options.end),
         population=data.population,
         starts=starts.astype(np.int64),
         lengths=None if lengths is None else lengths[span] / lengths[span].mean(),
     )
-    return market, names
 
 
 def _unit_value(data: Gathered, roles: Roles, options: Options) -> Floats:

@@ -81,7 +81,7 @@ class Screen:
 def national(panel: Panel, series: Series) -> Floats:
     """(periods,): the mean over the fitted regions, each over its own mean size."""
     values = panel.fitted(series)
-    sizes = np.abs(values).sum(axis=1) / panel.observed.sum(axis=1)
+    sizes = np.abs(values).sum(axis=1) / panel.observed.sum(axis=1).clip(1)
     relative = values / np.where(sizes > 0, sizes, 1.0)[:, None]
     return np.asarray(relative.sum(axis=0) / panel.observed.sum(axis=0).clip(1))
 
