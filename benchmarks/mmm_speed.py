@@ -47,6 +47,12 @@ PHARMA = {
     "spend": "tv,social_media,congress,trade",
     "candidates": "stringency_index,flu_index",
 }
+STORE = {
+    "date": "Week Starting",
+    "outcome": "Traffic",
+    "spend": "* Spend",
+    "candidates": "black friday sale,new years,memorial day,xmas,adverse_event",
+}
 DAILY = RETAILER | {
     "date": "date",
     "outcome": "revenue",
@@ -83,8 +89,18 @@ def _cases(data, folder):
     pharma = Path(data) / "as_saved_semicolons.csv"
     pd.read_csv(pharma, sep=";").to_csv(folder / "pharma.csv", index=False)
     cases["pharma"] = pharma, folder / "pharma.csv", PHARMA, PHARMA["candidates"]
-    with_drivers(daily_table(820, 5, seed=23)).to_csv(folder / "daily.csv", index=False)
-    cases["daily"] = folder / "daily.csv", folder / "daily.csv", DAILY, DAILY["candidates"]
+    store = Path(data) / "as_saved_dollar_signs_long_dates.csv"
+    plain = pd.read_csv(store).replace(r"^\$(\d*),?(\d*)$", r"\1\2", regex=True)
+    plain[plain["Traffic"] > 0].to_csv(folder / "store.csv", index=False)
+    cases["store"] = store, folder / "store.csv", STORE, STORE["candidates"]
+    national = Path(data) / "mmm_meridian_national_all_channels.csv"
+    options = {key: MERIDIAN[key] for key in ("date", "outcome", "value", "spend")}
+    controls = "competitor_sales_control,sentiment_score_control,Promo"
+    cases["meridian"] = national, national, options | {"candidates": controls}, controls
+    for days, channels, seed in ((820, 5, 23), (1000, 6, 41)):
+        path = folder / f"{days}.csv"
+        with_drivers(daily_table(days, channels, seed)).to_csv(path, index=False)
+        cases[f"daily{days}"] = path, path, DAILY, DAILY["candidates"]
     return cases
 
 

@@ -266,13 +266,15 @@ def test_hostile_names_stay_text(tmp_path):
     assert '"\'=1+1"' in (tmp_path / "out/table.csv").read_text()
 
 
-def test_a_channel_has_one_colour_in_both_area_charts():
+def test_no_colour_means_two_things_in_the_area_charts():
     def colours(name):
         chart = plain_fit().charts[name].to_dict(validate=False)
         scale = chart["layer"][0]["encoding"]["color"]["scale"]
         return dict(zip(scale["domain"], scale["range"], strict=True))
 
-    assert colours("media").items() <= colours("decomposition").items()
+    channels, whole = colours("media"), colours("decomposition")
+    assert set(whole) == {"Baseline", "Media"}
+    assert len({*channels.values(), *whole.values()}) == len(channels) + 2
 
 
 def test_a_closure_is_not_credited_to_the_budget_that_stopped_with_it():
