@@ -122,7 +122,8 @@ def with_queries(seed, world):
     """A table, TV's and search's columns, and their true ROIs with the other's spend held.
 
     Queries follow a demand that is in no column. Sales and search spend follow them. TV `raises`
-    them, does so not at all, or only runs when demand is high (`timed`).
+    them, does so not at all, or only runs when demand is high (`timed`). With `peaks` it does not
+    raise them, but always runs in the weeks before Christmas, when demand is high.
     """
     business, rng = simulate_business(seed), np.random.default_rng([seed, 2])
     tv, search = np.flatnonzero(business.flighted)[-1], np.flatnonzero(~business.flighted)[0]
@@ -132,9 +133,13 @@ def with_queries(seed, world):
     )
     pull = draw_curve(rng, foreign=False, slow=True).response(pressure)
     pull = spend[:, tv] if world == "timed" else pull
-    through = rng.uniform(0.5, 2) * (world != "unrelated")
+    through = rng.uniform(0.5, 2) * (world in ("raises", "timed"))
     raised = through * spend[:, tv].sum() * pull / pull.sum() / (0.5 * level)
     demand = np.convolve(rng.normal(0, 0.06, len(spend) + 29), 0.6 ** np.arange(30), "valid")
+    if world == "peaks":
+        weeks = pd.DatetimeIndex(business.dates).isocalendar()["week"].between(49, 51).to_numpy()
+        demand[weeks] += rng.uniform(0.3, 1)
+        spend[weeks, tv] = np.median(spend[spend[:, tv] > 0, tv]) * rng.uniform(1.5, 3)
     queries = (1 + demand + raised).clip(0.1)
     spend[:, search] *= queries**1.5
     caused = business.contribution(spend)
@@ -150,7 +155,7 @@ def queries(businesses=30, first=1000):
     controls = {"controls": [*ROLES["controls"], "query_volume"]}
     ways = {"default": controls, "as it is": controls | {"as_is": ["query_volume"]}}
     print("| World | Mended | Query volume | TV | Search |")
-    for world in ("raises", "timed", "unrelated"):
+    for world in ("raises", "timed", "peaks", "unrelated"):
         found, mended = {way: [] for way in ways}, 0
         for seed in range(int(first), int(first) + int(businesses)):
             table, truth = with_queries(seed, world)

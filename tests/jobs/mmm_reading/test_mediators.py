@@ -56,3 +56,21 @@ def test_traffic_that_media_brings_is_no_control():
     assert "'site_visits' rises with" in refusal(table, controls=["site_visits"])
     weather = np.random.default_rng(1).normal(100, 10, len(table))
     assert not read(table.assign(mall_footfall=weather), controls=["mall_footfall"]).notes
+
+
+@pytest.mark.parametrize("name", ["query_volume", "site_visits"])
+@pytest.mark.parametrize("seed", range(3))
+def test_tv_that_is_bought_for_a_yearly_peak_does_not_cause_it(seed, name):
+    table = market(seed, raised=0).rename(columns={"query_volume": name})
+    advent = table["week"].dt.isocalendar()["week"].between(49, 51)
+    table.loc[advent, [name, "sales"]] *= 1.6
+    table.loc[advent, "tv"] = 2000.0
+    table["search"] = table["social"].to_numpy()[::-1]
+    np.testing.assert_array_equal(
+        read(table, controls=[name]).market.controls[0, :, 0], table[name]
+    )
+
+
+def test_a_whole_category_s_queries_are_demand_that_media_meets():
+    table = market().rename(columns={"query_volume": "category_searches"})
+    assert "moved_by_media" not in read(table, controls=["category_searches"]).notes
