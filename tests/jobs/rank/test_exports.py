@@ -253,3 +253,13 @@ def test_a_stray_missing_date_is_refused():
     frame.loc[5, "date"] = pd.NaT
     with pytest.raises(InputError, match=r"'date', row 5.*`time`"):
         uncurse.rank(frame, **COUNTS)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_cohort_s_running_successes_are_never_added_up_unasked(count):
+    rng, sizes = np.random.default_rng(count), np.tile([2013, 1987], (count, 1))
+    for _ in range(60):
+        gains = rng.binomial(sizes, 0.03 * 0.6 ** np.arange(count)[:, None])
+        frame = days(count).assign(visitors=sizes.ravel(), conversions=gains.cumsum(0).ravel())
+        with suppress(InputError):
+            assert uncurse.rank(frame, **COUNTS).table["n"].sum() == 4000

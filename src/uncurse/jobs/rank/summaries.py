@@ -36,6 +36,9 @@ _SURE = 2.0
 _PROOF = 3.0
 """The log likelihood ratio that running totals need. Traffic can grow at any pace, so a rise is
 no proof; days reach this ratio with a chance under exp(-3), however they grow."""
+_NO_COHORT = 5.0
+"""The ratio that days need where sizes stand still and successes only rise. Adding up a cohort
+would count it once for each day; it reaches this ratio with a chance under exp(-5)."""
 
 
 @dataclass(frozen=True)
@@ -175,7 +178,8 @@ class Summaries:
         size = table.column(str(options.trials or options.n))
         rising = (steps.size[later] > 0).mean() >= 0.5
         grown = rising and steps.size[later].sum() > _RESTATED * rows.size[before < 0].sum()
-        if self._counted and not grown and _only_gains(steps.total[later], rows.size):
+        cohort = self._counted and not grown and _only_gains(steps.total[later], rows.size)
+        if cohort:
             prior, steps = 0.0, replace(steps, size=rows.size)
         elif rising:
             prior = _odds_from_growth(rows.size, self._series, before)
@@ -185,7 +189,7 @@ class Summaries:
             return True
         evidence = self._evidence_for_totals(rows, steps, period, counts_people(size))
         # A slow rise is no proof of days: an export may hold only the last few totals.
-        if max(prior + evidence, evidence) < -_SURE:
+        if max(prior + evidence, evidence) < -(_NO_COHORT if cohort else _SURE):
             return False
         if prior + evidence > _SURE and evidence > _PROOF:
             return True
