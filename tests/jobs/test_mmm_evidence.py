@@ -127,3 +127,12 @@ def test_periods_that_were_left_out_are_not_scored_as_forecasts():
     forecasts = fit(table, validate=True, origins=1).forecasts
     assert len(forecasts) == 13 - 6
     assert (forecasts["outcome"] > 0).all()
+
+
+def test_a_lift_test_over_weeks_that_the_audit_left_out_names_them():
+    table = national()
+    table.loc[45, "social"] = 8 * table["social"].max()
+    tests = pd.DataFrame([experiment()])
+    with pytest.raises(uncurse.InputError, match=r"takes in 2022-11-14, .* the audit left"):
+        fit(table, lift_tests=tests)
+    assert len(fit(table, lift_tests=tests, as_is=["social"]).lift_tests) == 1

@@ -113,9 +113,13 @@ def _other_arm(
     """(channels, regions, periods): the exposure that there would have been without the change
     that the data includes. Several channels share the change in proportion to their spend."""
     market, name = study.market, listing(study.channels[c] for c in channels)
-    if (absent := ~market.observed[regions, periods].all(axis=1)).any():
-        lacking = listing(study.regions[g] for g in regions[absent])
-        raise InputError(f"{place}: the data has no rows for {lacking} during part of this test.")
+    if (absent := ~market.observed[regions, periods]).any():
+        lacking = listing(study.regions[g] for g in regions[absent.any(axis=1)])
+        raise InputError(
+            f"{place}: this test takes in {listing(study.dates[periods][absent.any(axis=0)], 4)}"
+            f"{lacking and f' in {lacking}'}, for which the data has no rows, or the audit left "
+            "them out. Without `lift_tests`, the caveats say which, and how to keep them."
+        )
     exposure = market.observed_exposure[regions, periods][..., channels].transpose(2, 0, 1)
     spent = market.spend[regions, periods][..., channels].sum()
     if change > _SLACK * spent:
