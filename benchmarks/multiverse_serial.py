@@ -25,6 +25,8 @@ WORLDS = {
     "calendar_december": {"ar": 0.5},
     "faint_december": {"ar": 0.5},
     "daily_december": {"ar": 0.5, "rows": 1096},
+    "easter": {"ar": 0.5},
+    "faint_easter": {"ar": 0.5},
     "weekdays": {"ar": 0.5},
     "seasonal_panel": {"ar": 0.5, "rows": 104},
     "before_and_after": {"ar": 0.7},
@@ -55,6 +57,11 @@ def world(name, rng, effect, rows=156, ar=0.9):
         dates += pd.Timedelta(days=rng.integers(2000))
         height = 2.0 if name == "faint_december" else 4.0
         y, x = (each + height * (dates.month == 12) for each in (y, x))
+    if name.endswith("easter"):
+        dates += pd.Timedelta(days=rng.integers(2000))
+        sundays = dates.map(pd.offsets.Easter().rollforward)
+        height = 2.0 if name == "faint_easter" else 4.0
+        y, x = (each + height * ((sundays - dates).days < 7) for each in (y, x))
     if name == "weekdays":
         y, x = (each + 1.5 * (week % 7 >= 5) for each in (y, x))
     if name == "before_and_after":

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from uncurse.common.randomisation import Timeline, find_timeline, find_units, id_codes
 from uncurse.findings import Caveat
@@ -28,6 +30,8 @@ class Dependence:
     why: str = ""
     time: Ints | None = None
     """By row, in steps, where a season may confound."""
+    easter: Ints | None = None
+    """By row, which of the periods around Easter it is, from 1; or 0."""
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -41,9 +45,11 @@ def find_dependence(
     """`taken` are the outcomes' and treatments' columns."""
     timeline = find_timeline(table, named_time, taken)
     time = None if timeline is None else _times(table, timeline)
+    easter = None if timeline is None else _around_easter(timeline)
+    dated = partial(Dependence, time=time, easter=easter)
     nothing = np.zeros(len(table), dtype=np.int64)
     if timeline and time is not None and len(np.unique(time)) == len(table):
-        return Dependence(timeline.column, series=Series(nothing, time), time=time)
+        return dated(timeline.column, series=Series(nothing, time))
 
     treatments = [np.nan_to_num(each) for each in treatments]
     if timeline and time is not None and np.ptp(time) and _constant_within(time, treatments):
@@ -55,13 +61,13 @@ def find_dependence(
                 f"{_TIME_BLOCKS} blocks of time."
             )
             blocks = period * _TIME_BLOCKS // (period.max() + 1)
-            return Dependence(timeline.column, clusters=blocks, why=why, time=time)
+            return dated(timeline.column, clusters=blocks, why=why)
     if timeline and time is not None and (panel := _panel_units(table, timeline, time, taken)):
         name, unit = panel
         if unit.max() + 1 < _FEWEST_CLUSTERS:
-            return Dependence(timeline.column, series=Series(unit, time), time=time)
+            return dated(timeline.column, series=Series(unit, time))
         why = f"Each {name!r} has a row for several dates, so errors are clustered by it."
-        return Dependence(name, clusters=unit, why=why, time=time)
+        return dated(name, clusters=unit, why=why)
     # Where a treatment has a few levels they are arms, and an id that keeps to one was randomised.
     levels, arm = np.unique(treatments[0] if treatments else nothing, return_inverse=True)
     randomised = 1 < len(levels) <= _FEWEST_CLUSTERS
@@ -93,6 +99,26 @@ def _times(table: Table, timeline: Timeline) -> Ints | None:
     gaps = np.diff(timeline.elapsed)
     steps = np.maximum(np.rint(gaps / np.median(gaps)), 1) if len(gaps) else gaps
     return np.asarray(np.append(0, steps).cumsum().astype(np.int64)[timeline.period])
+
+
+def _around_easter(timeline: Timeline) -> Ints | None:
+    """Days within a week of it, and weeks within two, since a week may be dated by either end."""
+    dates = timeline.labels
+    if not isinstance(dates, pd.DatetimeIndex) or len(dates) < FEWEST_ROWS:
+        return None
+    days = dates.to_numpy("M8[D]").astype(np.int64)
+    if (step := int(np.median(np.diff(days)))) > 7:
+        return None
+    sundays = np.array([_easter(year) for year in dates.year])
+    reach, after = max(7 // step, 2), (days - sundays) // step
+    return np.asarray(np.where(np.abs(after) <= reach, after + reach + 1, 0)[timeline.period])
+
+
+@cache
+def _easter(year: int) -> int:
+    """In days since 1970."""
+    sunday = pd.Timestamp(np.datetime64(f"{year:04}-01-01")) + pd.offsets.Easter()
+    return int(sunday.to_datetime64().astype("M8[D]").astype(np.int64))
 
 
 def _is_whole(table: Table, name: str) -> bool:

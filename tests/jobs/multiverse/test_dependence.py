@@ -161,3 +161,18 @@ def test_your_own_errors_are_widened_where_rows_depend_on_each_other():
     row = uncurse.multiverse(frame, analysis=mean, resamples=200).table.iloc[0]
     assert row["se"] == pytest.approx(values.std() / np.sqrt(40), rel=0.2)
     assert row["p"] > 0.05
+
+
+@pytest.mark.parametrize("dated_by", [0, 6])
+def test_an_easter_peak_in_both_series_is_no_effect(dated_by):
+    """Easter moves by up to five weeks, so no time of the year stands out."""
+    estimates = []
+    for seed in range(8):
+        frame = series(seed, 156, ar=0.3)
+        easter = frame["week"].isin(pd.to_datetime(["2022-04-11", "2023-04-03", "2024-03-25"]))
+        frame.loc[easter, ["y", "x"]] += 10
+        frame["week"] += pd.Timedelta(days=dated_by)
+        estimates.append(run(frame, candidates=(), resamples=0).median)
+    assert abs(np.mean(estimates)) < 0.1
+    asked = run(frame.assign(x=1.0 * easter), candidates=(), resamples=0)
+    assert asked.median == pytest.approx(10, abs=2)

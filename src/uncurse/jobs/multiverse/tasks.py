@@ -24,7 +24,7 @@ from uncurse.stats.multiverse.regressions import (
     fit_regressions,
 )
 from uncurse.stats.multiverse.scores import Signs
-from uncurse.stats.multiverse.seasons import with_seasons
+from uncurse.stats.multiverse.seasons import with_feast, with_seasons
 from uncurse.stats.multiverse.serial import Series, fit_serial
 from uncurse.stats.student import critical_value, two_sided
 
@@ -63,6 +63,7 @@ class Setting:
     in_curve: Bools
     series: Series | None
     time: Ints | None
+    easter: Ints | None
 
 
 def fit_blocks(setting: Setting, blocks: list[Block]) -> Arrays:
@@ -90,6 +91,8 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     given = problem[1].shape[1]
     if setting.time is not None:
         problem = with_seasons(*problem, setting.time[rows])
+    if setting.time is not None and setting.easter is not None:
+        problem = with_feast(*problem, setting.time[rows], setting.easter[rows])
     if setting.series is None:
         fits, memory = fit_regressions(*problem, errors, scoring), np.zeros(len(block.focal))
     else:

@@ -7,7 +7,8 @@ and Hansen, 2014), so one that is missed is too weak in both to matter.
 
 A sharp peak needs two things more. It is spread so thinly over many waves that it is also looked
 for directly. And a year is no whole number of weeks, so no wave says on which side of the peak's
-edge a week falls: the periods at those edges each get a control of their own.
+edge a week falls: the periods at those edges each get a control of their own. So do those around a
+feast that moves by weeks, if they stand out.
 """
 
 from dataclasses import replace
@@ -33,6 +34,7 @@ _PEAK_WIDTHS = (1, 2, 3, 4, 6, 9)
 """In parts of a cycle, of which there are two to a harmonic."""
 _PEAK_ALARMS = 0.2
 """By Bonferroni's bound, and far fewer in fact. A false alarm costs only precision."""
+_FEAST_ALARMS = 0.02
 _STEEP = 4
 """An edge is so many times as steep as the season's median slope: 2.7 deviations, if normal."""
 
@@ -74,6 +76,43 @@ def with_seasons(
     used = np.column_stack(list(wanted.values())).repeat([len(each) for each in added], axis=1)
     columns = np.vstack([sample.columns, *added])
     return replace(sample, columns=columns), np.hstack([controls, used]), focal
+
+
+def with_feast(
+    sample: Sample, controls: Bools, focal: Ints, time: Ints, feast: Ints
+) -> tuple[Sample, Bools, Ints]:
+    """With a control for each period around a moving feast that stands out
+    in the treatment and the outcome together. `feast` numbers those periods by row, from 1."""
+    times, first, at, count = np.unique(
+        time, return_index=True, return_inverse=True, return_counts=True
+    )
+    places = np.flatnonzero(np.bincount(feast[first])[1:] > 1) + 1
+    if len(times) < _FEWEST_TIMES or not len(places):
+        return sample, controls, focal
+    marks = 1.0 * (feast[first] == places[:, None])
+
+    def squared_t(column: Floats) -> Floats:
+        """Of each mark, after differencing by the correlation between neighbours."""
+        values = np.bincount(at, column) / count
+        left = _left(values, np.vstack([np.ones(len(times)), marks]))
+        memory = max(float(left[1:] @ left[:-1]) / max(float(left @ left), 1e-300), 0.0)
+        both = np.vstack([np.ones(len(times)), marks, values])
+        both = both[:, 1:] - memory ** np.diff(times) * both[:, :-1]
+        inverse = np.linalg.pinv(both[:-1] @ both[:-1].T, hermitian=True)
+        slopes = inverse @ (both[:-1] @ both[-1])
+        noise = np.mean((both[-1] - slopes @ both[:-1]) ** 2)
+        return np.asarray(slopes**2 / (inverse.diagonal() * noise + 1e-300))[1:]
+
+    of_outcome, used = squared_t(sample.outcome), np.zeros((len(focal), len(places)), dtype=bool)
+    for column in np.unique(focal):
+        if not _determines(marks, at, sample.columns[column]):
+            p = np.exp(-(squared_t(sample.columns[column]) + of_outcome) / 2)
+            used[focal == column] = p < _FEAST_ALARMS / len(places)
+    wanted = used.any(axis=0)
+    if not wanted.any():
+        return sample, controls, focal
+    columns = np.vstack([sample.columns, marks[wanted][:, at]])
+    return replace(sample, columns=columns), np.hstack([controls, used[:, wanted]]), focal
 
 
 def _edges(values: Floats, times: Ints, period: float, harmonics: int) -> list[int]:
