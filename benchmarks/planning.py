@@ -2,13 +2,14 @@
 
 Usage: python benchmarks/planning.py simulated [BUSINESSES]
        python benchmarks/planning.py further [BUSINESSES]
-       python benchmarks/planning.py guessed [BUSINESSES]
-       python benchmarks/planning.py alarm [BUSINESSES WITH SWINGS] [OTHERS]
+       python benchmarks/planning.py guessed [BUSINESSES] [FIRST SEED]
+       python benchmarks/planning.py alarm [BUSINESSES WITH SWINGS] [OTHERS] [FIRST]
+       python benchmarks/planning.py regional [PANELS]
        python benchmarks/planning.py winner [BUSINESSES]
-       python benchmarks/planning.py regret PEER FOLDER [BUSINESSES]
+       python benchmarks/planning.py regret [BUSINESSES] [PEER FOLDER]
        python benchmarks/planning.py rolling DATA [PEER FOLDER]
        python benchmarks/planning.py wider DATA
-       python benchmarks/planning.py shapes [BUSINESSES]
+       python benchmarks/planning.py shapes [BUSINESSES] [PANELS]
        python benchmarks/planning.py peaks [BUSINESSES] [FIRST SEED]
        python benchmarks/planning.py speed
 FOLDER keeps the peer's answers, which take about half a minute each.
@@ -191,10 +192,10 @@ def further(count=46):
     report([further_rows(number) for number in range(int(count))])
 
 
-def guessed(count=230):
+def guessed(count=230, first_seed=3000):
     """Only spend is given, and the controls continue as last year."""
     rows = []
-    for world in map(World.numbered, range(int(count))):
+    for world in (World.numbered(number, int(first_seed)) for number in range(int(count))):
         bare = world.scenario()[["date", *world.channels]]
         total = uncurse.forecast(world.fit(), scenarios=[bare]).table.iloc[0]
         rows.append((kind(world.regime), holds(total, world.business.outcome[world.quarter].sum())))
@@ -232,10 +233,11 @@ def winner(count=44):
     show("Gains, as parts of the budget", summary(frame, ["max_change", "plan"]))
 
 
-def regret(peer, folder, count=46):
+def regret(count=46, peer=None, folder=None):
     """Both keep the quarter's timing, and count what falls after it."""
     worlds, rows = [World.numbered(number) for number in range(int(count))], []
-    answers = peer_answers(peer, folder, {f"budget-{n}": w.table for n, w in enumerate(worlds)})
+    tables = {f"budget-{n}": world.table for n, world in enumerate(worlds)}
+    answers = peer_answers(peer, folder, tables) if peer else [None] * len(worlds)
     for world, answer in zip(worlds, answers, strict=True):
         result, spend = world.fit(), world.business.spend[world.quarter]
         totals = spend.sum(axis=0)
@@ -244,19 +246,20 @@ def regret(peer, folder, count=46):
             curves = np.array([world.caused(spend * each).sum(axis=0) for each in factors]).T
             ideal = best_split(np.outer(totals, factors), curves, totals.sum()).spend
             table = uncurse.allocate(result, scenario=world.scenario(), max_change=change).table
-            theirs = np.array(answer[str(change)]["plan"])
             plans = {
                 "ideal": ideal / np.maximum(totals, 1e-9),
                 "plan": multiples(world, table, "plan"),
                 "advised": multiples(world, table, "advised"),
-                "PyMC-Marketing": theirs / np.maximum(totals, 1e-9),
                 "no change": 1.0,
             }
+            if answer:
+                plans["PyMC-Marketing"] = answer[str(change)]["plan"] / np.maximum(totals, 1e-9)
             caused = pd.Series({n: world.caused(spend * each).sum() for n, each in plans.items()})
             regrets = (caused["ideal"] - caused.drop("ideal")) / totals.sum()
             rows.append({"max_change": change, **regrets})
     frame = pd.DataFrame(rows)
-    frame["plan's lead"] = frame["PyMC-Marketing"] - frame["plan"]
+    if peer:
+        frame["plan's lead"] = frame["PyMC-Marketing"] - frame["plan"]
     show("Regret, as a part of the budget", frame.groupby("max_change").agg(["mean", "sem"]).T)
 
 
@@ -284,13 +287,15 @@ def events(number, swings):
         found = new_periods(earlier, table.assign(revenue=rest + caused - loss * new))
         cause = found["new_periods"]["cause"]
         named = {"names it": cause == world.channels[c], "names a channel": cause is not None}
+        named["names the baseline"] = cause is None and found["new_periods"]["since"] is not None
         rows.append({"event": event, "alarm": found["alarm"], **named})
     return rows
 
 
-def alarm(swinging=40, others=44):
+def alarm(swinging=120, others=132, first=44):
     for title, count, swings in ("Spend swings", swinging, True), ("Every regime", others, False):
-        if rows := [row for number in range(int(count)) for row in events(number, swings)]:
+        numbers = range(int(first), int(first) + int(count))
+        if rows := [row for number in numbers for row in events(number, swings)]:
             show(title, pd.DataFrame(rows).groupby("event", sort=False).mean())
 
 
@@ -362,7 +367,7 @@ def coming_total(table, columns, ahead=QUARTER):
     return scores
 
 
-def shapes(count=23):
+def shapes(count=115, panels=23):
     """A year of history; periods of four weeks; and six regions, for which the total is scored
     and then each region's."""
     rows = []
@@ -372,16 +377,35 @@ def shapes(count=23):
         blocks = blocks.groupby(blocks.index // 4).agg(
             {"date": "first"} | dict.fromkeys(weekly.columns[1:], "sum")
         )
-        panel = panel_table(simulate_panel(number, 6, 104 + QUARTER, 3)).drop(columns="population")
         rows += [
             {"data": "a year", **coming_total(weekly[-52 - QUARTER :], COLUMNS)},
             {"data": "four-weekly", **coming_total(blocks, COLUMNS, 3)},
-            {"data": "regions", **coming_total(panel, PANEL)},
         ]
+    for number in range(int(panels)):
+        panel = panel_table(simulate_panel(number, 6, 104 + QUARTER, 3)).drop(columns="population")
+        rows.append({"data": "regions", **coming_total(panel, PANEL)})
     show("Totals", pd.DataFrame(rows).groupby("data").mean())
 
 
-def peaks(count=40, first_seed=7000):
+def regional(count=23):
+    """The due-to's rows for spend in six regions, the second year against the first."""
+    rows = []
+    for number in range(int(count)):
+        panel = simulate_panel(number, 6, 104 + QUARTER, 3)
+        table = panel_table(panel).drop(columns="population")
+        found, caused = held_out(table, PANEL)[0].findings, panel.contribution().sum(axis=0)
+        study, fitted = saved_study(found), saved_model(found).thinned(400)
+        parts = due_to(study, fitted, 0.9, *latest_periods(study)).frames["due_to"]
+        changes = caused[52:104].sum(axis=0) - caused[:52].sum(axis=0)
+        for name, true in zip(table.filter(like="spend_"), changes, strict=True):
+            row = parts.loc[f"{name}: spend"]
+            clear, wrong = not holds(row, 0), row["estimate"] * true < 0
+            rows.append((holds(row, true), clear, wrong, clear and wrong))
+    frame = pd.DataFrame(rows, columns=["covered", "clear", "wrong sign", "clear and wrong"])
+    show("Rows", frame.agg(["sum", "size"]))
+
+
+def peaks(count=40, first_seed=9000):
     """Businesses whose late autumn is several times as busy as the rest of the year."""
     rows = [
         {"business": name, **coming_total(*peaked(name, int(first_seed) + 100 * place + number))}
@@ -422,6 +446,7 @@ if __name__ == "__main__":
         rolling,
         wider,
         shapes,
+        regional,
         peaks,
         speed,
     )
