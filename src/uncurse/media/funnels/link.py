@@ -25,10 +25,11 @@ from uncurse.stats.arrays import Floats, Ints
 WORLDS = 100
 """Draws of a link. Each is paired with many draws of the outcome's model."""
 _WEEKLY_RETENTIONS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.7, 0.8)
+_HUMP_RETENTIONS, _PEAK_WEEKS = (0.35, 0.7), (0.5, 1.25, 2.0, 3.0)
 _CURVES = np.array(
-    [(np.inf, 1), (3, 1), (1, 1), (0.5, 1), (3, 1.5), (1, 1.5), (1, 2.2), (0.4, 2.2)]
+    [(np.inf, 1), (3, 1), (1, 1), (0.5, 1), (1, 0.7), *product((3, 1, 0.4), (1.5, 2.2))]
 )
-"""Bends and powers: a line, three that flatten, and four that also start slowly."""
+"""Bends and powers: a line, four that flatten, and six that also start slowly."""
 _AUTOCORRELATIONS = (0.0, 0.25, 0.45, 0.6, 0.75, 0.9)
 _SLOPE_WIDTH, _OTHERS_WIDTH, _LEVEL_WIDTH = 3.0, 1.0, 100.0
 """Of the priors, in deviations of the noise per deviation of a column."""
@@ -115,13 +116,15 @@ def fit_link(
 
 
 def _profiles(market: Market, media: MediaEffects, feeder: int) -> Floats:
-    """(profiles, lags): the feeder's carryover into the outcome, and decays that start at once or
-    a week later."""
+    """(profiles, lags): the feeder's carryover into the outcome, decays that start at once or a
+    week later, and humps. Strong data picks one, so a missing shape would narrow the interval."""
     lags, week = np.arange(market.max_lag + 1), round(market.per_year / 52)
     found = [media.thinned(100).lag_profiles(market)[feeder]]
     for retention, delay in product(_WEEKLY_RETENTIONS, sorted({0, min(week, market.max_lag)})):
         since = (lags - delay).clip(0) * 52 / market.per_year
         found.append(retention**since * (lags >= delay))
+    for retention, peak in product(_HUMP_RETENTIONS, _PEAK_WEEKS):
+        found.append(retention ** (lags * 52 / market.per_year - peak) ** 2)
     return np.array([each / each.sum() for each in found])
 
 
