@@ -19,6 +19,7 @@ import uncurse
 from uncurse.media.synthetic.panel import simulate_panel
 
 UNCURSE = [sys.executable, "-m", "uncurse"]
+REPEATS = 3
 ROBYN = {
     "date": "DATE",
     "outcome": "revenue",
@@ -112,9 +113,9 @@ def peer(data, python, *names):
         cases = _cases(data, Path(folder))
         for name in names or cases:
             path, plain, options, controls = cases[name]
-            ours, result = timed(path, options)
+            ours, result = timed(path, options, repeats=REPEATS)
             columns = [options["date"], options["outcome"], ",".join(result.table.index), controls]
-            theirs = time_command([python, script, "file", plain, *columns])
+            theirs = time_command([python, script, "file", plain, *columns], REPEATS)
             listed = {
                 key: value.split(",") if "," in value else value for key, value in options.items()
             }

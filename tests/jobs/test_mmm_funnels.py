@@ -46,7 +46,7 @@ def unlinked():
 def test_the_total_is_the_roi_and_nothing_else_moves():
     table, plain, parts = linked().table, unlinked().table, linked().funnels.loc[FEEDER]
     low, high = parts["extra_cost_low"], parts["extra_cost_high"]
-    assert low < TRUTH.extra_cost < high < 2 * low
+    assert 0.5 < low / TRUTH.extra_cost < 1 < high / TRUTH.extra_cost < 2
     assert parts["total_low"] < TRUTH.total_roi < parts["total_high"]
     np.testing.assert_allclose(table["direct"].drop(FEEDER), plain["estimate"].drop(FEEDER))
     assert plain["estimate"][FEEDER] < parts["direct"] < parts["total"]

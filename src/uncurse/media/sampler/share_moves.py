@@ -15,25 +15,19 @@ import math
 from numpy.random import Generator
 
 from uncurse.media.compilation import step
-from uncurse.media.model import MIMIC, SharePrior, SignedTerms
+from uncurse.media.model import SharePrior, SignedTerms
 from uncurse.media.sampler.chance import accept, log_uniform, normal, uniform
+from uncurse.media.sampler.one_share import move_share
 from uncurse.media.sampler.shares import other_shares, pool_density, share_density, total_density
-from uncurse.media.sampler.signed import (
-    column_of,
-    draw_slope,
-    log_add,
-    log_marginal,
-    mimicry,
-    rate_of,
-)
+from uncurse.media.sampler.signed import draw_slope, mimicry, rate_of
 from uncurse.media.sampler.state import Effects, Gram, Regression
 from uncurse.media.vectors import add, assign, clear, dot, dots, exp, log, scale
 from uncurse.stats.arrays import Floats
 
 _REBOOST, _OFFERED, _SPARING = 0.4, 0.2, 0.7
 """How often a move offers another boost, offers a first one, and spares known channels."""
-_KNOWN = 0.4
-"""The coupling above which the data knows a channel's apparent effect."""
+_PEAKED, _KNOWN = 0.15, 0.4
+"""The couplings above which the data shows a channel's apparent effect, and knows it."""
 _MIRROR = -0.3
 _BRACKET = 7.0
 """The width of the level's first interval, in logs."""
@@ -68,98 +62,29 @@ def _likelihood_change(share: Floats, alive: Floats, gram: Gram) -> float:
 
 
 @step
-def _slice_channel(
-    c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
-) -> None:
-    """Slice-sample one log share (Neal 2003), with its being alive and its hidden demand summed
-    out. Those two are then drawn afresh.
-
-    The slice is taken in the quantile u of a Student t with two degrees of freedom, placed on the
-    prior, so that one step can cross it (Heiner and others 2024). Its density is (u (1 - u))^1.5.
-    """
-    demand = effects.share.size + c
-    _set_slope(c, 0.0, gram)
-    _set_slope(demand, 0.0, gram)
-    score, norm, cross = gram.score[c], gram.products[c, c], gram.products[c, demand]
-    demand_score, demand_norm = gram.score[demand], gram.products[demand, demand]
-    chance, rate = signed.chance[c], rate_of(c, signed, effects)
-    others, dead = other_shares(prior, effects.share, c), -math.inf
-    if prior.dead_chance[c] > 0.0:
-        dead = log(prior.dead_chance[c] / (1.0 - prior.dead_chance[c]))
-        dead += log_marginal(chance, rate, demand_score, demand_norm)
-
-    middle, width, spread = prior.centre[c], prior.width[c], effects.spread[0]
-    if prior.pooled[c] and others.pool_size > 1.0:
-        middle *= others.relative / (others.pool_size - 1.0)
-        width = spread * max(spread, 1.0)
-    share = effects.share[c]
-    standard = log(share / middle) / width
-    start = place = 0.5 + 0.5 * standard / math.sqrt(2.0 + standard * standard)
-    low, high, height = 0.0, 1.0, 0.0
-    for attempt in range(100):
-        odds = place * (1.0 - place)
-        if attempt:
-            share = middle * exp(width * (place - 0.5) * math.sqrt(2.0 / odds))
-        living = share * (score - 0.5 * norm * share)
-        living += log_marginal(chance, rate, demand_score - share * cross, demand_norm)
-        either = living if living > dead + 30.0 else log_add(living, dead)
-        density = either + share_density(prior, c, share, spread, others) - 1.5 * log(odds)
-        if attempt == 0:
-            height = density + log_uniform(rng)
-        elif density > height:
-            effects.share[c], effects.alive[c] = share, accept(living - either, rng)
-            break
-        elif place < start:
-            low = place
-        else:
-            high = place
-        place = low + (high - low) * uniform(rng)
-    _set_slope(c, effects.share[c] * effects.alive[c], gram)
-    effects.signed[c] = draw_slope(chance, rate, gram.score[demand], demand_norm, rng)
-    _set_slope(demand, effects.signed[c], gram)
+def _draw_signed(s: int, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator) -> None:
+    k = effects.share.size + s
+    _set_slope(k, 0.0, gram)
+    score, norm = gram.score[k], gram.products[k, k]
+    effects.signed[s] = draw_slope(signed.chance[s], rate_of(s, signed, effects), score, norm, rng)
+    _set_slope(k, effects.signed[s], gram)
 
 
 @step
-def _divide_apparent_effect(
-    c: int, prior: SharePrior, signed: SignedTerms, effects: Effects, gram: Gram, rng: Generator
-) -> None:
-    """Offer a channel another boost and, if it is alive and demand would mimic it, another division
-    of their apparent effect b.
-
-    The channel is offered all of b or, as often as the prior has demand, a uniform part of it. Only
-    lift tests notice. Slices seldom cross between those cases, since the first is narrow. Changes
-    `prior.centre[c]` with the boost.
-    """
-    demand, chance = effects.share.size + c, signed.chance[c]
-    divides = chance > 0.0 and effects.alive[c] > 0.0 and column_of(c, signed, effects) == MIMIC
-    old = new = apparent = effects.share[c]
-    if divides:
-        apparent += effects.signed[c]
-        new = apparent * (1.0 - uniform(rng)) if uniform(rng) < chance else apparent
-    boost = new_boost = int(effects.boost[c])
-    if prior.pooled[c] and uniform(rng) < _REBOOST:
-        new_boost = int(uniform(rng) * prior.boosts.size)
-    if new == old and new_boost == boost:
+def _reboost(c: int, prior: SharePrior, effects: Effects, rng: Generator) -> None:
+    """Offer a channel another boost at the same share. Changes `prior.centre[c]` with it."""
+    old, new = int(effects.boost[c]), int(uniform(rng) * prior.boosts.size)
+    if new == old:
         return
-    rate, others = rate_of(c, signed, effects), other_shares(prior, effects.share, c)
-    change, products, centre = new - old, gram.products, prior.centre[c]
-    norm = products[c, c] - 2.0 * products[c, demand] + products[demand, demand]
-    ratio = change * (gram.score[c] - gram.score[demand] - 0.5 * norm * change)
-    for share, level, sign in ((old, boost, -1.0), (new, new_boost, 1.0)):
-        prior.centre[c] = centre * prior.boosts[level] / prior.boosts[boost]
-        density = share_density(prior, c, share, effects.spread[0], others)
-        density += log(prior.boost_chances[level] / share)
-        if share < apparent:
-            density += log(rate * apparent) - rate * (apparent - share)
-        ratio += sign * density
-    if not accept(ratio, rng):
+    share, spread, centre = effects.share[c], effects.spread[0], prior.centre[c]
+    others = other_shares(prior, effects.share, c)
+    ratio = log(prior.boost_chances[new] / prior.boost_chances[old])
+    ratio -= share_density(prior, c, share, spread, others)
+    prior.centre[c] = centre * prior.boosts[new] / prior.boosts[old]
+    if accept(ratio + share_density(prior, c, share, spread, others), rng):
+        effects.boost[c] = new
+    else:
         prior.centre[c] = centre
-        return
-    effects.boost[c] = new_boost
-    if divides:
-        effects.share[c], effects.signed[c] = new, apparent - new
-        _set_slope(c, new, gram)
-        _set_slope(demand, apparent - new, gram)
 
 
 @step
@@ -363,19 +288,18 @@ def move_shares(
         if any_pooled:
             _slice_level(coupling, prior, signed, effects, gram, rng)
         for c in range(channels):
-            _slice_channel(c, prior, signed, effects, gram, rng)
-            _divide_apparent_effect(c, prior, signed, effects, gram, rng)
+            _set_slope(c, 0.0, gram)
+            _set_slope(channels + c, 0.0, gram)
+            move_share(c, coupling[c] > _PEAKED, prior, signed, effects, gram, rng)
+            _set_slope(c, effects.share[c] * effects.alive[c], gram)
+            _draw_signed(c, signed, effects, gram, rng)
+            if prior.pooled[c] and uniform(rng) < _REBOOST:
+                _reboost(c, prior, effects, rng)
             _stand_out(c, prior, effects, gram, rng)
         if any_pooled:
             _move_spread(prior, effects, gram, rng)
         for s in range(channels, effects.signed.size):
-            k = channels + s
-            _set_slope(k, 0.0, gram)
-            score, norm = gram.score[k], gram.products[k, k]
-            effects.signed[s] = draw_slope(
-                signed.chance[s], rate_of(s, signed, effects), score, norm, rng
-            )
-            _set_slope(k, effects.signed[s], gram)
+            _draw_signed(s, signed, effects, gram, rng)
     for c in range(channels):
         _trade_with_twin(c, prior, effects, gram, rng)
     for k in range(gram.slopes.size):

@@ -85,7 +85,8 @@ def move_smoothness(
 
     groups, offer = scales.groups, work.groups
     current = _density(groups, prior, count, work)
-    for _ in range(_MOVES if count else 0):
+    # The larger the factor that had to be made, the more moves it is worth.
+    for _ in range(_MOVES + root.shape[1] // 32 if count else 0):
         assign(offer, 1.0, groups)
         for _ in range(2):
             group = prior.group[work.places[int(uniform(rng) * count)]]

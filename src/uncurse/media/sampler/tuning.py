@@ -10,7 +10,7 @@ from uncurse.stats.arrays import Floats, Ints
 _FEWEST_VISITS = 30
 _INFLATION = 1.25
 _ARCHIVED = 64
-_FEWEST_EXTRA = 8
+_FEWEST_EXTRA = 4
 _SCALAR_WORK = 100_000
 """What the moves on one share, or on the errors, take as long as."""
 _FIRST_ARCHIVE = np.random.default_rng(0).normal(size=(2, _ARCHIVED))
@@ -63,8 +63,9 @@ def lightened(proposals: Proposals, model: Model) -> Proposals:
     factoring = regions * periods * columns * (columns + periods * (regions > 1)) + _SCALAR_WORK
     moving = moves.sum() * regions * periods * (columns + model.lags + 60)
     ratio = factoring / (moving + _SCALAR_WORK * len(moves))
-    cycles = min(max(round(3 * ratio**0.5), 1), 6)
-    rhythm = Rhythm(2, curves_every=3, errors_every=3 * cycles, error_rounds=2, option_rounds=1)
+    every, wait = (2, 7.0) if regions == 1 else (3, 3.0)
+    cycles = min(max(round(wait * ratio**0.5), 1), 6)
+    rhythm = Rhythm(2, every, errors_every=every * cycles, error_rounds=2, option_rounds=1)
     return proposals._replace(moves=moves, rhythm=rhythm)
 
 

@@ -16,8 +16,8 @@ from uncurse.media.studies.shared_chains import SharedChains
 
 
 def grid_effort(market: Market, ess: int) -> Effort:
-    first, most = (ess * 3 // 5, 30 * ess) if len(market.outcome) == 1 else (ess // 2, 5 * ess)
-    return Effort(2, ess, 1.05, 40, max(first, 100), max(most, 1000), detailed=False)
+    most = ess * (45 if len(market.outcome) == 1 else 5)
+    return Effort(2, ess, 1.05, 40, max(ess // 2, 100), max(most, 1000), detailed=False)
 
 
 def families(specifications: Sequence[Specification], market: Market) -> list[list[int]]:

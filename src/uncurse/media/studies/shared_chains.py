@@ -21,8 +21,8 @@ _STARVED = 0.2
 """Of the time that a set was meant to get."""
 _RESAMPLED = 6
 """Draws that are resampled for each that must be effective."""
-_SCORED = 3
-"""One in so many moves of the curves is scored for leave-one-out."""
+_SCORED = 12
+"""One in so many sweeps is scored for leave-one-out."""
 
 
 class SharedChains:
@@ -55,7 +55,7 @@ class SharedChains:
             part = time / time.sum()
             more = (time / np.maximum(ensemble.yields, part + 1e-9)).max()
             more = math.ceil(min(more, max(most_in_all - sweeps, first)))
-            self.rounds.append(latest := ensemble.advance(time, more, _SCORED * light))
+            self.rounds.append(latest := ensemble.advance(time, more, _SCORED))
             sweeps += more
             gained = latest.weights.sum(axis=(2, 3)) * (needed > 0)
             counted += gained
