@@ -352,11 +352,11 @@ def coming_total(table, columns, ahead=QUARTER):
     found = uncurse.forecast(result, scenarios=[coming.drop(columns="revenue")])
     row, actual = found.table.iloc[0], coming["revenue"].sum()
     periods = coming.groupby("date")["revenue"].sum().to_numpy()
+    held = ((found.timeline["low"] <= periods) & (periods <= found.timeline["high"])).to_numpy()
     scores = {
         "total": holds(row, actual),
-        "a period": (
-            (found.timeline["low"] <= periods) & (periods <= found.timeline["high"])
-        ).mean(),
+        "a period": held.mean(),
+        "the busiest": held[periods.argmax()],
         "bias": (row["estimate"] - actual) / abs(actual),
         "error": abs(row["estimate"] / actual - 1),
         "half width": (row["high"] - row["low"]) / 2 / abs(actual),

@@ -46,6 +46,8 @@ PEAKS = {
     "a low one": (1, 143, {"height": 0.5, "yearly": 0.2}),
     "seen once": (1, 91, {}),
     "the quarter after": (1, 156, {}),
+    "a sale that moves": (1, 143, {"height": 1.0, "width": 0.5, "moves": 2}),
+    "a peak that moves far": (1, 143, {"width": 1.5, "moves": 2}),
 }
 """Businesses with a yearly peak: regions, fitted weeks, and how the peak differs from the usual."""
 

@@ -139,6 +139,31 @@ def test_a_lone_spike_is_no_new_level_and_a_yearly_one_comes_again():
     assert (seen_once > 0.2).mean() == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.parametrize("years", [2, 3])
+def test_a_sale_seen_to_move_by_weeks_comes_once_and_its_week_is_covered(years):
+    rng, weeks, totals = np.random.default_rng(5), [], []
+    for sales in 4 + rng.integers(0, 4, (200, years + 1)):
+        if np.ptp(sales[:-1]) < 2:
+            continue  # No history tells this from a fixed date.
+        past = rng.normal(1, 0.02, 52 * years)
+        past[52 * np.arange(years) + sales[:-1]] += 0.6
+        rises = rises_after(past, 13, rng)
+        weeks.append(np.quantile(rises[:, sales[-1]], 0.95) > 0.4)
+        totals.append(np.quantile(rises.sum(axis=1), [0.05, 0.5, 0.95]))
+    assert np.mean(weeks) > 0.8
+    low, middle, high = np.median(totals, axis=0)
+    assert 0.3 < low < high < 1.0
+    assert middle == pytest.approx(0.6, abs=0.05)
+
+
+def test_two_fixed_events_stay_put_when_their_heights_trade_places():
+    rng = np.random.default_rng(6)
+    past = rng.normal(1, 0.01, 156)
+    past[[5, 8, 57, 60, 109, 112]] += 0.8, 0.5, 0.5, 0.8, 0.6, 0.6
+    again = rises_after(past, 13, rng).mean(axis=0)
+    assert np.flatnonzero(again).tolist() == [4, 5, 6, 7, 8, 9]
+
+
 @pytest.mark.parametrize("years", [1, 2, 4])
 def test_a_peak_whose_height_differs_among_years_is_covered(years):
     rng, held = np.random.default_rng(4), []

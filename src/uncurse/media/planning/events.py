@@ -9,6 +9,7 @@ lognormal factor of mean 1 adds the rest. As one or two years show little of sig
     sigma^2 ~ (nu sigma_0^2 + (n - 1) s^2) / chi^2(nu + n - 1)
 
 which is its posterior under a conjugate prior (Gelman et al. 2013, Bayesian Data Analysis, 3.3).
+An event's time is treated alike: one that has moved between years may move further.
 """
 
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ _PERIODS, _MOST_DOUBT = 0.15, 0.5
 """The deviation of one period's log height; and the most that is added to a total's."""
 _MOVES = (0.1, 0.8, 0.1)
 """The chances that a year's events come a week earlier than those it is like, on time, or later."""
+_FARTHEST = 3
+"""Weeks that an event may move from one year to the next, as Easter and Diwali do."""
 
 
 def spikes_of(series: Floats, sizes: Floats) -> Floats:
@@ -125,12 +128,15 @@ class Events:
         coming = np.zeros((draws, year))
         if not len(times):
             return coming
-        for own in np.split(times, np.flatnonzero(np.diff(times) > week + 1) + 1):
-            coming[:, own] = _another(past[..., own], whole[own], rng)
-        coming += whole * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, coming.shape) - 1)
-        coming[:, self.doubtful] *= np.arange(draws)[:, None] % 2
-        moves = rng.choice([-week, 0, week], (draws, 1), p=_MOVES)
-        return np.take_along_axis(coming, (np.arange(year) - moves) % year, axis=1)
+        moves = rng.choice([-1, 0, 1], (draws, 1), p=_MOVES)
+        for own in np.split(times, np.flatnonzero(np.diff(times) > _FARTHEST * week + 1) + 1):
+            rises = _another(past[..., own], whole[own], rng)
+            rises += whole[own] * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, rises.shape) - 1)
+            rises[:, self.doubtful[own]] *= rng.permutation(draws)[:, None] % 2
+            wander = _wander(past[..., own].mean(axis=0), own, week)
+            weeks = moves + np.rint(rng.normal(0, wander, moves.shape)).astype(int)
+            coming[np.arange(draws)[:, None], (own + weeks * week) % year] += rises
+        return coming
 
 
 def _measure(level: Floats, sizes: Floats) -> Floats:
@@ -156,18 +162,36 @@ def _another(past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] + whole * (factors - 1))
 
 
+def _wander(past: Floats, times: Ints, week: int) -> float:
+    """In weeks: how much further an event may move than a past year drawn at random shows.
+
+    Each year of `past` (years, times) is slid along the strongest until they overlap best. With the
+    sample variance s^2 of those n lags, s^2 (n + 1) / n - s^2 (n - 1) / n is still owed. Half a
+    squared week comes off: a fixed date falls in either of two weeks, which `_MOVES` allows for.
+    """
+    past = past[np.isfinite(past).all(axis=1)]
+    if len(past) < 2 or not week:
+        return 0.0
+    shapes = np.zeros((len(past), times[-1] - times[0] + 1))
+    shapes[:, times - times[0]] = past
+    strongest = shapes[(shapes**2).sum(axis=1).argmax()]
+    overlaps = np.array([np.correlate(shape, strongest, "full") for shape in shapes])
+    lags = overlaps.argmax(axis=1)[overlaps.max(axis=1) >= overlaps.max() / 4] / week
+    return float(np.sqrt(max(2 * lags.var() / max(len(lags) - 1, 1) - 0.5, 0)))
+
+
 def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     """(periods of a year,): when events come, and which of those are doubtful.
 
     A lone spike of either sign, or a rise of over 1 above the half-year's median, is an event if
-    another year has one within a week, or no other year was seen then. Any other may be a change of
-    level.
+    another year has one within `_FARTHEST` weeks, or no other year was seen then. Any other may be
+    a change of level.
     """
     once = _years_with(np.isfinite(rises), year) == 1
 
     def recurring(strong: Bools, weak: Bools) -> Bools:
-        week = round(year / 52)
-        near = sliding_window_view(np.pad(weak, week), 2 * week + 1).any(axis=1)
+        reach = _FARTHEST * round(year / 52)
+        near = sliding_window_view(np.pad(weak, reach), 2 * reach + 1).any(axis=1)
         years = _years_with(np.asarray(near), year)
         return np.asarray(strong & _every_year((years > 1) | once, len(rises)))
 

@@ -128,15 +128,17 @@ def with_peak(
     height: float = 3.0,
     yearly: float = 0.0,
     moves: int = 0,
+    width: float = 2.5,
 ) -> Panel:
     """With a late autumn that is up to 1 + `height` times as busy and as noisy. The height differs
     by the log deviations `spread` among regions and `yearly` among years, and a year's peak comes
-    up to `moves` weeks early or late. The first two channels spend more then."""
+    up to `moves` weeks early or late. Its deviation is `width` weeks. The first two channels spend
+    more then."""
     rng, (regions, periods, channels) = np.random.default_rng(seed), panel.spend.shape
     calendar, (year, week) = np.random.default_rng([seed, 1]), divmod(np.arange(periods), 52)
     heights = height * calendar.lognormal(0, yearly, year[-1] + 1)
     summits = 46 + calendar.integers(-moves, moves + 1, year[-1] + 1)
-    peak = heights[year] * np.exp(-0.5 * ((week - summits[year]) / 2.5) ** 2)
+    peak = heights[year] * np.exp(-0.5 * ((week - summits[year]) / width) ** 2)
     peak *= rng.lognormal(0, 0.2, periods)
     swell = 1 + rng.lognormal(0, spread, (regions, 1)) * peak
     spend = panel.spend * (1 + np.outer(peak, np.r_[0.5, 0.2, np.zeros(channels)][:channels]))
