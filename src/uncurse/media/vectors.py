@@ -6,6 +6,8 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import intrinsic
+from numpy.polynomial import chebyshev, polynomial
+from scipy.special import erfcx
 
 from uncurse.media.compilation import inlined, step
 from uncurse.stats.arrays import Floats
@@ -49,8 +51,9 @@ def exp(x: float) -> float:
     x = x if x < 100.0 else 100.0
     power = np.floor(x / _LN2 + 0.5)
     r = x - power * _LN2
-    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320)))
-    series = 1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
+    q = r * r  # Grouped as by Estrin (1960), since Horner's steps each wait for the last.
+    tail = (1 / 24 + r / 120) + q * ((1 / 720 + r / 5040) + q / 40320)
+    series = (1.0 + r) + q * (1 / 2 + r / 6) + (q * q) * tail
     return float(series * _as_float((np.int64(np.int32(power)) + 1023) << 52))
 
 
@@ -62,8 +65,30 @@ def log(x: float) -> float:
     mantissa = _as_float(bits - (power << 52))
     s = (mantissa - 1.0) / (mantissa + 1.0)
     q = s * s
-    series = 2.0 + q * (2 / 3 + q * (2 / 5 + q * (2 / 7 + q * (2 / 9 + q * (2 / 11)))))
+    tail = (2 / 5 + q * (2 / 7)) + (q * q) * (2 / 9 + q * (2 / 11))
+    series = (2.0 + q * (2 / 3)) + (q * q) * tail
     return float(s * series + np.int32(power) * _LN2)
+
+
+def _flattened_mills(u: Floats) -> Floats:
+    x = 4.0 * (1.0 - u) / (1.0 + u)
+    return np.asarray((x + 4.0) * math.sqrt(math.pi / 2) * erfcx(x / math.sqrt(2.0)))
+
+
+_NODES = chebyshev.chebpts1(14)
+_MILLS = polynomial.polyfit(_NODES, _flattened_mills(_NODES), 13)
+
+
+@inlined
+def mills_ratio(x: float) -> float:
+    """Phi(-x) / phi(x) for x >= 0, to 2e-10. Times x + 4, it is nearly a polynomial in
+    u = (4 - x) / (4 + x) (Shepherd and Laframboise 1981)."""
+    inverse = 1.0 / (4.0 + x)
+    u = (4.0 - x) * inverse
+    even = odd = 0.0
+    for k in range(12, -1, -2):
+        even, odd = even * (u * u) + _MILLS[k], odd * (u * u) + _MILLS[k + 1]
+    return float((even + u * odd) * inverse)
 
 
 @step

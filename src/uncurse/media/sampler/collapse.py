@@ -131,6 +131,18 @@ def factor_shared(shared: Shared, collapse: Collapse, precision: Floats) -> None
 
 
 @step
+def _explain(factor: Floats, whitened: Floats, out: Floats) -> None:
+    """out = Q whitened. Columns that are not in the chain's present set have rows of zeros."""
+    first = 0
+    for j in range(out.size + 1):
+        if j == out.size or not factor[j, whitened.size + j]:
+            if j > first:
+                dots(factor[first:], whitened, out[first:j])
+            clear(out[j : j + 1])
+            first = j + 1
+
+
+@step
 def project(
     column: Floats,
     regional: Floats,
@@ -155,7 +167,7 @@ def project(
         whitened = out[g * periods : (g + 1) * periods]
         explained = out[split + g * columns : split + (g + 1) * columns]
         whiten(diagonal, lagged, column[g * periods :], regional[g], whitened)
-        dots(factor, whitened, explained)
+        _explain(factor, whitened, explained)
         if shared is not None:
             assign(left[:periods], 1.0, whitened)
             clear(left[periods:])

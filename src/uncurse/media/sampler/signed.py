@@ -19,10 +19,12 @@ from uncurse.media.model import MIMIC, LiftArms, SignedTerms
 from uncurse.media.sampler.chance import accept, normal_excess, pick, uniform
 from uncurse.media.sampler.collapse import inner, project
 from uncurse.media.sampler.state import Collapse, Effects, Regression, Shared
-from uncurse.media.vectors import add, assign, clear, exp, log
+from uncurse.media.vectors import add, assign, clear, exp, log, mills_ratio
 from uncurse.stats.arrays import Floats
 
-_SMALLEST_NORM = 1e-12
+_SMALLEST_NORM, _ROOT_TWO_PI = 1e-12, math.sqrt(2.0 * math.pi)
+_CERTAIN = 12.0
+"""A z above which e^(z^2 / 2) exceeds 1e31, and so drowns whatever is added to it."""
 
 
 @step
@@ -32,13 +34,14 @@ def log_add(first: float, second: float) -> float:
 
 
 @step
-def _log_bayes_factor(rate: float, score: float, norm: float) -> float:
-    root = math.sqrt(max(norm, _SMALLEST_NORM))
-    z = (score - rate) / root
-    if z < -20.0:  # Mills' ratio, where Phi would underflow.
-        return log(rate / root * (1.0 - 1.0 / (z * z)) / -z)
-    tail = 0.5 * math.erfc(-z / math.sqrt(2.0))
-    return 0.5 * z * z + log(rate / root * math.sqrt(2.0 * math.pi) * tail)
+def _bayes_factor(rate: float, score: float, norm: float) -> tuple[float, float]:
+    """B as a factor and an exponent: B = factor e^exponent. The exponent is 0 unless B is huge."""
+    inverse_root = 1.0 / math.sqrt(max(norm, _SMALLEST_NORM))
+    z, unit = (score - rate) * inverse_root, rate * inverse_root
+    if z > _CERTAIN:
+        return unit * _ROOT_TWO_PI, 0.5 * z * z
+    beyond = mills_ratio(abs(z))
+    return unit * (beyond if z < 0.0 else _ROOT_TWO_PI * exp(0.5 * z * z) - beyond), 0.0
 
 
 @step
@@ -46,18 +49,16 @@ def log_marginal(chance: float, rate: float, score: float, norm: float) -> float
     """log(1 - p + p B)"""
     if chance == 0.0:
         return 0.0
-    factor = _log_bayes_factor(rate, score, norm)
-    if factor > 60.0:
-        return factor + log(chance)
-    return log(1.0 - chance + chance * exp(factor))
+    factor, exponent = _bayes_factor(rate, score, norm)
+    return exponent + log(chance * factor + (0.0 if exponent else 1.0 - chance))
 
 
 @step
 def draw_slope(chance: float, rate: float, score: float, norm: float, rng: Generator) -> float:
     if chance == 0.0:
         return 0.0
-    odds = chance * exp(_log_bayes_factor(rate, score, norm))
-    if uniform(rng) * (odds + 1.0 - chance) < 1.0 - chance:
+    factor, exponent = _bayes_factor(rate, score, norm)
+    if uniform(rng) * (chance * factor + 1.0 - chance) < 1.0 - chance and not exponent:
         return 0.0
     root = math.sqrt(max(norm, _SMALLEST_NORM))
     return normal_excess((rate - score) / root, rng) / root
@@ -101,6 +102,7 @@ def project_option(
 
 @step
 def move_options(
+    outdated: bool,
     signed: SignedTerms,
     effects: Effects,
     arms: LiftArms,
@@ -110,7 +112,7 @@ def move_options(
     regression: Regression,
     rng: Generator,
 ) -> None:
-    """Compute each signed term's features, and offer it an option from the prior.
+    """Offer each signed term an option from the prior. `outdated` features are computed afresh.
 
     A slope of 0 takes the offer, since the likelihood cannot tell. Any other is integrated out for
     the move. Changes the slopes, the options, the terms' features and the residual.
@@ -123,9 +125,10 @@ def move_options(
             regression.features[effects.share.size + s],
             pick(signed.option_chances[s], rng),
         )
-        if effects.signed[s] == 0.0:
-            effects.signed_option[s] = offer
-        for k in range(1 + (offer != effects.signed_option[s])):
+        known = not outdated
+        if effects.signed[s] == 0.0 and offer != effects.signed_option[s]:
+            effects.signed_option[s], known = offer, False
+        for k in range(known, 1 + (offer != effects.signed_option[s])):
             column = signed.option_column[s, offer] if k else column_of(s, signed, effects)
             out = proposed if k else current
             project_option(s, column, signed, arms, tests, collapse, shared, regression, out)
@@ -133,9 +136,9 @@ def move_options(
             continue
         add(residual, effects.signed[s], current)
         score, norm = inner(current, residual, split), inner(current, current, split)
-        ratio = -_log_bayes_factor(rate_of(s, signed, effects), score, norm)
+        ratio = -log_marginal(1.0, rate_of(s, signed, effects), score, norm)
         score, norm = inner(proposed, residual, split), inner(proposed, proposed, split)
-        if accept(ratio + _log_bayes_factor(signed.option_rate[s, offer], score, norm), rng):
+        if accept(ratio + log_marginal(1.0, signed.option_rate[s, offer], score, norm), rng):
             effects.signed_option[s] = offer
             effects.signed[s] = draw_slope(1.0, signed.option_rate[s, offer], score, norm, rng)
             assign(current, 1.0, proposed)

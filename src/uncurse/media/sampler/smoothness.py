@@ -20,8 +20,8 @@ from uncurse.media.model import Shrinkage
 from uncurse.media.sampler.chance import accept, normal, uniform
 from uncurse.media.sampler.scales import precision_at, stretch_ratio
 from uncurse.media.sampler.state import Scales, SmoothWork
-from uncurse.media.sampler.triangular import factorise, solve_back, solve_forward
-from uncurse.media.vectors import add, assign, clear, dot, dots, exp, log
+from uncurse.media.sampler.triangular import factorise, invert, solve_back, solve_forward
+from uncurse.media.vectors import add, assign, dot, dots, exp, log
 from uncurse.stats.arrays import Floats
 
 _MOVES, _LONGEST = 5, 3.0
@@ -74,12 +74,9 @@ def move_smoothness(
     dots(loadings, mean[: drawn.size], centre)
     dots(loadings, drawn, old)
     factorise(work.upper, solved)
+    invert(work.upper, information, solved)
     for i in range(count):
         row = information[i][:count]
-        clear(row)
-        row[i] = 1.0
-        solve_forward(work.upper, row)
-        solve_back(work.upper, row)
         work.score[i] = dot(row, centre)
         row[i] -= scales.precision[work.places[i]]
 

@@ -125,8 +125,9 @@ def advance(
         for again in range(rhythm.option_rounds):
             if reshaping or stale or again:
                 move_options(
-                    signed, effects, media.arms, media.lift.size, collapse, shared, regression, rng
-                )
+                    (fresh or stale) and not again, signed, effects, media.arms, media.lift.size,
+                    collapse, shared, regression, rng,
+                )  # fmt: skip
                 for c in range(channels if reshaping and not again else 0):
                     move_curves(
                         c, sweep // rhythm.curves_every, media, series.observed, model.tail_start,

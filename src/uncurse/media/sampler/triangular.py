@@ -4,7 +4,7 @@ rows and columns as their vector has."""
 import math
 
 from uncurse.media.compilation import step
-from uncurse.media.vectors import add, dot, scale, subtract
+from uncurse.media.vectors import add, assign, clear, dot, scale, subtract
 from uncurse.stats.arrays import Floats
 
 
@@ -34,3 +34,23 @@ def solve_back(upper: Floats, vector: Floats) -> None:
     """vector = U^-1 vector."""
     for i in range(vector.size - 1, -1, -1):
         vector[i] = (vector[i] - dot(vector[i + 1 :], upper[i][i + 1 :])) / upper[i, i]
+
+
+@step
+def invert(upper: Floats, out: Floats, work: Floats) -> None:
+    """out = (U'U)^-1 = R'R, for R = U'^-1. Spoils U, and takes whole rows, padding included."""
+    for i in range(work.size):
+        for k in range(i):
+            work[k] = upper[k, i]
+        clear(out[i])
+        out[i, i] = 1.0
+        row = out[i][: i // 8 * 8 + 8]
+        subtract(row, work[:i], out, 0)
+        scale(row, 1.0 / upper[i, i])
+    row = upper[0][: (work.size + 7) // 8 * 8]
+    for i in range(work.size):
+        for k in range(i, work.size):
+            work[k] = -out[k, i]
+        clear(row)
+        subtract(row, work[i:], out[i:], 0)
+        assign(out[i][: row.size], 1.0, row)

@@ -42,6 +42,9 @@ class Ensemble:
         self.served, self.evidence = np.arange(sets) == 0, np.zeros(sets)
         self.yields = np.ones(sets)
         """The part of the latest draws that counted toward each set."""
+        # With its shape pinned, hidden demand needs no further offers.
+        rhythm = sampler.proposals.rhythm._replace(option_rounds=1)
+        sampler.proposals = sampler.proposals._replace(rhythm=rhythm)
         sampler.warm_up()
         grown = sets > 1
         while grown:
