@@ -101,8 +101,12 @@ class JobCommand(click.Command):
 
     def _spelt(self, text: str) -> str:
         """With options as they are typed here."""
-        typed = {name for name, option in self.options.items() if _settings(option)}
-        return re.sub(r"`(\w+)`", lambda name: flag(name[1]) if name[1] in typed else name[0], text)
+
+        def spelt(name: re.Match[str]) -> str:
+            option = self.options.get(name[1])
+            return flag(name[1]) if option and _settings(option) else name[0]
+
+        return re.sub(r"`(\w+)`", spelt, text)
 
 
 def _laid_out(paragraph: str) -> str:

@@ -110,25 +110,28 @@ def _sources(name: str) -> list[Path]:
         return [Path(file)] if (file := getattr(top, "__file__", None)) else []
     root = Path(next(iter(top.__path__))).parent
 
+    @cache
     def file_of(module: str) -> Path | None:
         path = root.joinpath(*module.split("."))
         return next(filter(Path.is_file, [path / "__init__.py", path.with_suffix(".py")]), None)
 
-    found, waiting = set(), [name]
+    found, seen, waiting = set(), set(), {name}
     while waiting:
-        module = waiting.pop()
+        seen.add(module := waiting.pop())
         # `from a import b` needs the module a.b if there is one, and otherwise a.
         path = file_of(module) or file_of(module.rpartition(".")[0] or module)
         if path is not None and path not in found:
             found.add(path)
-            imported = _imports(path, ".".join(path.parent.relative_to(root).parts))
-            waiting += [each for each in imported if each.partition(".")[0] == package]
+            home = ".".join(path.parent.relative_to(root).parts)
+            imported = _imports(path.read_text(encoding="utf-8"), home) - seen
+            waiting |= {each for each in imported if each.partition(".")[0] == package}
     return sorted(found)
 
 
-def _imports(path: Path, package: str) -> list[str]:
+@cache
+def _imports(source: str, package: str) -> set[str]:
     names = []
-    for statement in _IMPORT.findall(path.read_text(encoding="utf-8")):
+    for statement in _IMPORT.findall(source):
         with suppress(SyntaxError):  # A line of a docstring.
             match ast.parse(statement).body[0]:
                 case ast.Import(aliases):
@@ -136,7 +139,7 @@ def _imports(path: Path, package: str) -> list[str]:
                 case ast.ImportFrom(module, aliases, level):
                     origin = resolve_name("." * level + (module or ""), package)
                     names += [f"{origin}.{alias.name}" for alias in aliases]
-    return names
+    return set(names)
 
 
 @cache
