@@ -156,12 +156,33 @@ def test_a_sale_seen_to_move_by_weeks_comes_once_and_its_week_is_covered(years):
     assert middle == pytest.approx(0.6, abs=0.05)
 
 
-def test_two_fixed_events_stay_put_when_their_heights_trade_places():
+def coming_after(periods, spikes):
     rng = np.random.default_rng(6)
-    past = rng.normal(1, 0.01, 156)
-    past[[5, 8, 57, 60, 109, 112]] += 0.8, 0.5, 0.5, 0.8, 0.6, 0.6
-    again = rises_after(past, 13, rng).mean(axis=0)
-    assert np.flatnonzero(again).tolist() == [4, 5, 6, 7, 8, 9]
+    past = rng.normal(1, 0.01, periods)
+    past[list(spikes)] += list(spikes.values())
+    return rises_after(past, 13, rng)
+
+
+@pytest.mark.parametrize(
+    ("periods", "spikes"),
+    [(156, {5: 0.6, 57: 0.6, 60: 1.0, 109: 0.6}), (104, {5: 0.9, 8: 0.3, 57: 0.3, 60: 0.9})],
+)
+def test_a_fixed_sale_stays_put_whatever_happens_near_it(periods, spikes):
+    assert (coming_after(periods, spikes)[:, 5] > 0.1).mean() > 0.65
+
+
+@pytest.mark.parametrize(
+    ("periods", "sales", "due"),
+    [(104, [48, 103], 0), (104, [1, 53, 102], 0), (104, [0, 55], 1), (156, [50, 105], 1)],
+)
+def test_a_moving_sale_near_the_last_period_comes_only_if_it_has_not_yet(periods, sales, due):
+    totals = coming_after(periods, dict.fromkeys(sales, 0.6)).sum(axis=1)
+    assert (totals > 0.2).mean() == pytest.approx(due, abs=0.05)
+
+
+def test_a_peak_and_a_dip_near_it_have_doubts_that_do_not_cancel():
+    peak, both = ({5: 0.6, 57: 0.6} | dips for dips in ({}, {8: -0.6, 60: -0.6}))
+    assert coming_after(104, both).sum(axis=1).std() > coming_after(104, peak).sum(axis=1).std()
 
 
 @pytest.mark.parametrize("years", [1, 2, 4])

@@ -29,9 +29,11 @@ _HEIGHTS, _HEIGHTS_FREEDOM = 0.14, 4.0
 _PERIODS, _MOST_DOUBT = 0.15, 0.5
 """The deviation of one period's log height; and the most that is added to a total's."""
 _MOVES = (0.1, 0.8, 0.1)
-"""The chances that a year's events come a week earlier than those it is like, on time, or later."""
+"""The chances that an event comes a week earlier than the one it is like, on time, or later."""
 _FARTHEST = 3
 """Weeks that an event may move from one year to the next, as Easter and Diwali do."""
+_PRESENT = 0.25
+"""Of an event's greatest size: what counts as its being there."""
 
 
 def spikes_of(series: Floats, sizes: Floats) -> Floats:
@@ -89,12 +91,14 @@ class Events:
         both = np.vstack([series, self.outcome + 0 * series[0]])
         level = self.level(both)
         measures = _measure(np.vstack([level[:-1] + self.others, level[-1]]), self.sizes)
-        past = _by_year((both - level) / measures, len(self.times))
-        years = [
-            self._coming_year(past[:-1], _mean_year(past[-1]), rng)
-            for _ in range(0, ahead, len(self.times))
-        ]
-        return np.hstack(years)[:, :ahead]
+        past, year = (both - level) / measures, len(self.times)
+        whole, coming = _mean_year(_by_year(past[-1], year)), np.zeros((len(series), ahead))
+        for own in self._grouped(past[-1]):
+            for start in range(-year if own[-1] >= year else 0, ahead, year):
+                rises, times = self._next(past[:-1], whole, own, start, rng)
+                draw, place = np.nonzero((times >= 0) & (times < ahead))
+                coming[draw, times[draw, place]] += rises[draw, place]
+        return coming
 
     def repeated(self, series: Floats, draws: int, ahead: int) -> Floats:
         """(count, draws, ahead): how far each of `series` (count, periods) left its level at these
@@ -119,24 +123,73 @@ class Events:
             level[:, own] = first + (last - first) * share
         return level
 
-    def _coming_year(self, past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
-        """(draws, periods of a year), from the series' `past` rises (draws, years, periods of a
-        year). Doubts are in proportion to the outcome's `whole` rise, (periods of a year,), since
-        the fit gives some of a peak to holidays and media."""
-        draws, _, year = past.shape
-        times, week = np.flatnonzero(self.times), round(year / 52)
-        coming = np.zeros((draws, year))
+    def _grouped(self, past: Floats) -> list[Ints]:
+        """Each event's times, which run on past the year's end if it does. Neighbours that take
+        turns in the `past` rises (periods,) are one event that moves."""
+        times, year = np.flatnonzero(self.times), len(self.times)
         if not len(times):
-            return coming
-        moves = rng.choice([-1, 0, 1], (draws, 1), p=_MOVES)
-        for own in np.split(times, np.flatnonzero(np.diff(times) > _FARTHEST * week + 1) + 1):
-            rises = _another(past[..., own], whole[own], rng)
-            rises += whole[own] * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, rises.shape) - 1)
-            rises[:, self.doubtful[own]] *= rng.permutation(draws)[:, None] % 2
-            wander = _wander(past[..., own].mean(axis=0), own, week)
-            weeks = moves + np.rint(rng.normal(0, wander, moves.shape)).astype(int)
-            coming[np.arange(draws)[:, None], (own + weeks * week) % year] += rises
-        return coming
+            return []
+        week, groups = round(year / 52), list[Ints]()
+        times = np.roll(times, -1 - np.diff(times, append=times[0] + year).argmax())
+        times += year * (times < times[0])
+        for own in np.split(times, np.flatnonzero(np.diff(times) > week + 1) + 1):
+            near = groups and own[0] - groups[-1][-1] <= _FARTHEST * week
+            if near and _take_turns(*(_each_year(past, at, year) for at in (groups[-1], own))):
+                own = np.r_[groups.pop(), own]
+            groups.append(own)
+        return [own - own[0] // year * year for own in groups]
+
+    def _next(
+        self, past: Floats, whole: Floats, own: Ints, start: int, rng: np.random.Generator
+    ) -> tuple[Floats, Ints]:
+        """The rises and their periods, both (draws, own), of the event at the times `own` in the
+        year from `start` on, given the `past` rises (draws, periods). Doubts are in proportion to
+        the outcome's `whole` rise (periods of a year,), since the fit gives some of a peak to
+        holidays and media."""
+        draws, year = len(past), len(self.times)
+        week, whole, years = round(year / 52), whole[own % year], _each_year(past, own, year)
+        usual = years.mean(axis=0)
+        rises = _another(years[:, :-1] if start < 0 else years, whole, rng)
+        rises += whole * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, rises.shape) - 1)
+        rises[:, self.doubtful[own % year]] *= rng.permutation(draws)[:, None] % 2
+        weeks = rng.choice([-1, 0, 1], draws, p=_MOVES)
+        if week and (owed := _owed_variance(np.nan_to_num(usual), own / week)):
+            # Half a squared week comes off: `_MOVES` allows for a date that falls in either of two.
+            weeks += np.rint(rng.normal(0, np.sqrt(max(owed - 0.5, 0)), draws)).astype(int)
+            # It comes once a year, so what has not been seen is still to come.
+            sizes, totals = np.abs(rises), np.abs(np.nansum(usual, axis=1))
+            first = start + own[(sizes >= _PRESENT * sizes.max(axis=1)[:, None]).argmax(axis=1)]
+            weeks = np.maximum(weeks, -(first // week))
+            rises *= max(1 - totals[-1] / (totals[:-1].max() + 1e-12), 0) if start < 0 else 1
+        return rises, start + own + week * weeks[:, None]
+
+
+def _each_year(past: Floats, times: Ints, year: int) -> Floats:
+    """From (..., periods) to (..., years, times), with NaN outside the history."""
+    periods = past.shape[-1]
+    places = periods + times + year * np.arange(-(periods // year) - 2, 0)[:, None]
+    return np.where((places >= 0) & (places < periods), past.take(places, -1, mode="clip"), np.nan)
+
+
+def _take_turns(one: Floats, other: Floats) -> bool:
+    """Whether each of these (years, times) was there in some year, and never both."""
+    totals = np.array([np.nansum(one, axis=1), np.nansum(other, axis=1)])
+    there = totals / (totals.flat[np.abs(totals).argmax()] or 1.0) > _PRESENT
+    return bool(there.any(axis=1).all() and not there.all(axis=0).any())
+
+
+def _owed_variance(past: Floats, times: Floats) -> float:
+    """Of a new year's time, beyond that of a year drawn from `past` (years, times). For the sample
+    variance s^2 of their n centres, that is s^2 (n + 1) / n - s^2 (n - 1) / n. It is 0 for an event
+    that moves by less than its own width."""
+    sizes = np.linalg.norm(past, axis=1)
+    weights = past[sizes > _PRESENT * sizes.max()] ** 2
+    if len(weights) < 2:
+        return 0.0
+    weights /= weights.sum(axis=1, keepdims=True)
+    centres = weights @ times
+    moves = centres.var() > (weights @ times**2 - centres**2).mean() + 1e-9
+    return float(2 * centres.var() / (len(centres) - 1) * moves)
 
 
 def _measure(level: Floats, sizes: Floats) -> Floats:
@@ -160,24 +213,6 @@ def _another(past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
     rest = np.clip((variance * (n + 1) - squares) / n, 0, _MOST_DOUBT**2)
     factors = rng.lognormal(-rest / 2, np.sqrt(rest))
     return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] + whole * (factors - 1))
-
-
-def _wander(past: Floats, times: Ints, week: int) -> float:
-    """In weeks: how much further an event may move than a past year drawn at random shows.
-
-    Each year of `past` (years, times) is slid along the strongest until they overlap best. With the
-    sample variance s^2 of those n lags, s^2 (n + 1) / n - s^2 (n - 1) / n is still owed. Half a
-    squared week comes off: a fixed date falls in either of two weeks, which `_MOVES` allows for.
-    """
-    past = past[np.isfinite(past).all(axis=1)]
-    if len(past) < 2 or not week:
-        return 0.0
-    shapes = np.zeros((len(past), times[-1] - times[0] + 1))
-    shapes[:, times - times[0]] = past
-    strongest = shapes[(shapes**2).sum(axis=1).argmax()]
-    overlaps = np.array([np.correlate(shape, strongest, "full") for shape in shapes])
-    lags = overlaps.argmax(axis=1)[overlaps.max(axis=1) >= overlaps.max() / 4] / week
-    return float(np.sqrt(max(2 * lags.var() / max(len(lags) - 1, 1) - 0.5, 0)))
 
 
 def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
