@@ -152,8 +152,8 @@ def test_a_sale_seen_to_move_by_weeks_comes_once_and_its_week_is_covered(years):
         totals.append(np.quantile(rises.sum(axis=1), [0.05, 0.5, 0.95]))
     assert np.mean(weeks) > 0.8
     low, middle, high = np.median(totals, axis=0)
-    assert 0.3 < low < high < 1.0
-    assert middle == pytest.approx(0.6, abs=0.05)
+    assert low < 0.1 < high < 1.0  # It may not come, and never comes twice.
+    assert middle == pytest.approx(0.6, abs=0.08)
 
 
 def coming_after(periods, spikes):
@@ -173,7 +173,7 @@ def test_a_fixed_sale_stays_put_whatever_happens_near_it(periods, spikes):
 
 @pytest.mark.parametrize(
     ("periods", "sales", "due"),
-    [(104, [48, 103], 0), (104, [1, 53, 102], 0), (104, [0, 55], 1), (156, [50, 105], 1)],
+    [(104, [48, 103], 0), (104, [1, 53, 102], 0), (104, [0, 55], 0.8), (156, [50, 105], 0.8)],
 )
 def test_a_moving_sale_near_the_last_period_comes_only_if_it_has_not_yet(periods, sales, due):
     totals = coming_after(periods, dict.fromkeys(sales, 0.6)).sum(axis=1)

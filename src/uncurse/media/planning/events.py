@@ -32,6 +32,8 @@ _MOVES = (0.1, 0.8, 0.1)
 """The chances that an event comes a week earlier than the one it is like, on time, or later."""
 _FARTHEST = 3
 """Weeks that an event may move from one year to the next, as Easter and Diwali do."""
+_CHANCE_MEETING = 0.2
+"""That such an event does not come again: Laplace's rule of succession after three years."""
 _PRESENT = 0.25
 """Of an event's greatest size: what counts as its being there."""
 
@@ -75,7 +77,7 @@ class Events:
             )
             least = _LEAST_RISE * _measure(around + others, sizes)
             rises = (broad - around) / np.maximum(_bound(series, sizes), least)
-            times, doubtful = _times(rises, spikes, year)
+            times, doubtful = _times(rises, spikes / least, year)
         return cls(times, doubtful, sizes, outcome, others)
 
     def cut_from(self, series: Floats) -> Floats:
@@ -156,6 +158,8 @@ class Events:
         if week and (owed := _owed_variance(np.nan_to_num(usual), own / week)):
             # Half a squared week comes off: `_MOVES` allows for a date that falls in either of two.
             weeks += np.rint(rng.normal(0, np.sqrt(max(owed - 0.5, 0)), draws)).astype(int)
+            if np.diff(own).max() > week:  # Spikes weeks apart may have met by chance.
+                rises *= rng.permutation(draws)[:, None] >= _CHANCE_MEETING * draws
             # It comes once a year, so what has not been seen is still to come.
             sizes, totals = np.abs(rises), np.abs(np.nansum(usual, axis=1))
             first = start + own[(sizes >= _PRESENT * sizes.max(axis=1)[:, None]).argmax(axis=1)]
@@ -219,13 +223,13 @@ def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     """(periods of a year,): when events come, and which of those are doubtful.
 
     A lone spike of either sign, or a rise of over 1 above the half-year's median, is an event if
-    another year has one within `_FARTHEST` weeks, or no other year was seen then. Any other may be
-    a change of level.
+    another year has one within a week, or no other year was seen then. Any other may be a change of
+    level. A spike of over 1 is rare enough to be matched within `_FARTHEST` weeks.
     """
     once = _years_with(np.isfinite(rises), year) == 1
 
-    def recurring(strong: Bools, weak: Bools) -> Bools:
-        reach = _FARTHEST * round(year / 52)
+    def recurring(strong: Bools, weak: Bools, weeks: int = 1) -> Bools:
+        reach = weeks * round(year / 52)
         near = sliding_window_view(np.pad(weak, reach), 2 * reach + 1).any(axis=1)
         years = _years_with(np.asarray(near), year)
         return np.asarray(strong & _every_year((years > 1) | once, len(rises)))
@@ -237,6 +241,8 @@ def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     if len(rises) <= year and rises[-1] > 1:
         lasting &= runs < runs[-1]  # It has not come down, and may never.
     lone = recurring(spikes > 0, spikes > 0) | recurring(spikes < 0, spikes < 0)
+    for large in (spikes > 1, spikes < -1):
+        lone |= recurring(large, large, _FARTHEST)
     lasting, lone = _years_with(lasting, year) > 0, _years_with(lone, year) > 0
     if (lasting | lone).mean() > 0.6:
         lasting[:] = False  # Too little would be left to show the level.
