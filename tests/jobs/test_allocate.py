@@ -109,9 +109,9 @@ def test_no_freedom_no_move():
     result = uncurse.allocate(plain_fit(), max_change=0)
     assert result.p_loss == 0
     # One is a mean of up to 4,000 draws, the other of 1,000 of them.
-    np.testing.assert_allclose(
-        result.table["marginal_at_plan"], result.table["estimate"], rtol=0.03
-    )
+    table = result.table
+    monte_carlo_error = (table["high"] - table["low"]) / 3.29 / np.sqrt(1000)
+    assert (abs(table["marginal_at_plan"] - table["estimate"]) < 3 * monte_carlo_error).all()
     assert "Keep today's mix" in repr(result)
 
 
