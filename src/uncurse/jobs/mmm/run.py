@@ -46,7 +46,7 @@ from uncurse.media.fit import LOST_PRECISION, Sampler, headline_effort
 from uncurse.report import formats
 from uncurse.stats.compiled import source_stamp
 
-_COMPILING = "Compiling the sampler for this machine. It takes about 20 seconds, once."
+_COMPILING = "Compiling the sampler for this machine. It takes about half a minute, once."
 
 
 def run(source: Any, options: Options) -> Findings:
