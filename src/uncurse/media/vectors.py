@@ -6,11 +6,10 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import intrinsic
-from numpy.polynomial import chebyshev, polynomial
-from scipy.special import erfcx
 
 from uncurse.media.compilation import inlined, step
 from uncurse.stats.arrays import Floats
+from uncurse.stats.normal_tail import mills_polynomial
 
 LANES = 32
 """Doubles that one turn of an unrolled vector loop takes. Leftovers are several times slower."""
@@ -70,19 +69,13 @@ def log(x: float) -> float:
     return float(s * series + np.int32(power) * _LN2)
 
 
-def _flattened_mills(u: Floats) -> Floats:
-    x = 4.0 * (1.0 - u) / (1.0 + u)
-    return np.asarray((x + 4.0) * math.sqrt(math.pi / 2) * erfcx(x / math.sqrt(2.0)))
-
-
-_NODES = chebyshev.chebpts1(14)
-_MILLS = polynomial.polyfit(_NODES, _flattened_mills(_NODES), 13)
+_MILLS = mills_polynomial(13).convert(kind=np.polynomial.Polynomial, domain=(0, 1 / 4)).coef
+"""In powers of u = 8 t - 1 = (4 - x) / (4 + x), since those of t would cancel."""
 
 
 @inlined
 def mills_ratio(x: float) -> float:
-    """Phi(-x) / phi(x) for x >= 0, to 2e-10. Times x + 4, it is nearly a polynomial in
-    u = (4 - x) / (4 + x) (Shepherd and Laframboise 1981)."""
+    """Phi(-x) / phi(x) for x >= 0, to 2e-10."""
     inverse = 1.0 / (4.0 + x)
     u = (4.0 - x) * inverse
     even = odd = 0.0

@@ -12,23 +12,19 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import erfcx, ndtr, ndtri
+from numpy.polynomial import Polynomial
+from scipy.special import ndtr, ndtri
 
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.intervals import tails
+from uncurse.stats.normal_tail import mills_polynomial
 from uncurse.stats.pooling.centre import Sample, blocks
 from uncurse.stats.pooling.likelihoods import Likelihood, NormalUpdate
 from uncurse.stats.pooling.populations import Populations
 from uncurse.stats.pooling.roots import Rows, columns, solve_increasing
 
 _FEW_ROWS, _FEW_TERMS = 40, 10
-_TAIL_OVER_KERNEL = (
-    np.polynomial.Chebyshev.interpolate(
-        lambda t: erfcx((1 / t - 4) / np.sqrt(2)) / (2 * t), 9, domain=(1 / 24, 1 / 4)
-    )
-    .convert(kind=np.polynomial.Polynomial)
-    .coef
-)
+_TAIL_OVER_KERNEL = mills_polynomial(9, 20).convert(kind=Polynomial).coef / np.sqrt(2 * np.pi)
 """Powers of 1 / (4 + |z|), from the first, that turn exp(-z^2 / 2) into the normal tail."""
 
 
