@@ -60,6 +60,17 @@ def test_threads_do_not_change_the_draws_and_seeds_do(market):
     assert not np.isin(fit(market, seed=7)["sigma"][:, 0], fit(market, seed=8)["sigma"]).any()
 
 
+def test_a_new_factorisation_is_taken_up_whether_or_not_the_curves_move(market):
+    def products(sweeps):
+        sampler = Sampler.of(market, PINNED, Assumptions(), QUICK, np.random.SeedSequence(0))
+        rhythm = sampler.proposals.rhythm._replace(curves_every=3, errors_every=2, option_rounds=1)
+        sampler.proposals = sampler.proposals._replace(rhythm=rhythm)
+        sampler.advance(sweeps)
+        return sampler.chains[0].gram.products
+
+    assert products(3)[0, 0] != products(2)[0, 0]
+
+
 def test_a_fit_is_extended_to_its_target_or_says_that_it_fell_short(market):
     reached = fit(market, effort=replace(QUICK, ess=1500))
     assert reached.converged and reached.ess.min() >= 1500 and reached.sweeps > 150

@@ -123,7 +123,7 @@ def advance(
 
         # 2. Move the media.
         for again in range(rhythm.option_rounds):
-            if reshaping or stale or again:
+            if fresh or stale or reshaping or again:
                 move_options(
                     (fresh or stale) and not again, signed, effects, media.arms, media.lift.size,
                     collapse, shared, regression, rng,

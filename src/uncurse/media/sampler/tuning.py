@@ -54,6 +54,11 @@ def prior_proposals(model: Model) -> Proposals:
     )
 
 
+def with_demand_pinned(proposals: Proposals) -> Proposals:
+    """For the grid's chains, in which hidden demand has one shape and needs no further offers."""
+    return proposals._replace(rhythm=proposals.rhythm._replace(option_rounds=1))
+
+
 def lightened(proposals: Proposals, model: Model) -> Proposals:
     """For chains that are reweighted: more draws of the shares, which are cheap and on which the
     weights depend, and fewer of what costs much or hardly moves an ROI."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uncurse.media.fit import Round, Sampler
+from uncurse.media.sampler.tuning import with_demand_pinned
 from uncurse.media.share_prior import bridge_weights
 from uncurse.stats.arrays import Floats
 
@@ -42,9 +43,7 @@ class Ensemble:
         self.served, self.evidence = np.arange(sets) == 0, np.zeros(sets)
         self.yields = np.ones(sets)
         """The part of the latest draws that counted toward each set."""
-        # With its shape pinned, hidden demand needs no further offers.
-        rhythm = sampler.proposals.rhythm._replace(option_rounds=1)
-        sampler.proposals = sampler.proposals._replace(rhythm=rhythm)
+        sampler.proposals = with_demand_pinned(sampler.proposals)
         sampler.warm_up()
         grown = sets > 1
         while grown:
