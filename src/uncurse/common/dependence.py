@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from uncurse.common.feasts import around_feasts
 from uncurse.common.randomisation import Timeline, find_timeline, find_units, id_codes
 from uncurse.findings import Caveat
 from uncurse.stats.arrays import Floats, Ints
@@ -16,7 +17,10 @@ from uncurse.tables import Table
 from uncurse.tables.naming import is_called, is_id
 
 _FEWEST_CLUSTERS = 10
+_FEWEST_ASSIGNED = 4
+"""Clusters that were given the treatment whole. Two in each arm show how clusters differ."""
 _TIME_BLOCKS = 10
+_FEWEST_PERIODS = 3
 _CALENDAR = ("year", "quarter", "month", "week", "day", "hour")
 
 
@@ -30,8 +34,15 @@ class Dependence:
     why: str = ""
     time: Ints | None = None
     """By row, in steps, where a season may confound."""
-    easter: Ints | None = None
-    """By row, which of the periods around Easter it is, from 1; or 0."""
+    timeline: Timeline | None = None
+
+    @property
+    def feasts(self) -> Ints | None:
+        """(feasts, rows): which of the periods around each moving feast a row is, from 1; or 0."""
+        if self.timeline is None or not isinstance(dates := self.timeline.labels, pd.DatetimeIndex):
+            return None
+        places = around_feasts(dates) if len(dates) >= FEWEST_ROWS else None
+        return None if places is None else places[:, self.timeline.period]
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -45,8 +56,7 @@ def find_dependence(
     """`taken` are the outcomes' and treatments' columns."""
     timeline = find_timeline(table, named_time, taken)
     time = None if timeline is None else _times(table, timeline)
-    easter = None if timeline is None else _around_easter(timeline)
-    dated = partial(Dependence, time=time, easter=easter)
+    dated = partial(Dependence, time=time, timeline=timeline)
     nothing = np.zeros(len(table), dtype=np.int64)
     if timeline and time is not None and len(np.unique(time)) == len(table):
         return dated(timeline.column, series=Series(nothing, time))
@@ -55,12 +65,12 @@ def find_dependence(
     if timeline and time is not None and np.ptp(time) and _constant_within(time, treatments):
         # Rows of one date share its shocks and its treatment, and so do neighbouring dates.
         period = np.unique(time, return_inverse=True)[1]
-        if period.max() >= _FEWEST_CLUSTERS - 1:
+        if (periods := period.max() + 1) >= _FEWEST_ASSIGNED:
             why = (
                 f"The treatment changes only with {timeline.column!r}, so errors are clustered by "
-                f"{_TIME_BLOCKS} blocks of time."
+                f"{min(periods, _TIME_BLOCKS)} blocks of time."
             )
-            blocks = period * _TIME_BLOCKS // (period.max() + 1)
+            blocks = period * min(periods, _TIME_BLOCKS) // periods
             return dated(timeline.column, clusters=blocks, why=why)
     if timeline and time is not None and (panel := _panel_units(table, timeline, time, taken)):
         name, unit = panel
@@ -73,7 +83,8 @@ def find_dependence(
     randomised = 1 < len(levels) <= _FEWEST_CLUSTERS
     arm = arm if randomised else nothing
     units = find_units(table, None, taken, arm, nothing[: arm.max() + 1], not randomised)
-    if units and len(table.categories(units[0])[0]) >= _FEWEST_CLUSTERS:
+    fewest = _FEWEST_ASSIGNED if randomised else _FEWEST_CLUSTERS
+    if units and len(table.categories(units[0])[0]) >= fewest:
         why = f"{units[0]!r} repeats, so errors are clustered by it."
         return Dependence(units[0], clusters=id_codes(table, units[0]), why=why)
     return None
@@ -101,26 +112,6 @@ def _times(table: Table, timeline: Timeline) -> Ints | None:
     return np.asarray(np.append(0, steps).cumsum().astype(np.int64)[timeline.period])
 
 
-def _around_easter(timeline: Timeline) -> Ints | None:
-    """Days within a week of it, and weeks within two, since a week may be dated by either end."""
-    dates = timeline.labels
-    if not isinstance(dates, pd.DatetimeIndex) or len(dates) < FEWEST_ROWS:
-        return None
-    days = dates.to_numpy("M8[D]").astype(np.int64)
-    if (step := int(np.median(np.diff(days)))) > 7:
-        return None
-    sundays = np.array([_easter(year) for year in dates.year])
-    reach, after = max(7 // step, 2), (days - sundays) // step
-    return np.asarray(np.where(np.abs(after) <= reach, after + reach + 1, 0)[timeline.period])
-
-
-@cache
-def _easter(year: int) -> int:
-    """In days since 1970."""
-    sunday = pd.Timestamp(np.datetime64(f"{year:04}-01-01")) + pd.offsets.Easter()
-    return int(sunday.to_datetime64().astype("M8[D]").astype(np.int64))
-
-
 def _is_whole(table: Table, name: str) -> bool:
     return table.kind(name) != "number" or not np.isnan(table.numbers(name, missing="keep")).any()
 
@@ -145,7 +136,7 @@ def _panel_units(
                 continue
         unit = id_codes(table, name)
         periods = len(table) / (unit.max() + 1)
-        enough = periods >= (1.9 if unit.max() + 1 >= _FEWEST_CLUSTERS else FEWEST_ROWS)
+        enough = periods >= (1.9 if unit.max() + 1 >= _FEWEST_CLUSTERS else _FEWEST_PERIODS)
         if enough and combined(unit, time).max() + 1 == len(table):
             found.append((name, unit))
     return min(found, key=lambda each: int(each[1].max()), default=None)

@@ -176,3 +176,37 @@ def test_an_easter_peak_in_both_series_is_no_effect(dated_by):
     assert abs(np.mean(estimates)) < 0.1
     asked = run(frame.assign(x=1.0 * easter), candidates=(), resamples=0)
     assert asked.median == pytest.approx(10, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("step", "rows", "peaks"),
+    [
+        ("7D", 156, ["2022-01-31", "2023-01-16", "2024-02-05"]),  # Lunar New Year.
+        ("7D", 156, ["2022-04-25", "2023-03-27", "2023-04-17", "2024-03-11"]),  # In Ramadan.
+        ("MS", 60, ["2022-02-01", "2023-01-01", "2024-02-01", "2025-01-01", "2026-02-01"]),
+    ],
+)
+def test_other_moving_feasts_are_no_effect_either(step, rows, peaks):
+    estimates = []
+    for seed in range(4):
+        frame = series(seed, rows, ar=0.3)
+        frame["week"] = pd.date_range("2022-01-03", periods=rows, freq=step)
+        frame.loc[frame["week"].isin(pd.to_datetime(peaks)), ["y", "x"]] += 12
+        estimates.append(run(frame, candidates=(), resamples=0).median)
+    assert abs(np.mean(estimates)) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("store", np.arange(6)), ("date", pd.date_range("2024-01-01", periods=6))]
+)
+def test_a_few_units_that_were_treated_whole_are_the_evidence(name, labels):
+    group = np.arange(180) // 30
+    y = np.array([0, 3, 2, 1, 1, 2.5])[group] + np.random.default_rng(0).normal(size=180)
+    frame = pd.DataFrame({name: labels[group], "x": group % 2, "y": y})
+    assert run(frame, candidates=(), cluster="none").best_p < 0.001
+    assert run(frame, candidates=()).best_p > 0.1
+
+
+def test_a_few_short_series_are_not_independent_rows():
+    frame = series(rows=64).assign(week=np.arange(64) % 8, state=np.arange(64) // 8)
+    assert "serial_correlation" in codes(run(frame))

@@ -94,7 +94,7 @@ def fit_grid(
         in_curve=curve_sample(len(grid), options.resamples, options.seed),
         series=dependence.series if dependence else None,
         time=dependence.time if dependence else None,
-        easter=dependence.easter if dependence else None,
+        feasts=dependence.feasts if dependence else None,
     )
     tasks = list(_tasks(blocks.blocks, setting, options.resamples))
     with workforce(options.threads, options.executor, options.scheduler) as executor:

@@ -13,6 +13,7 @@ from uncurse.jobs.multiverse.terms import Term
 from uncurse.mechanism.grid import Arrays
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.multiverse import joint
+from uncurse.stats.multiverse.feasts import with_feasts
 from uncurse.stats.multiverse.groups import Groups
 from uncurse.stats.multiverse.noise import CheckedClusters
 from uncurse.stats.multiverse.regressions import (
@@ -24,7 +25,7 @@ from uncurse.stats.multiverse.regressions import (
     fit_regressions,
 )
 from uncurse.stats.multiverse.scores import Signs
-from uncurse.stats.multiverse.seasons import with_feast, with_seasons
+from uncurse.stats.multiverse.seasons import with_seasons
 from uncurse.stats.multiverse.serial import Series, fit_serial
 from uncurse.stats.student import critical_value, two_sided
 
@@ -63,7 +64,7 @@ class Setting:
     in_curve: Bools
     series: Series | None
     time: Ints | None
-    easter: Ints | None
+    feasts: Ints | None
 
 
 def fit_blocks(setting: Setting, blocks: list[Block]) -> Arrays:
@@ -91,8 +92,8 @@ def _fit_block(setting: Setting, block: Block) -> tuple[Arrays, joint.Tally | No
     given = problem[1].shape[1]
     if setting.time is not None:
         problem = with_seasons(*problem, setting.time[rows])
-    if setting.time is not None and setting.easter is not None:
-        problem = with_feast(*problem, setting.time[rows], setting.easter[rows])
+    if setting.time is not None and setting.feasts is not None:
+        problem = with_feasts(*problem, setting.time[rows], setting.feasts[:, rows], given)
     if setting.series is None:
         fits, memory = fit_regressions(*problem, errors, scoring), np.zeros(len(block.focal))
     else:

@@ -7,8 +7,7 @@ and Hansen, 2014), so one that is missed is too weak in both to matter.
 
 A sharp peak needs two things more. It is spread so thinly over many waves that it is also looked
 for directly. And a year is no whole number of weeks, so no wave says on which side of the peak's
-edge a week falls: the periods at those edges each get a control of their own. So do those around a
-feast that moves by weeks, if they stand out.
+edge a week falls: the periods at those edges each get a control of their own.
 """
 
 from dataclasses import replace
@@ -25,16 +24,15 @@ _SLIPPING = (52, 365.25 / 7, 365.25)
 """The periods whose steps are finer than a month, and fall elsewhere in the calendar each year."""
 _MOST_HARMONICS = 26
 _SMOOTH = 4
-_FEWEST_TIMES = 12
+FEWEST_TIMES = 12
 _LEARNING_TIMES = 2000
-_MOST_VALUES = 2**25
+MOST_VALUES = 2**25
 _FALSE_ALARMS = 0.01
 _DETERMINED = 1e-6
 _PEAK_WIDTHS = (1, 2, 3, 4, 6, 9)
 """In parts of a cycle, of which there are two to a harmonic."""
 _PEAK_ALARMS = 0.2
 """By Bonferroni's bound, and far fewer in fact. A false alarm costs only precision."""
-_FEAST_ALARMS = 0.02
 _STEEP = 4
 """An edge is so many times as steep as the season's median slope: 2.7 deviations, if normal."""
 
@@ -47,9 +45,9 @@ def with_seasons(
 ) -> tuple[Sample, Bools, Ints]:
     """The regressions with their seasons' waves as further controls. `time` is by row, in steps."""
     times, at, count = np.unique(time, return_inverse=True, return_counts=True)
-    if len(times) < _FEWEST_TIMES:
+    if len(times) < FEWEST_TIMES:
         return sample, controls, focal
-    most = min(_MOST_HARMONICS, max(_MOST_VALUES // (4 * len(time)), 2))
+    most = min(_MOST_HARMONICS, max(MOST_VALUES // (4 * len(time)), 2))
     # In a panel, the season that matters is the one that its units share.
     outcome = np.bincount(at, sample.outcome) / count
     of_outcome = _season(outcome, times, most, {})
@@ -62,12 +60,12 @@ def with_seasons(
         for period, harmonics in season.items():
             waves = _waves(times, period, harmonics)
             # A treatment such as "weekend" is the season, and is what the user asks about.
-            if _determines(waves, at, sample.columns[column]):
+            if determines(waves, at, sample.columns[column]):
                 continue
             keys += [(period, k) for k in range(1, harmonics + 1)]
             if period in _SLIPPING and harmonics > _SMOOTH:
                 edges = _edges(treatment, times, period, harmonics)
-                keys += [(0, edge) for edge in edges[: _MOST_VALUES // len(time)]]
+                keys += [(0, edge) for edge in edges[: MOST_VALUES // len(time)]]
         for key in keys:
             wanted.setdefault(key, np.zeros(len(focal), dtype=bool))[focal == column] = True
     if not wanted:
@@ -78,41 +76,9 @@ def with_seasons(
     return replace(sample, columns=columns), np.hstack([controls, used]), focal
 
 
-def with_feast(
-    sample: Sample, controls: Bools, focal: Ints, time: Ints, feast: Ints
-) -> tuple[Sample, Bools, Ints]:
-    """With a control for each period around a moving feast that stands out
-    in the treatment and the outcome together. `feast` numbers those periods by row, from 1."""
-    times, first, at, count = np.unique(
-        time, return_index=True, return_inverse=True, return_counts=True
-    )
-    places = np.flatnonzero(np.bincount(feast[first])[1:] > 1) + 1
-    if len(times) < _FEWEST_TIMES or not len(places):
-        return sample, controls, focal
-    marks = 1.0 * (feast[first] == places[:, None])
-
-    def squared_t(column: Floats) -> Floats:
-        """Of each mark, after differencing by the correlation between neighbours."""
-        values = np.bincount(at, column) / count
-        left = _left(values, np.vstack([np.ones(len(times)), marks]))
-        memory = max(float(left[1:] @ left[:-1]) / max(float(left @ left), 1e-300), 0.0)
-        both = np.vstack([np.ones(len(times)), marks, values])
-        both = both[:, 1:] - memory ** np.diff(times) * both[:, :-1]
-        inverse = np.linalg.pinv(both[:-1] @ both[:-1].T, hermitian=True)
-        slopes = inverse @ (both[:-1] @ both[-1])
-        noise = np.mean((both[-1] - slopes @ both[:-1]) ** 2)
-        return np.asarray(slopes**2 / (inverse.diagonal() * noise + 1e-300))[1:]
-
-    of_outcome, used = squared_t(sample.outcome), np.zeros((len(focal), len(places)), dtype=bool)
-    for column in np.unique(focal):
-        if not _determines(marks, at, sample.columns[column]):
-            p = np.exp(-(squared_t(sample.columns[column]) + of_outcome) / 2)
-            used[focal == column] = p < _FEAST_ALARMS / len(places)
-    wanted = used.any(axis=0)
-    if not wanted.any():
-        return sample, controls, focal
-    columns = np.vstack([sample.columns, marks[wanted][:, at]])
-    return replace(sample, columns=columns), np.hstack([controls, used[:, wanted]]), focal
+def lag_correlation(left: Floats) -> float:
+    """The correlation between neighbouring residuals, or 0 if it is negative."""
+    return max(float(left[1:] @ left[:-1]) / max(float(left @ left), 1e-300), 0.0)
 
 
 def _edges(values: Floats, times: Ints, period: float, harmonics: int) -> list[int]:
@@ -138,13 +104,13 @@ def _waves(times: Ints, period: float, harmonics: int) -> Floats:
     return np.vstack([_wave(times, period, k) for k in range(1, harmonics + 1)])
 
 
-def _determines(waves: Floats, at: Ints, column: Floats) -> bool:
+def determines(waves: Floats, at: Ints, column: Floats) -> bool:
     means = np.bincount(at, column) / np.bincount(at)
-    fitted = means - _left(means, np.vstack([np.ones(len(means)), waves]))
+    fitted = means - left_by(means, np.vstack([np.ones(len(means)), waves]))
     return bool(np.var(column - fitted[at]) <= _DETERMINED * np.var(column))
 
 
-def _left(values: Floats, columns: Floats) -> Floats:
+def left_by(values: Floats, columns: Floats) -> Floats:
     return np.asarray(values - np.linalg.lstsq(columns.T, values)[0] @ columns)
 
 
@@ -185,7 +151,9 @@ def _with_peak(season: Season, both: Floats, times: Ints, most: int) -> Season:
     if any(season.get(each, 0) > _SMOOTH for each in _SLIPPING) or not periods or most <= _SMOOTH:
         return season
     known = np.vstack([np.ones(len(times)), *(_waves(times, *each) for each in season.items())])
-    series = [left for each in both if (left := _left(each, known)) @ left > 1e-20 * (each @ each)]
+    series = [
+        left for each in both if (left := left_by(each, known)) @ left > 1e-20 * (each @ each)
+    ]
     p = {}
     for period in periods:
         if not any(0 < abs(period - each) < 0.5 for each in season):
@@ -203,7 +171,7 @@ def _peaks(left: Floats, times: Ints, period: float, parts: int) -> Floats:
     Each stretch's indicator is a regressor, in noise with the correlation r between neighbours.
     After differencing by r, its squared length is (1 - r)^2 a period and 2 r a cycle.
     """
-    memory = max(float(left[1:] @ left[:-1]) / max(float(left @ left), 1e-300), 0.0)
+    memory = lag_correlation(left)
     kept = memory ** np.diff(times)
     fresh = np.append(0, left[1:] - kept * left[:-1])
     pull = fresh - np.append(kept * fresh[1:], 0)
@@ -229,11 +197,10 @@ def _evidence(
 
     Drift looks like a slow wave, so each value first loses what the one before it predicts.
     """
-    left = _left(values, known)
+    left = left_by(values, known)
     if left @ left <= 1e-20 * (values @ values):
         return 1.0, np.inf, 0
-    noise = _left(values, np.vstack([known, waves]))
-    memory = max(float(noise[1:] @ noise[:-1]) / max(float(noise @ noise), 1e-300), 0.0)
+    memory = lag_correlation(left_by(values, np.vstack([known, waves])))
     # Residuals understate persistence (Kendall, 1954).
     memory = min(memory + (1 + 3 * memory) / len(values), 1)
     columns = np.vstack([known, waves, values])
