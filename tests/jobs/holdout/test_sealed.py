@@ -86,13 +86,37 @@ def test_time_holds_out_the_latest(frame):
 
 def test_duplicates_and_leaks_are_reported(frame):
     twice = pd.concat([frame[:300], frame[:300]]).assign(id=range(600))
-    result = seal(twice.assign(copy=twice["y"].str.upper()), outcome="y", out="out")
+    result = seal(twice.assign(copy=twice["y"].str.upper()), outcome="y", cluster="none", out="out")
     train, test = part("train"), part("test").set_index("holdout_id")
     assert result.duplicated == test["x"].isin(train["x"]).sum() > 50
     pairs = result.duplicates["train_row"]
     assert test["x"][pairs.index].tolist() == train["x"][pairs - 1].tolist()
     assert codes(result) == ["duplicates_across_split", "label_leak"]
     assert "duplicates_across_split" in codes(score("holdout", predictions=guesses()))
+
+
+def test_copies_of_a_row_stay_together_and_a_copy_of_the_label_is_left_out(frame):
+    twice = pd.concat([frame[:300], frame[:300]]).assign(id=range(600))
+    twice["copy"] = twice["y"].str.upper()
+    assert codes(seal(twice, outcome="y")) == ["duplicates_kept_together", "label_leak"]
+    assert not part("test")["x"].isin(part("train")["x"]).any()
+    assert "copy" not in {*part("train"), *part("test")}
+    assert score("holdout", predictions=guesses()).score > 0.6
+    seal(twice, outcome="y", renumber=False, to="kept")
+    assert "copy" in pd.read_csv("kept/test.csv")
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_rows_that_meet_by_chance_are_split_by_row(noise):
+    rng = np.random.default_rng(0)
+    coarse = pd.DataFrame(rng.integers(0, 6, (600, 3)), columns=["a", "b", "c"])
+    coarse["y"] = 1 * (coarse["a"] + coarse["b"] + noise * rng.normal(size=600) > 5.2)
+    assert codes(seal(coarse, outcome="y")) == ["duplicates_across_split"]
+
+
+def test_a_dozen_people_stay_on_their_sides(frame):
+    seal(frame.assign(subject=frame["shop"] % 12), outcome="y")
+    assert not set(part("train")["subject"]) & set(part("test")["subject"])
 
 
 def test_values_survive_the_split():

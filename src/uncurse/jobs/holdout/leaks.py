@@ -14,35 +14,67 @@ from uncurse.jobs.holdout.options import Seal
 from uncurse.jobs.holdout.splits import Split
 from uncurse.record.sealed import ROW
 from uncurse.stats.arrays import Ints
+from uncurse.stats.codes import combined
 from uncurse.tables import Table
 from uncurse.tables.naming import is_id
 
+_BY_CHANCE = 0.1
+"""Equal rows are copies if chance would give under this share of them."""
+_MISLABELLED = 0.05
+_FEWEST_CASES = 20
 
-def find_leaks(
-    table: Table, rows: Any, label: str, split: Split, options: Seal
-) -> tuple[pd.DataFrame, list[Caveat]]:
-    codes: dict[str, Ints] = {name: _coded(rows[name]) for name in table.columns}
-    truth = codes.pop(label)
-    ignored = {*table.select(options.id), *_identifiers(table, codes, rows)}
-    # These differ across the split by design, and would hide a row that was entered twice.
-    ignored |= {table.column(name) for name in (options.cluster, options.time) if name}
-    copied, twins = _duplicates([codes[name] for name in codes if name not in ignored], split)
-    copies = pd.DataFrame({"train_row": twins + 1}, index=pd.Index(copied + 1, name=ROW))
-    caveats = []
-    if len(copies):
-        apart = listing([label, *sorted(ignored)])
+
+class Likeness:
+    """Which rows equal one another, and which columns equal the label."""
+
+    def __init__(self, table: Table, rows: Any, label: str, options: Seal) -> None:
+        codes: dict[str, Ints] = {name: _coded(rows[name]) for name in table.columns}
+        self._truth = truth = codes.pop(label)
+        repeats = 0 < truth.max() < len(table) // 2
+        self.label_copies = [
+            name
+            for name, each in codes.items()
+            if rows[name].equals(rows[label]) or (repeats and np.array_equal(each, truth))
+        ]
+        ignored = {*table.select(options.id), *_identifiers(table, codes, rows)}
+        # These differ across the split by design, and would hide a row that was entered twice.
+        ignored |= {table.column(name) for name in (options.cluster, options.time) if name}
+        self._ignored = [label, *sorted(ignored)]
+        self._columns = [codes[name] for name in codes if name not in ignored]
+        self._same = _equal_rows(self._columns, len(table))
+
+    def cases(self) -> Ints | None:
+        """Each row's case, if some cases have several rows.
+
+        Equal rows are different cases if their labels differ, or if the columns are so coarse that
+        rows meet by chance. Two distinct rows agree in a column with the chance
+        sum n (n - 1) / (N (N - 1)) over its values' counts n, and in all with about the product.
+        """
+        first, sizes = np.unique(self._same, return_index=True, return_counts=True)[1:]
+        if not _FEWEST_CASES <= len(first) < len(self._same):
+            return None
+        repeated = (sizes > 1).sum()
+        if combined(self._same, self._truth).max() + 1 - len(first) > _MISLABELLED * repeated:
+            return None
+        pairs = len(first) * (len(first) - 1.0)
+        counts = (np.bincount(each[first]) for each in self._columns)
+        by_chance = pairs / 2 * np.prod([n @ (n - 1.0) / pairs for n in counts])
+        return self._same if by_chance < _BY_CHANCE * repeated else None
+
+    def across(self, split: Split) -> tuple[pd.DataFrame, list[Caveat]]:
+        """The test rows that equal a training row, each with the first such row."""
+        rows = len(self._same)
+        twin = np.full(rows, rows)
+        np.minimum.at(twin, self._same[split.train], np.arange(len(split.train)))
+        twins = twin[self._same[split.test]]
+        copied = pd.Index(np.flatnonzero(twins < rows) + 1, name=ROW)
+        copies = pd.DataFrame({"train_row": twins[twins < rows] + 1}, index=copied)
         message = (
-            f"{len(copies):,} of {len(split.test):,} test rows equal a training row in all "
-            f"columns but {apart}. If they are the same cases, a model that memorises will score "
-            "too well: remove them, or split by `cluster`, and seal again."
+            f"{len(copies):,} of {len(split.test):,} test rows equal a training row in all columns "
+            f"but {listing(self._ignored)}. If they are the same cases, a model that memorises "
+            "will score too well: remove them, or split by `cluster`, and seal again."
         )
-        caveats.append(Caveat("duplicates_across_split", message))
-    repeats = 0 < truth.max() < len(table) // 2
-    for name, each in codes.items():
-        if rows[name].equals(rows[label]) or (repeats and np.array_equal(each, truth)):
-            message = f"The column {name!r} gives the label away, and is in the test file."
-            caveats.append(Caveat("label_leak", message))
-    return copies, caveats
+        return copies, [Caveat("duplicates_across_split", message)] * bool(len(copies))
 
 
 def leaking_identifiers(
@@ -92,17 +124,11 @@ def _identifiers(table: Table, codes: dict[str, Ints], rows: Any) -> list[str]:
     return [name for name in distinct if is_id(name) or counts_rows(name)]
 
 
-def _duplicates(columns: list[Ints], found: Split) -> tuple[Ints, Ints]:
-    """The test rows that equal a training row in these columns, and the first such row of each."""
-    if not columns:
-        return np.empty(0, np.int64), np.empty(0, np.int64)
-    rows = len(columns[0])
-    same = np.zeros(rows, np.int64)
+def _equal_rows(columns: list[Ints], rows: int) -> Ints:
+    """Rows that agree in all these columns get one number. Without any column, none agree."""
+    same = np.zeros(rows, np.int64) if columns else np.arange(rows)
     for codes in sorted(columns, key=lambda each: -each.max()):
         same = pd.factorize(same * (codes.max() + 1) + codes)[0]
         if same.max() == rows - 1:
             break
-    twin = np.full(rows, rows)
-    np.minimum.at(twin, same[found.train], np.arange(len(found.train)))
-    twins = twin[same[found.test]]
-    return np.flatnonzero(twins < rows), twins[twins < rows]
+    return same

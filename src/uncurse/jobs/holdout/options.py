@@ -40,7 +40,7 @@ class Seal(Reading, Seeded):
     """The share of the rows to hold out."""
     cluster: str | None = None
     """A column of groups, such as customers, each of which stays on one side. By default a
-    person's id that repeats; none splits by row."""
+    person's id that repeats, or else the copies of a row; none splits by row."""
     time: str | None = None
     """A column of dates or steps. The latest are held out."""
     gap: Count = 0
@@ -48,7 +48,8 @@ class Seal(Reading, Seeded):
     id: Sequence[str] = ()
     """Columns that only identify a row, which the search for duplicates ignores."""
     renumber: bool = True
-    """Replace identifiers whose order gives the label away, as in a source sorted by label."""
+    """Replace identifiers whose order gives the label away, as in a source sorted by label, and
+    leave out copies of the label."""
     metric: Metric | None = None
     """How predictions will be scored. By default accuracy for text or two whole numbers, and
     squared_error for fractions; other whole numbers need it set."""

@@ -16,23 +16,25 @@ from uncurse.errors import InputError, listing
 from uncurse.findings import Caveat, Findings
 from uncurse.jobs.holdout import splits
 from uncurse.jobs.holdout.identifiers import renumbered
-from uncurse.jobs.holdout.leaks import find_leaks, leaking_identifiers
+from uncurse.jobs.holdout.leaks import Likeness, leaking_identifiers
 from uncurse.jobs.holdout.options import Seal
 from uncurse.record import sealed
 from uncurse.record.chain import Entry, append
 from uncurse.record.disk import explained, file_digest, sync_file, sync_folder
 from uncurse.record.exports import holds_formula, write_arrow_csv
+from uncurse.stats.arrays import Ints
 from uncurse.tables import Table, read_table
 from uncurse.tables.rewriting import as_arrow, as_given, beyond_csv
 
 _FEW = 30
-_FEWEST_PEOPLE = 20
+_FEWEST_PEOPLE = 5
 
 
 def run(source: Any, options: Seal) -> Findings:
     key_file = _checked_places(options)
     table = read_table(source, **options.reading)
     label = table.column(options.outcome)
+    guessing = not (options.cluster or options.time)
     options, guessed = _with_cluster(table, label, options)
     for column in filter(None, (options.cluster, options.time)):
         if table.column(column) == label:
@@ -40,15 +42,21 @@ def run(source: Any, options: Seal) -> Findings:
     if sealed.ROW in map(str.casefold, table.columns):
         raise InputError(f"{table.name} has a column {sealed.ROW}, a name that the seal needs.")
     metric = options.metric or _usual_metric(table, label)
-    split = splits.split(table, options)
-    secret = _secret(table, label, metric, split, options)
     rows = as_arrow(table)
-    copies, leaks = find_leaks(table, rows, label, split, options)
+    likeness = Likeness(table, rows, label, options)
+    cases = likeness.cases() if guessing and not guessed else None
+    split = splits.split(table, options, cases)
+    secret = _secret(table, label, metric, split, options)
+    copies, leaks = likeness.across(split)
+    leaks += [] if cases is None else [_about_cases(cases)]
+    leaks += [_about_copy(name, options.renumber) for name in likeness.label_copies]
     leaking = leaking_identifiers(table, rows, label, split, options)
+    leaking = [name for name in leaking if name not in likeness.label_copies]
     leaks += [_about_identifier(name, options.renumber) for name in leaking]
     rows = as_given(table, rows)
     if leaking and options.renumber:
         rows = renumbered(rows, leaking, int(table.fingerprint(), 16))
+    rows = rows.drop_columns(likeness.label_copies if options.renumber else [])
     suffix, caveats = _format(source, rows, options)
     test = rows.drop_columns([label]).take(split.test)
     parts = {
@@ -91,6 +99,21 @@ def _with_cluster(table: Table, label: str, options: Seal) -> tuple[Seal, list[C
         "ones. `cluster` names another column, or none."
     )
     return replace(options, cluster=found[0]), [Caveat("clustered", message)]
+
+
+def _about_cases(cases: Ints) -> Caveat:
+    message = (
+        f"{len(cases) - cases.max() - 1:,} rows repeat an earlier one, so equal rows stay on one "
+        "side, and the score is for new ones. With `cluster` none, the split is by row."
+    )
+    return Caveat("duplicates_kept_together", message)
+
+
+def _about_copy(name: str, removed: bool) -> Caveat:
+    where = "and is in the test file."
+    if removed:
+        where = "so it is in neither file. To keep it, seal with `renumber` off (--no-renumber)."
+    return Caveat("label_leak", f"The column {name!r} gives the label away, {where}")
 
 
 def _about_identifier(name: str, replaced: bool) -> Caveat:

@@ -23,15 +23,15 @@ class Split:
     """For each test row, the rows that it may depend on."""
 
 
-def split(table: Table, options: Seal) -> Split:
+def split(table: Table, options: Seal, cases: Ints | None) -> Split:
+    """Rows of one of the `cases` stay together, as those of a cluster do."""
     rng = np.random.default_rng(options.seed)
     shuffled = rng.permutation(len(table))
     wanted = options.test_share * len(table)
     if options.time:
         found = _by_time(table, options.time, options.gap, rng, wanted)
-    elif options.cluster:
-        codes = id_codes(table, options.cluster)
-        if codes.max() < 2:
+    elif (codes := id_codes(table, options.cluster) if options.cluster else cases) is not None:
+        if options.cluster and codes.max() < 2:
             raise InputError(f"{table.place(options.cluster)} needs at least 3 groups to be split.")
         turn = rng.permutation(codes.max() + 1)[codes]
         held = turn < max(_nearest_count(np.bincount(turn), wanted), 2)
