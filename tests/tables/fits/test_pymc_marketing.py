@@ -99,3 +99,12 @@ def test_cost_per_unit_and_implausible_credit_are_noticed():
     result = uncurse.compare({"costed": costed, "plain": tree("price")})
     assert result.table.loc["tv", "highest"] == pytest.approx(100 * EXPECTED["price"]["roi"]["tv"])
     assert {"spend_differs", "implausible_roi"} <= {caveat.code for caveat in result.caveats}
+
+
+def test_a_fit_to_impressions_is_mixed_per_unit_of_the_others_spend():
+    views = tree("price")
+    views["constant_data/channel_spend"] = views["constant_data/channel_data"] * 200
+    row = uncurse.compare({"views": views, "cost": tree("price")}).table.loc["tv"]
+    assert row[["lowest", "highest"]].tolist() == pytest.approx(
+        [EXPECTED["price"]["roi"]["tv"]] * 2
+    )

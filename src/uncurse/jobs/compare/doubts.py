@@ -47,23 +47,16 @@ def _of_estimates(fits: Sequence[Scored], found: Findings) -> Iterator[Caveat]:
         yield Caveat("not_in_every_model", message, rows)
     if "spend" not in table:
         return
-    excessive, other_units = [], set()
+    excessive = []
     for model in fits:
         draws, outcome = model.fit.draws, model.fit.rows.values
-        if draws.spend is not None and outcome is not None:
-            if (share := model.summary[0] @ draws.spend / outcome.sum()) > 1:
-                excessive.append(f"{model.fit.name} ({share:.0%})")
-            differs = ~np.isclose(draws.spend, table["spend"][draws.names], rtol=1e-3)
-            other_units |= set(np.array(draws.names)[differs].tolist())
+        if draws.spend is None or outcome is None:
+            continue
+        if (share := model.summary[0] @ draws.spend / outcome.sum()) > 1:
+            excessive.append(f"{model.fit.name} ({share:.0%})")
     if excessive:
         message = f"Media is credited with more than the whole outcome in: {listing(excessive)}."
         yield Caveat("implausible_roi", message)
-    if rows := tuple(sorted(other_units)):
-        message = (
-            f"The fits disagree on what was spent on {listing(rows)}. If one was given "
-            "impressions, its ROI is per impression and the mix means nothing."
-        )
-        yield Caveat("spend_differs", message, rows)
 
 
 def _of_scores(fits: Sequence[Scored], found: Findings) -> Iterator[Caveat]:

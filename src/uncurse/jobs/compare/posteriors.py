@@ -12,7 +12,7 @@ from uncurse.findings import Findings
 from uncurse.jobs.compare.doubts import doubts
 from uncurse.jobs.compare.options import Options
 from uncurse.jobs.compare.ranking import chosen_model, ranking
-from uncurse.jobs.compare.scored import QUANTILES, Scored, aligned
+from uncurse.jobs.compare.scored import QUANTILES, Scored, aligned, per_common_spend
 from uncurse.stats.arrays import Floats
 from uncurse.stats.model_search import audit_search, mixture_summary
 from uncurse.stats.resampling import time_block
@@ -26,6 +26,7 @@ _COLUMNS = [
 
 
 def audit_posteriors(fits: Sequence[Scored], options: Options) -> Findings:
+    fits, rescaled = per_common_spend(fits)
     names = [model.fit.name for model in fits]
     pointwise = pd.DataFrame(
         {
@@ -64,7 +65,7 @@ def audit_posteriors(fits: Sequence[Scored], options: Options) -> Findings:
         rank_frames, rank_facts = ranking(by_model[quantities].rename_axis(columns=None), chosen)
         frames, facts = frames | rank_frames, facts | rank_facts
     found = Findings("compare", frames, facts, arrays={"pointwise": pointwise.to_numpy(float)})
-    return replace(found, caveats=tuple(doubts(fits, found)))
+    return replace(found, caveats=(*rescaled, *doubts(fits, found)))
 
 
 def _quantities(fits: Sequence[Scored], options: Options) -> tuple[list[str], list[str]]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import numpy as np
 
 from uncurse.errors import InputError, listing
+from uncurse.findings import Caveat
 from uncurse.jobs.compare.options import Options
 from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.convergence import convergence
@@ -71,6 +73,36 @@ def _reduced(fit: OutsideFit, level: float) -> Scored:
         len(ordered) if fit.log_lik is None else len(fit.log_lik),
         rhat,
     )
+
+
+def per_common_spend(models: Sequence[Scored]) -> tuple[list[Scored], list[Caveat]]:
+    """Each ROI over one total for its channel: the fits' median, or the lower of the middle two.
+
+    Fits of the same rows credit a channel with comparable amounts, even if one was given its
+    impressions and another its cost. Their ratios to those totals could not be mixed.
+    """
+    totals: dict[str, list[float]] = {}
+    for draws in (model.fit.draws for model in models):
+        if draws.spend is not None:
+            for name, total in zip(draws.names, draws.spend, strict=True):
+                totals.setdefault(name, []).append(total)
+    differing = tuple(name for name, each in totals.items() if max(each) > 1.001 * min(each))
+    if not differing:
+        return list(models), []
+
+    def rescaled(model: Scored) -> Scored:
+        if (draws := model.fit.draws).spend is None:
+            return model
+        common = np.array([median_low(totals[name]) for name in draws.names])
+        ratio = draws.spend / common
+        fit = replace(model.fit, draws=replace(draws, values=draws.values * ratio, spend=common))
+        return replace(model, fit=fit, summary=model.summary * ratio)
+
+    message = (
+        f"The fits disagree on what was spent on {listing(differing)}, as when one was given "
+        "impressions. So every fit's ROI is over the same total, which the table shows."
+    )
+    return [rescaled(model) for model in models], [Caveat("spend_differs", message, differing)]
 
 
 def aligned(models: Sequence[Scored]) -> list[Ints | slice]:
