@@ -1,6 +1,6 @@
 """Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
 
-python benchmarks/adjust_levels.py rates | survivors | permute | spreads | skews | arms
+python benchmarks/adjust_levels.py rates | survivors | cut | permute | spreads | skews | arms
 python benchmarks/adjust_levels.py published DATA_FOLDER
 """
 
@@ -68,6 +68,29 @@ def survivors(runs=60, tests=300):
             f"| {world} | {len(rows)} | {raw / true:.2f} | {pooled / true:.2f} |",
             f"{held:.0%} | {matched:.0%} |",
         )
+
+
+def cut(runs=60, seed=0, tests=300, kept=170):
+    """The survivors of BH, where `family_size` counts tests that were left off the list."""
+    print("| True effects | Listed | Pooled / true | Cover |")
+    effects = {
+        "normal": lambda rng: rng.normal(0, 1.2, tests),
+        "90% null": lambda rng: rng.normal(0, 3, tests) * (rng.random(tests) < 0.1),
+    }
+    orders = {"the largest": lambda raw: -abs(raw), "the highest": lambda raw: -raw}
+    for (world, draw), listed in product(effects.items(), [*orders, "any"]):
+        rng, found = np.random.default_rng(int(seed)), []
+        for _ in range(int(runs)):
+            frame = pd.DataFrame({"truth": (truth := draw(rng)), "raw": rng.normal(truth), "se": 1})
+            frame = frame.iloc[np.argsort(orders.get(listed, lambda raw: raw.index)(frame["raw"]))]
+            result = uncurse.adjust(
+                frame[:kept][["raw", "se"]], estimate="raw", se="se", method="bh", family_size=tests
+            )
+            found.append(result.table.assign(truth=frame["truth"]).query("reject"))
+        rows = pd.concat(found)
+        pooled, true = (rows[n].mul(np.sign(rows["raw"])).sum() for n in ("estimate", "truth"))
+        held = rows["truth"].between(rows["low"], rows["high"]).mean()
+        print(f"| {world} | {listed} | {pooled / true:.2f} | {held:.0%} |", flush=True)
 
 
 def permute(runs=4000, rows=30, outcomes=40):
@@ -175,6 +198,6 @@ def published(folder):
 
 
 if __name__ == "__main__":
-    studies = rates, survivors, permute, spreads, skews, arms, published
+    studies = rates, survivors, cut, permute, spreads, skews, arms, published
     parts = {part.__name__: part for part in studies}
     parts[sys.argv[1]](*sys.argv[2:])

@@ -114,6 +114,17 @@ def test_exact_and_uninformative_estimates():
     assert table["estimate"][0] == pytest.approx(5) and np.isfinite(table["high"][3])
 
 
+@pytest.mark.parametrize("family", [(), "half"])
+def test_a_list_of_the_largest_is_pooled_as_the_whole_family_would_be(family):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"lift": rng.normal(0, 1.3, 400), "se": 1, "half": np.arange(400) % 2})
+    options = {"estimate": "lift", "se": "se", "family": family}
+    whole = uncurse.adjust(frame, **options).table["estimate"]
+    largest = frame[frame["lift"].abs() > 0.7]
+    cut = uncurse.adjust(largest, **options, family_size=200 if family else 400).table["estimate"]
+    assert (cut - whole).abs().mean() < 0.08
+
+
 def test_a_selected_few_are_not_pooled():
     result = uncurse.adjust(effects(10), estimate="lift", se="se", family_size=500)
     assert result.table["estimate"].isna().all() and "not_pooled" in codes(result)

@@ -9,7 +9,9 @@ import pandas as pd
 from uncurse.findings import Caveat
 from uncurse.jobs.adjust.options import Options
 from uncurse.jobs.adjust.reading import Effects, Tests
-from uncurse.stats.arrays import Bools, Floats
+from uncurse.jobs.adjust.unlisted import stand_ins
+from uncurse.stats.arrays import Bools, Floats, Ints
+from uncurse.stats.codes import partition
 from uncurse.stats.corrections import METHODS
 from uncurse.stats.pooling.filtered import Listed
 from uncurse.stats.pooling.grouped import fit_groups
@@ -64,12 +66,22 @@ def worth(
         )
         found.caveats.append(Caveat("not_pooled", message))
     else:
-        pooled[:, known] = _pooled(tests, effects, known, options.level)
+        family = (np.zeros(len(known), np.int64) if tests.family is None else tests.family)[known]
+        given = effects.raw[known], effects.wide_se[known], family
+        pooled[:, known] = plain = _pooled(*given, options.level)
         if count < size:
             message = (
-                f"Pooling saw {count:,} of {size:,} tests. If the others were left out for being "
-                "small, the pooled values are still too large."
+                f"Pooling saw {count:,} of {size:,} tests. Those listed show no cut, so the others "
+                "are taken to be like them."
             )
+            whole = _with_unlisted(*given, families["size"].to_numpy())
+            if len(whole[0]) > len(family):
+                estimate, low, high = _pooled(*whole, options.level)[:, : len(family)]
+                pooled[:, known] = estimate, np.minimum(low, plain[1]), np.maximum(high, plain[2])
+                message = (
+                    f"Only {count:,} of {size:,} tests are listed, and they end at a cut. So the "
+                    "others are pooled as lying beyond it, and the intervals hold either way."
+                )
             found.caveats.append(Caveat("partly_pooled", message))
     found.columns |= dict(zip(("estimate", "low", "high"), pooled, strict=True))
     # Without the number of tests behind a filter, no interval around the raw estimate holds.
@@ -97,14 +109,29 @@ def _total(listed: Listed, level: float) -> dict[str, Any]:
     return {"count": len(rows), "of_sizes": mixed, "raw": float(weights @ raw)} | ends
 
 
-def _pooled(tests: Tests, effects: Effects, known: Bools, level: float) -> list[Floats]:
-    estimates = Estimates.of(effects.raw[known], effects.wide_se[known])
-    if tests.family is None or np.ptp(tests.family[known]) == 0:
+def _with_unlisted(
+    raw: Floats, se: Floats, family: Ints, sizes: Ints
+) -> tuple[Floats, Floats, Ints]:
+    """With stand-ins after the listed rows. They take the errors of their family's rows in turn."""
+    parts = [(raw, se, family)]
+    for rows in partition([family], len(family)):
+        own, usable = family[rows[0]], rows[(se[rows] > 0) & np.isfinite(se[rows])]
+        z = stand_ins(raw[usable] / se[usable], sizes[own] - len(rows))
+        errors = np.resize(se[usable], len(z))
+        parts.append((z * errors, errors, np.full(len(z), own)))
+    raws, errors_by_part, owners = zip(*parts, strict=True)
+    return np.concatenate(raws), np.concatenate(errors_by_part), np.concatenate(owners)
+
+
+def _pooled(raw: Floats, se: Floats, family: Ints, level: float) -> Floats:
+    """(3, rows): the estimate, and the ends of its interval."""
+    estimates = Estimates.of(raw, se)
+    if np.ptp(family) == 0:
         posterior = fit_population(estimates)
     else:
-        posterior = fit_groups(estimates, np.unique(tests.family[known], return_inverse=True)[1])
+        posterior = fit_groups(estimates, np.unique(family, return_inverse=True)[1])
     summary = posterior.summary(level)
-    return [summary.estimate, summary.low, summary.high]
+    return np.array([summary.estimate, summary.low, summary.high])
 
 
 def _matched(
