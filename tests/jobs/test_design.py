@@ -50,7 +50,7 @@ def test_rates():
     assert found["effect"] == pytest.approx(0.02)
     assert found["se"] == pytest.approx(((0.2 * 0.8 + 0.22 * 0.78) / 1000) ** 0.5)
     few = {"effect": 0.01, "base_rate": 0.01, "n": 100}
-    assert uncurse.design(**few, candidates=5).caveats[0].code == "few_events"
+    assert uncurse.design(**few, candidates=5, correlation=0.5).caveats[0].code == "few_events"
     # Even no event at all is not significant, so the sign cannot be wrong.
     assert row(**few, groups=1)[["power", "type_s"]].tolist() == pytest.approx(
         [binom.sf(2, 100, 0.02), 0]
@@ -153,3 +153,23 @@ def test_few_events_get_the_exact_binomial_figures(rate, effect, n):
 def test_tiny_groups_are_not_significant_for_want_of_variance():
     table = uncurse.design(effect=0.001, base_rate=0.5, n=[3, 5, 10, 15]).table
     assert (table["power"] < 0.065).all()
+
+
+@pytest.mark.parametrize(("groups", "effect"), [(1, 0.004), (2, 0.004), (2, -0.002)])
+def test_a_search_with_few_events_matches_simulated_counts(groups, effect):
+    rate, n, rng = 0.004, 300, np.random.default_rng(0)
+
+    def searched(effect):
+        seen, other = (rng.binomial(n, each, (40_000, 10)) / n for each in (rate + effect, rate))
+        other = other if groups == 2 else rate
+        pooled = (seen + other) / 2 if groups == 2 else rate
+        gap = np.round((seen - other) * np.sign(effect or 1), 9)
+        return gap, abs(gap) > 1.959964 * np.sqrt(groups * pooled * (1 - pooled) / n)
+
+    found = row(effect=effect, base_rate=rate, n=n, groups=groups, candidates=10)
+    assert found["any_false_positive"] == pytest.approx(searched(0)[1].any(axis=1).mean(), abs=0.01)
+    gap, significant = searched(effect)
+    best, passes = gap.max(axis=1), significant[np.arange(len(gap)), gap.argmax(axis=1)]
+    assert found["winner_power"] == pytest.approx(passes.mean(), abs=0.01)
+    found = found[["winner_exaggeration", "significant_winner_exaggeration"]] * abs(effect)
+    assert found.tolist() == pytest.approx([best.mean(), best[passes].mean()], rel=0.02)

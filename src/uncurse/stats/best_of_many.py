@@ -19,7 +19,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.luck import expected_maximum
-from uncurse.stats.power import log_se_range, log_se_weights, normal_density
+from uncurse.stats.power import binomial_outcomes, log_se_range, log_se_weights, normal_density
 from uncurse.stats.student import critical_value
 
 _POINTS, _WEIGHTS = leggauss(8)
@@ -111,6 +111,28 @@ def significant_winner(
         chance += float(weight @ passes)
         error += float(weight @ (own * best * passes + shared * normal_density(margin)))
     return min(chance, 1.0), signal + error / chance
+
+
+def binomial_winner(
+    base: float, effect: float, size: float, alpha: float, groups: int, count: float
+) -> tuple[float, float, float]:
+    """The best of independent tests of a rate: its mean estimate in the effect's direction, the
+    chance that it is significant that way, and its mean if so (NaN if it never is).
+
+    With F the distribution function of one estimate, the best is g with chance
+    F(g)^K - F(g-)^K. Ties are broken at random, so each outcome with that g gets its share.
+    """
+    gap, chance, significant = binomial_outcomes(base, effect, size, alpha, groups)
+    gap *= np.sign(effect or 1)
+    # Estimates are a whole number of events apart.
+    steps = np.rint((gap - gap.min()) * size).astype(np.int64)
+    single = np.bincount(steps, chance)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        from_here = np.minimum(single[::-1].cumsum()[::-1], 1)
+        best_from_here = -np.expm1(count * np.log1p(-from_here))
+        chance *= np.nan_to_num(-np.diff(best_from_here, append=0) / single)[steps]
+        passing = chance * (significant & (gap > 0))
+        return float(chance @ gap), min(passing.sum(), 1), passing @ gap / passing.sum()
 
 
 def _nodes(start: float, steep: Floats) -> tuple[Floats, Floats]:

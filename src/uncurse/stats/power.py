@@ -61,9 +61,22 @@ def binomial_retrodesign(
 ) -> tuple[float, float, float]:
     """The same for a rate, by summing over the counts of events, of which one group expects few.
 
+    Where no count is significant, the power is 0 and the rest is NaN.
+    """
+    gap, chance, significant = binomial_outcomes(base, effect, size, alpha, groups)
+    chance *= significant
+    power, wrong = chance.sum(), chance[gap * (effect or 1) < 0].sum()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return min(power, 1), wrong / power, (chance * np.abs(gap)).sum() / power / abs(effect)
+
+
+def binomial_outcomes(
+    base: float, effect: float, size: float, alpha: float, groups: int
+) -> tuple[Floats, Floats, Bools]:
+    """For every likely count, or pair of counts: the estimate, its chance, and its significance.
+
     One group is tested with the error of `base`, and two with that of their pooled rate, as in the
-    chi-square test: each group's own would find tiny samples significant. Where no count is
-    significant, the power is 0 and the rest is NaN.
+    chi-square test: each group's own would find tiny samples significant.
     """
 
     def counts(rate: float) -> tuple[Floats, Floats]:
@@ -79,10 +92,8 @@ def binomial_retrodesign(
     gap, chance = seen[:, None] - other, chance[:, None] * weights
     pooled = other + gap / 2 * (groups - 1)
     variance = groups * pooled * (1 - pooled)
-    chance *= np.abs(gap) > critical_value(alpha) * np.sqrt(variance / size)
-    power, wrong = chance.sum(), chance[gap * (effect or 1) < 0].sum()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return min(power, 1), wrong / power, (chance * np.abs(gap)).sum() / power / abs(effect)
+    significant = np.abs(gap) > critical_value(alpha) * np.sqrt(variance / size)
+    return gap.ravel(), chance.ravel(), significant.ravel()
 
 
 def normal_density(x: ArrayLike) -> Floats:

@@ -61,8 +61,10 @@ def _needed(plans: Scenarios, options: Options, counted: bool) -> Floats:
         both = np.array([sized.normal(), sized.significant()] if rates else [sized.normal()])
         power, (type_s, exaggeration) = both[:, 0].min(axis=0), both[:, 1:].max(axis=0)
         if options.max_exaggeration and plans.searching:
-            winner = np.where(plans.candidates > 1, sized.significant_winner()[1], 0)
-            exaggeration = np.maximum(exaggeration, winner)
+            winner = sized.significant_winner()[1]
+            if sized.counted.any():
+                winner = np.maximum(winner, sized.search()["significant_winner_exaggeration"])
+            exaggeration = np.maximum(exaggeration, np.where(plans.candidates > 1, winner, 0))
         return np.asarray(
             (power >= (options.min_power or 0))
             & (type_s <= (options.max_type_s or 1))
@@ -123,10 +125,10 @@ def _searches(first: Scenarios) -> pd.DataFrame:
 
 
 def _caveats(plans: Scenarios) -> list[Caveat]:
-    rough = plans.few_events & (plans.candidates > 1)
+    rough = plans.few_events & (plans.candidates > 1) & ~(plans.counted & (plans.correlation == 0))
     message = (
         f"A group expects under {FEWEST_EVENTS} of one outcome. The figures for one test allow for "
-        "that, but those for the search are rough."
+        "that, but those for this search are rough."
     )
     rows = () if rough.all() else tuple(map(str, np.flatnonzero(rough)[:1000]))
     return [Caveat("few_events", message, rows)] if rough.any() else []

@@ -7,7 +7,12 @@ import numpy as np
 from uncurse.errors import InputError
 from uncurse.jobs.design.options import Options
 from uncurse.stats.arrays import Bools, Floats, Ints
-from uncurse.stats.best_of_many import any_false_positive, expected_best, significant_winner
+from uncurse.stats.best_of_many import (
+    any_false_positive,
+    binomial_winner,
+    expected_best,
+    significant_winner,
+)
 from uncurse.stats.power import Significant, binomial_retrodesign, retrodesign
 from uncurse.stats.student import critical_value, two_sided
 
@@ -73,21 +78,26 @@ class Scenarios:
         rarest = np.minimum(rates, 1 - rates).min(axis=0)
         return np.asarray(self.size * rarest < FEWEST_EVENTS)
 
+    @property
+    def counted(self) -> Bools:
+        """Whether figures are sums over the counts of events."""
+        return np.asarray(self.few_events & (self.signal < _CERTAIN) & np.isinf(self.df))
+
     def normal(self) -> Significant:
         """Unlike the figures from counts, these improve steadily with the size."""
         return retrodesign(self.signal, self.true_alpha, self.df, self.noncentral)
 
     def significant(self) -> Significant:
         figures = np.array(self.normal())
-        counted = self.few_events & (self.signal < _CERTAIN) & np.isinf(self.df)
-        for row in np.flatnonzero(counted):
+        for row in np.flatnonzero(self.counted):
             case = self.base_rate[row], self.effect[row], self.size[row], self.alpha[row]
             exact = binomial_retrodesign(*case, self.groups)
             figures[:, row] = np.where(np.isnan(exact), figures[:, row], exact)
         return Significant(*figures)
 
     def significant_winner(self) -> tuple[Floats, Floats]:
-        """The chance that the best candidate is significant, and its exaggeration if it is."""
+        """The chance that the best candidate is significant, and its exaggeration if it is, for
+        normal estimates."""
         cases = (self.signal, self.candidates, self.correlation, self.true_alpha, self.df)
         chance, mean = np.array(list(map(significant_winner, *cases))).T
         with np.errstate(divide="ignore"):
@@ -98,14 +108,29 @@ class Scenarios:
         figures = self.significant()._asdict()
         if not self.searching:
             return figures | {"expected_max": 0 * self.alpha}
+        return figures | self.search()
+
+    def search(self) -> dict[str, Floats]:
+        """The columns of a search. One correlation does not say how counts vary together, so only
+        independent ones are summed over."""
         best = np.array(list(map(expected_best, self.candidates, self.correlation)))
-        false = list(map(any_false_positive, self.candidates, self.correlation, self.alpha))
-        chance, exaggeration = self.significant_winner()
+        false = np.array(
+            list(map(any_false_positive, self.candidates, self.correlation, self.alpha))
+        )
+        level, (chance, exaggeration) = self.alpha.copy(), self.significant_winner()
         with np.errstate(divide="ignore", invalid="ignore"):
-            return figures | {
+            for row in np.flatnonzero(self.counted & (self.correlation == 0)):
+                base, effect, count = self.base_rate[row], self.effect[row], self.candidates[row]
+                test = self.size[row], self.alpha[row], self.groups
+                mean, chance[row], passing = binomial_winner(base, effect, *test, count)
+                best[row] = (mean - abs(effect)) / self.se[row] * (count > 1)
+                exaggeration[row] = passing / abs(effect) if chance[row] else exaggeration[row]
+                level[row] = binomial_retrodesign(base, 0.0, *test)[0]
+                false[row] = any_false_positive(count, 0, level[row])
+            return {
                 "expected_max": best,
-                "any_false_positive": np.array(false),
-                "false_rejections": self.candidates * self.alpha,
+                "any_false_positive": false,
+                "false_rejections": self.candidates * level,
                 "winner_exaggeration": 1 + np.where(best > 0, best / self.signal, 0),
                 "winner_power": chance,
                 "significant_winner_exaggeration": exaggeration,
