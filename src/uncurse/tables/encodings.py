@@ -4,27 +4,15 @@ import codecs
 import re
 
 import chardet
-import numpy as np
-import pyarrow as pa
 
 from uncurse.errors import InputError
 from uncurse.findings import Caveat
 from uncurse.tables.text import quoted
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_ESCAPE = b"\x1b"
-"""Opens a terminal's colour code, which is no sign of a binary file."""
+_ESCAPE, _DOS_END = b"\x1b", b"\x1a"
+"""Of a terminal's colour code, and of an old export: no signs of a binary file."""
 _CHOICES = "cp1250, cp1251, cp932 (Shift-JIS), gbk or mac-roman"
-
-
-def _is_plain_utf8(content: bytes) -> bool:
-    """Arrow's check copies nothing. Detecting and decoding take longer than parsing does."""
-    buffers = [None, pa.py_buffer(np.array([0, len(content)], np.int64)), pa.py_buffer(content)]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return b"\0" not in content  # UTF-16 without a mark, or a binary file.
 
 
 def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tuple[Caveat, ...]]:
@@ -34,10 +22,8 @@ def as_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tup
     page = encoding or "cp1252"
     try:
         codecs.lookup(page)
-        if _is_plain_utf8(content):
-            return content.removeprefix(codecs.BOM_UTF8), ()
         found = chardet.detect(
-            content.replace(_ESCAPE, b" "),
+            content.replace(_ESCAPE, b" ").replace(_DOS_END, b" "),
             max_bytes=len(content) + 1,
             include_encodings=[*_UNICODE, page],
             no_match_encoding=page,
