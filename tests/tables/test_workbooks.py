@@ -96,6 +96,16 @@ def test_merged_labels_hold_for_each_row_and_merged_amounts_do_not(tmp_path):
         read_table(path).numbers("cost")
 
 
+def test_merged_labels_of_an_open_document_hold_for_each_row_too(tmp_path):
+    rows = [["arm", "test"], ["a", "first"], ["b", "below"], ["a", "second"]]
+    (path := tmp_path / "book.ods").write_bytes(open_document(rows))
+    space = b'xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0" xmlns:office="office"'
+    rewritten(path, b'table:name="Data"', rb"\g<0> " + space)
+    rewritten(path, b'"first"', rb'\g<0> table:number-rows-spanned="2"')
+    rewritten(path, b'<[^<]*"below"[^>]*></[^>]*>', b"<table:covered-table-cell/>")
+    assert read_table(path).labels("test").tolist() == ["first", "first", "second"]
+
+
 def test_a_header_of_two_rows_with_merged_cells(workbook):
     rows = [["week", "Spend", None], [None, "tv", "radio"], [1, 5, 6], [2, 7, 8]]
     book = openpyxl.load_workbook(path := workbook(Data=rows))

@@ -1,4 +1,4 @@
-"""What a zipped workbook's own files show and its reader does not, checked before it is loaded."""
+"""What a zipped workbook's own files show and its reader does not."""
 
 import fnmatch
 import io
@@ -6,7 +6,7 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
-from uncurse.errors import check_limit
+from uncurse.errors import InputError, check_limit
 from uncurse.tables import limits
 from uncurse.tables.sheet_areas import ods_area, xlsb_area, xlsx_area
 
@@ -17,6 +17,9 @@ _SHEETS = {
 }
 _NO_RESULT = re.compile(rb"</f>(?!<v>[^<])")
 """Spares most sheets the parser, which would double their reading time."""
+_MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_Cell = tuple[int, int]
 
 
 def checked_workbook(name: str, archive: zipfile.ZipFile, content: bytes) -> bytes:
@@ -53,3 +56,25 @@ def _marked(sheet: bytes, stale: bool) -> bytes | None:
             cell[:] = [value := ElementTree.Element("v")]
             value.text = "#NEVER CALCULATED!"
     return bytes(ElementTree.tostring(root))
+
+
+def ods_merged(name: str, content: bytes, title: str) -> list[tuple[_Cell, _Cell]]:
+    """The first and last (row, column) of each downward merge in an OpenDocument sheet."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        xml = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if not _MERGED_DOWN.search(xml):
+        return []
+    merged, top = [], 0
+    try:
+        tables = ElementTree.fromstring(xml).iter(f"{_TABLE}table")
+        sheets = (each for each in tables if each.get(f"{_TABLE}name") == title)
+        for row in (row for sheet in sheets for row in sheet.iter(f"{_TABLE}table-row")):
+            left = 0
+            for cell in row:
+                if (rows := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                    merged.append(((top, left), (top + rows - 1, left)))
+                left += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+            top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise InputError(f"{name} cannot be read: {error}.") from error
+    return merged

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from python_calamine import (
@@ -20,14 +20,21 @@ from uncurse.tables.body import grid_under
 from uncurse.tables.grid import RawTable
 from uncurse.tables.header import HEAD_ROWS, find_header, is_value
 from uncurse.tables.limits import check_sheet
+from uncurse.tables.sheet_files import ods_merged
 from uncurse.tables.text import as_text, tidy
+
+
+class _Book(NamedTuple):
+    reader: Any
+    content: bytes
 
 
 def read_workbook(name: str, content: bytes, sheet: str | int | None) -> RawTable:
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as reader:
+            book = _Book(reader, content)
             if sheet is not None:
-                return _read_sheet(name, book, _named_sheet(name, book.sheet_names, sheet))
+                return _read_sheet(name, book, _named_sheet(name, book.reader.sheet_names, sheet))
             return _read_main_sheet(name, book)
     except CalamineError as error:
         raise InputError(
@@ -44,12 +51,13 @@ def _named_sheet(name: str, titles: list[str], sheet: str | int) -> str:
     raise InputError(f"{name} has no sheet {sheet!r}. {suggestion(str(sheet), titles)}")
 
 
-def _rows(name: str, book: Any, title: str, most: int | None = None) -> list[list[str]]:
+def _rows(name: str, book: _Book, title: str, most: int | None = None) -> list[list[str]]:
     try:
-        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        sheet = book.reader.get_sheet_by_name(title, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
+        sheet = book.reader.get_sheet_by_name(title, load_merged_cells=False)
+        merged = ods_merged(name, book.content, title)
     last_row, last_column = sheet.end or (0, 0)
     check_sheet(name, (last_row + 1) * (last_column + 1))
     rows = sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
@@ -65,11 +73,11 @@ def _rows(name: str, book: Any, title: str, most: int | None = None) -> list[lis
     return list(rows)
 
 
-def _read_main_sheet(name: str, book: Any) -> RawTable:
+def _read_main_sheet(name: str, book: _Book) -> RawTable:
     """The visible sheet with the first table of values: covers and notes are passed over."""
     titles = [
         sheet.name
-        for sheet in book.sheets_metadata
+        for sheet in book.reader.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if len(titles) == 1:
@@ -99,8 +107,8 @@ def _read_main_sheet(name: str, book: Any) -> RawTable:
     return grid
 
 
-def _read_sheet(name: str, book: Any, title: str) -> RawTable:
-    if len(book.sheet_names) > 1:
+def _read_sheet(name: str, book: _Book, title: str) -> RawTable:
+    if len(book.reader.sheet_names) > 1:
         name = f"{name} (sheet {title!r})"
     rows = _rows(name, book, title)
     header = find_header(name, rows[:HEAD_ROWS])
