@@ -1,6 +1,7 @@
 """Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
 
-python benchmarks/adjust_levels.py rates | survivors | cut | permute | spreads | skews | arms
+python benchmarks/adjust_levels.py rates | survivors | cut | permute | spreads | arms
+python benchmarks/adjust_levels.py skews | skew_power | uneven
 python benchmarks/adjust_levels.py published DATA_FOLDER
 """
 
@@ -134,33 +135,92 @@ def spreads(runs=2000, seed=1, outcomes=20):
         print(f"| {treated_rows} of each {size} | {missing:.0%} |", " | ".join(cells), "|")
 
 
-def skews(runs=1000, seed=0):
-    """One sample whose means are right. Cells are the default's figure, then plain sign flips'."""
-    rng = np.random.default_rng(int(seed))
-    worlds = {
-        "normal": lambda size: rng.normal(size=size),
-        "t(3)": lambda size: rng.standard_t(3, size) / np.sqrt(3),
-        "exponential": lambda size: rng.exponential(size=size) - 1,
-        "log-normal": lambda size: (rng.lognormal(size=size) - np.exp(0.5)) / 2.16,
-        "a quarter exponential": lambda size: np.where(
-            np.arange(size[1]) % 4, rng.normal(size=size), rng.exponential(size=size) - 1
+def sales(rng, size, share):
+    return rng.lognormal(size=size) * (rng.random(size) < share)
+
+
+SHAPES = {
+    "Normal": (lambda rng, size: rng.normal(size=size), 0),
+    "t(3)": (lambda rng, size: rng.standard_t(3, size) / np.sqrt(3), 0),
+    "Exponential": (lambda rng, size: rng.exponential(size=size), 1),
+    "Log-normal": (lambda rng, size: rng.lognormal(size=size) / 2.16, np.exp(0.5) / 2.16),
+    "Gamma, shape 0.5": (lambda rng, size: rng.gamma(0.5, size=size), 0.5),
+    "Gamma, shape 3": (lambda rng, size: rng.gamma(3, size=size), 3),
+    "Revenue, 20% buy": (lambda rng, size: 40 * sales(rng, size, 0.2), 8 * np.exp(0.5)),
+    "Revenue, 3% buy": (lambda rng, size: 40 * sales(rng, size, 0.03), 1.2 * np.exp(0.5)),
+    "A quarter of the outcomes log-normal": (
+        lambda rng, size: np.where(
+            np.arange(size[1]) % 4, rng.normal(np.exp(0.5), size=size), rng.lognormal(size=size)
         ),
-        "a rate of 10%": lambda size: (rng.random(size) < 0.1) - 0.1,
-    }
-    print("| Rows x outcomes | Values | Any false claim | Power, with the skew | Against it |")
-    for (rows, outcomes), name in product([(30, 1), (15, 10), (30, 40), (200, 40)], worlds):
-        null, cells = 0.1 * ("rate" in name), []
-        for effect in (0,) if null else (0, 3.5, -3.5):
+        np.exp(0.5),
+    ),
+    "A rate of 10%": (lambda rng, size: 1.0 * (rng.random(size) < 0.1), 0.1),
+    "Log-normal, sigma 1.5": (lambda rng, size: rng.lognormal(0, 1.5, size), np.exp(1.125)),
+    "Log-normal less 0.3 of another": (
+        lambda rng, size: rng.lognormal(size=size) - 0.3 * rng.lognormal(size=size),
+        0.7 * np.exp(0.5),
+    ),
+}
+"""How to draw values, and their mean. The first four have a deviation of 1."""
+SIZES = [(10, 1), (15, 1), (30, 1), (15, 10), (30, 40), (200, 40)]
+
+
+def skews(runs=2000, seed=0, alternative="two-sided"):
+    """Any false claim about one sample whose means are right."""
+    rng = np.random.default_rng(int(seed))
+    print("Rows and outcomes:", SIZES)
+    for name, (draw, mean) in SHAPES.items():
+        least = [
+            one_sample(draw(rng, size) - mean, Settings(199, alternative, seed=run), mean).adjusted
+            for size, run in product(SIZES, range(int(runs)))
+        ]
+        false = np.reshape([each.min() <= 0.05 for each in least], (len(SIZES), -1)).mean(axis=1)
+        print(f"| {name} |", " | ".join(f"{x:.1%}" for x in false), "|", flush=True)
+
+
+def skew_power(runs=400, seed=0):
+    """One mean is off by 3.5 standard errors. Cells are the default's power, then plain flips'."""
+    rng = np.random.default_rng(int(seed))
+    print("Rows and outcomes:", SIZES)
+    for name, effect in [("Normal", 3.5), ("t(3)", 3.5), *product(list(SHAPES)[2:4], (3.5, -3.5))]:
+        (draw, mean), cells = SHAPES[name], []
+        for size in SIZES:
             claims = []
-            for run in range(int(runs) // (4 if effect else 1)):
-                values = worlds[name]((rows, outcomes))
-                values[:, 0] += effect / np.sqrt(rows)
-                found = [one_sample(values, Settings(199, seed=run), null)]
+            for run in range(int(runs)):
+                values = draw(rng, size) - mean
+                values[:, 0] += effect / np.sqrt(size[0])
+                found = [one_sample(values, Settings(199, seed=run))]
                 with patch("uncurse.stats.max_t.symmetric_t", lambda *_: np.nan):
                     found.append(one_sample(values, Settings(199, seed=run)))
-                claims.append([each.adjusted[: 1 if effect else None].min() for each in found])
-            cells.append("{:.1%}, {:.1%}".format(*np.mean(np.array(claims) <= 0.05, axis=0)))
-        print(f"| {rows} x {outcomes} | {name} |", " | ".join(cells), "|", flush=True)
+                claims.append([each.adjusted[0] <= 0.05 for each in found])
+            cells.append("{:.0%}, {:.0%}".format(*np.mean(claims, axis=0)))
+        print(f"| {name}, {effect:+} |", " | ".join(cells), "|", flush=True)
+
+
+def uneven(runs=1000, seed=0):
+    """Two skewed groups. Cells are claims by default, then with no allowance for skew."""
+    rng = np.random.default_rng(int(seed))
+    sizes = [(10, 50, 1), (10, 50, 10), (30, 150, 1), (30, 150, 10), (20, 20, 10)]
+    print("Treated rows, other rows and outcomes:", sizes)
+    worlds = [("Log-normal", 3, ""), ("Log-normal", 1.5, ""), ("Exponential", 3, "")]
+    for name, spread, effect in worlds + [("Log-normal", 1, x) for x in ("added", "multiplied")]:
+        (draw, mean), cells = SHAPES[name], []
+        for first, second, outcomes in sizes:
+            treated, claims = np.arange(first + second) < first, []
+            error = np.sqrt(1 / first + 1 / second)
+            for run in range(int(runs) // (5 if effect else 1)):
+                values = draw(rng, (first + second, outcomes))
+                values[treated] = mean + spread * (values[treated] - mean)
+                values[treated, 0] += 2.5 * error * (effect == "added")
+                values[treated, 0] *= np.exp(-4 * error * (effect == "multiplied"))
+                found = [two_groups(values, treated, Settings(199, seed=run))]
+                if found[0].adjusted.min() < 0.5 or found[0].skewed:
+                    with patch("uncurse.stats.max_t.even_t", lambda t, *_: t * np.nan):
+                        found.append(two_groups(values, treated, Settings(199, seed=run)))
+                least = [found[at].adjusted[: 1 if effect else None].min() for at in (0, -1)]
+                claims.append(np.array(least) <= 0.05)
+            cells.append("{:.1%}, {:.1%}".format(*np.mean(claims, axis=0)))
+        print(f"| {name}, {effect or spread} |", " | ".join(cells), "|", flush=True)
 
 
 def welch(values, treated):
@@ -198,6 +258,6 @@ def published(folder):
 
 
 if __name__ == "__main__":
-    studies = rates, survivors, cut, permute, spreads, skews, arms, published
+    studies = rates, survivors, cut, permute, spreads, skews, skew_power, uneven, arms, published
     parts = {part.__name__: part for part in studies}
     parts[sys.argv[1]](*sys.argv[2:])

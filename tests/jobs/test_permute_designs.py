@@ -81,6 +81,23 @@ def test_a_skewed_sample_keeps_the_level():
     assert np.mean(claims) < 0.1
 
 
+@pytest.mark.parametrize("buyers", [1, 0.1])
+def test_revenue_that_has_not_shown_its_tail_keeps_the_level(buyers):
+    rng, mean = np.random.default_rng(0), 40 * buyers * np.exp(0.5)
+    samples = 40 * rng.lognormal(size=(200, 10, 10)) * (rng.random((200, 10, 10)) < buyers)
+    least = [one_sample(each - mean, Settings(99), mean).adjusted.min() for each in samples]
+    assert np.mean(np.array(least) <= 0.05) < 0.04
+
+
+def test_a_small_noisy_skewed_group_keeps_the_level():
+    """Shuffles that allow only for the spreads make a false claim in a third of these."""
+    treated = np.arange(60) < 10
+    samples = np.random.default_rng(0).lognormal(size=(100, 60, 10)) - np.exp(0.5)
+    samples[:, treated] *= 3
+    least = [two_groups(each, treated, Settings(99)).adjusted.min() for each in samples]
+    assert np.mean(np.array(least) <= 0.05) < 0.1
+
+
 def test_skew_costs_nothing_on_the_side_of_the_long_tail():
     gains = np.random.default_rng(0).exponential(size=200)
     frame = pd.DataFrame({"up": gains - 0.7, "down": gains - 1.5})

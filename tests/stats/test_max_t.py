@@ -69,7 +69,7 @@ def test_one_sample_equals_slow_enumeration(alternative, gaps):
     flipped = np.array(list(product([1, -1], repeat=8)))[:, :, None] * values
     count = (~np.isnan(values)).sum(axis=0)
     null = np.nanmean(flipped, axis=1) / np.nanstd(flipped, axis=1, ddof=1) * count**0.5
-    lessened = symmetric_t(values.T)
+    lessened = symmetric_t(values.T, one_sided=alternative != "two-sided")
     observed = np.where(np.isnan(lessened), null[0], lessened)
     assert (np.abs(observed) <= np.abs(null[0])).all()
     assert_allclose(found.statistic, observed)

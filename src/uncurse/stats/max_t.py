@@ -15,7 +15,7 @@ import numpy as np
 
 from uncurse.stats.arrangements import Arrangements, Relabellings, SignFlips
 from uncurse.stats.arrays import Bools, Floats, Ints
-from uncurse.stats.skewed_means import symmetric_t
+from uncurse.stats.skewed_means import even_t, symmetric_t
 from uncurse.stats.t_scores import (
     Scores,
     centred_within,
@@ -33,6 +33,7 @@ _BATCH = 512
 _BATCH_VALUES = 2**20
 _BLOCK_VALUES = 2**15
 _TIE = 1e-10
+_NOTICEABLE = 0.95
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class MaxT:
     unequal_spreads: bool = False
     """Whether the p-values also allow for groups that differ in spread."""
     skewed: bool = False
-    """Whether a statistic was lessened for the skew of one sample."""
+    """Whether a statistic was noticeably lessened for skew."""
 
 
 def two_groups(
@@ -98,9 +99,13 @@ def two_groups(
         return two_group_scores(turned, marked, welch)
 
     tolerance = _tolerance(outcomes[testable], centred)
-    found = _test(scores(centred), arrangements, tolerance, settings)
     residuals = centred - (difference[:, None] * share)[testable]
     residuals[np.abs(residuals) < 1e-12 * np.nanmax(np.abs(centred), axis=1, keepdims=True)] = 0
+    plain, t = scores(centred), None
+    if welch:
+        seen = _direction(settings) * plain.t(_observed(plain, arrangements))
+        t = _direction(settings) * even_t(seen, residuals, treated, _signed(settings))
+    found = _test(plain, arrangements, tolerance, settings, t)
     if welch and (rescaled := rescaled_if_unequal(residuals, treated)):
         # Each test is right under its own assumption, so the larger p-value is under either.
         real = rescaled.as_shuffled(_direction(settings) * found.statistic)
@@ -129,10 +134,11 @@ def one_sample(differences: Floats, settings: Settings, null: float = 0.0) -> Ma
         return _untested(difference)
     outcomes = outcomes[testable]
     scores = one_sample_scores(_direction(settings) * outcomes)
-    t = None if settings.statistic == "rank" else _direction(settings) * symmetric_t(outcomes, null)
+    t = None
+    if settings.statistic != "rank":
+        t = _direction(settings) * symmetric_t(outcomes, null, _signed(settings))
     found = _test(scores, arrangements, _tolerance(outcomes, outcomes), settings, t)
-    skewed = t is not None and bool((np.abs(t) > 1).any())
-    return _spread_out(replace(found, skewed=skewed), testable, difference)
+    return _spread_out(found, testable, difference)
 
 
 def across_comparisons(adjusted: Floats) -> Floats:
@@ -164,6 +170,22 @@ def _levelled(centred: Floats) -> Floats:
 
 def _direction(settings: Settings) -> int:
     return -1 if settings.alternative == "less" else 1
+
+
+def _signed(settings: Settings) -> bool:
+    return settings.alternative != "two-sided"
+
+
+def _weights(arrangements: Arrangements, masks: Bools) -> Floats:
+    if isinstance(arrangements, SignFlips):
+        return (2 * masks.view(np.int8) - 1).astype(np.float64).T
+    return masks.astype(np.float64).T
+
+
+def _observed(scores: Scores, arrangements: Arrangements) -> Floats:
+    """The keys of the real arrangement."""
+    seen = _weights(arrangements, arrangements.observed[None])
+    return scores.key([term @ seen for term in scores.terms], scores.totals, True)[:, 0]
 
 
 def _tolerance(values: Floats, centred: Floats) -> Floats:
@@ -200,16 +222,10 @@ def _test(
     t: Floats | None = None,
 ) -> MaxT:
     """`t`, where not NaN, stands in for the observed statistics, turned so large is extreme."""
-    signed = settings.alternative != "two-sided"
-
-    def weights(masks: Bools) -> Floats:
-        if isinstance(arrangements, SignFlips):
-            return (2 * masks.view(np.int8) - 1).astype(np.float64).T
-        return masks.astype(np.float64).T
-
-    seen = weights(arrangements.observed[None])
-    observed = scores.key([term @ seen for term in scores.terms], scores.totals, True)[:, 0]
+    signed, observed, skewed = _signed(settings), _observed(scores, arrangements), False
     if t is not None:
+        plain = np.abs(scores.t(observed))
+        skewed = bool(((plain > 1) & (np.abs(t) < _NOTICEABLE * plain)).any())
         observed = np.where(np.isnan(t), observed, t * np.abs(t) / (1 + scores.curvature * t**2))
     root = np.sqrt(np.abs(observed)) * (np.sign(observed) if signed else 1)
     order = np.argsort(root, kind="stable")
@@ -230,7 +246,7 @@ def _test(
         else:
             stream = np.random.SeedSequence(settings.seed, spawn_key=(start,))
             masks = arrangements.drawn(stop - start, np.random.default_rng(stream))
-        return _exceedances(rising, weights(masks), bar, signed)
+        return _exceedances(rising, _weights(arrangements, masks), bar, signed)
 
     reached, maxima = np.zeros((2, len(bar)), dtype=np.int64), []
     with ThreadPoolExecutor(settings.threads) as threads:
@@ -245,7 +261,7 @@ def _test(
     p[order], adjusted[order[::-1]] = alone, np.maximum.accumulate(stepwise[::-1])
     statistic = _direction(settings) * scores.t(observed)
     null = scores.t(np.concatenate(maxima))
-    return MaxT(statistic, statistic, p, adjusted, null, exact)
+    return MaxT(statistic, statistic, p, adjusted, null, exact, skewed=skewed)
 
 
 def _exceedances(scores: Scores, weights: Floats, bar: Floats, signed: bool) -> tuple[Ints, Floats]:

@@ -164,8 +164,8 @@ def _caveats(
         caveats.append(Caveat("unequal_spreads", message))
     if any(each.skewed for each in tests):
         message = (
-            "Some outcomes are skewed, so flipping signs would claim too much. A statistic that "
-            "points away from its outcome's long tail was lessened to allow for that."
+            "Some outcomes may be skewed, so plain shuffles would claim too much. A statistic that "
+            "a missing long tail could have caused was lessened to allow for that."
         )
         caveats.append(Caveat("skewed", message))
     if untested.all():
