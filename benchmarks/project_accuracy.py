@@ -16,7 +16,7 @@ import uncurse
 from uncurse.media.synthetic.business import simulate_business
 
 EFFECTS = np.array([1.0, -0.6, 0.5, 0.4])
-KEYS = ["week", "customer_id"]
+KEYS = ["week", "customer_id", "store_id"]
 
 
 def body_fat(rng: np.random.Generator, padding: int) -> pd.DataFrame:
@@ -58,6 +58,16 @@ def indirect(rng: np.random.Generator, lag: int, error: float) -> pd.DataFrame:
     return table.dropna()
 
 
+def panel(rng: np.random.Generator, effects: np.ndarray) -> pd.DataFrame:
+    """12 stores in 40 weeks. The 10 columns, and half of the noise, change only with the week."""
+    week, values = np.arange(480) // 12, rng.normal(size=(40, 11))
+    names = [f"{'real' if j < len(effects) else 'noise'}{j}" for j in range(10)]
+    y = (values[:, : len(effects)] @ effects + values[:, -1])[week] + rng.normal(size=480)
+    dates = pd.date_range("2020-01-06", periods=40, freq="7D")[week]
+    keys = {"week": dates, "store_id": np.arange(480) % 12}
+    return pd.DataFrame(values[week, :-1], columns=names).assign(y=y, **keys)
+
+
 def uneven(rng: np.random.Generator) -> pd.DataFrame:
     """The noise grows with the size of the first predictor."""
     table = simulated(rng, 200, 20, EFFECTS[:2])
@@ -71,6 +81,8 @@ CASES = {
     "sparse-series": lambda rng: dependent(rng, EFFECTS[:2], dated=True),
     "lagged-series": lambda rng: indirect(rng, 2, 0.0),
     "proxy-series": lambda rng: indirect(rng, 0, 0.5),
+    "late-proxy-series": lambda rng: indirect(rng, 4, 0.3),
+    "sparse-panel": lambda rng: panel(rng, EFFECTS[:1]),
     "uneven": uneven,
     "bodyfat": lambda rng: body_fat(rng, 0),
     "padded": lambda rng: body_fat(rng, 87),
@@ -128,18 +140,21 @@ def media_mix(runs: int) -> None:
 
 
 def regression(case: str, runs: int, first: int = 1000, cluster: str | None = None) -> None:
-    ours, stepwise, covered = [], [], []
+    ours, stepwise, covered, proxies = [], [], [], []
     for seed in range(first, first + runs):
         table = CASES[case](np.random.default_rng(seed))
         result = uncurse.project(table, outcome="y", seed=seed, workers=1, cluster=cluster)
         ours.append(counts(result.selected))
         stepwise.append(counts(forward_aic(table.drop(columns=KEYS, errors="ignore"))))
+        proxies += list(result.coefficients["estimate"].filter(like="proxy"))
         for name, row in result.coefficients.filter(like="real", axis=0).iterrows():
             truth = EFFECTS[int(name[4:])] * (1 + (result.regression == "logistic"))
             ends = row[["low", "high", "projected_low", "projected_high"]].to_numpy().reshape(2, 2)
             covered.append([(low < truth < high, high - low) for low, high in ends])
     means = {"project": pd.DataFrame(ours).mean(), "AIC": pd.DataFrame(stepwise).mean()}
     print(f"{case}, {runs} runs", pd.DataFrame(means).T.round(2), sep="\n")
+    if proxies:
+        print("The proxy's coefficient, 10%, 50%, 90%:", np.quantile(proxies, [0.1, 0.5, 0.9]))
     if covered:
         for name, (share, width) in zip(("90%", "Projected"), np.mean(covered, 0), strict=True):
             print(

@@ -9,6 +9,10 @@ from scipy.special import expit
 
 import uncurse
 from uncurse.cli import main
+from uncurse.jobs.project.options import Options
+from uncurse.jobs.project.regression import read_regression
+from uncurse.stats.projection.validation import Scores, Validation
+from uncurse.tables import read_table
 
 QUICK = {"outcome": "y", "folds": 5, "repeats": 1}
 
@@ -306,6 +310,37 @@ def test_a_series_is_whitened_unless_that_hides_a_late_effect(lag):
         assert result.size == 1
         assert row["estimate"] == pytest.approx(2, abs=0.2)
         assert 0.17 < row["high"] - row["low"] < 0.4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_measure_of_something_slow_is_not_whitened(seed):
+    rng = np.random.default_rng(seed)
+    slow = lfilter([0.19**0.5], [1, -0.9], rng.normal(size=(21, 300)))
+    table = pd.DataFrame(slow[:-1].T).add_prefix("x").assign(week=range(300))
+    table["y"] = 1.5 * slow[0] + slow[-1]
+    table["x0"] += 0.35 * rng.normal(size=300)
+    found = read_regression(read_table(table), Options(outcome="y", candidates=["x*"]))
+    assert "whitened" not in codes(found)
+
+
+def test_a_drifting_column_needs_more_than_two_errors_among_ten_blocks():
+    blocks, wobble = np.arange(10), np.tile([-3.0, 3.0], 5)
+    gains = np.array([0 * wobble, 50 + 0 * wobble, 50 + 2.3 + wobble])
+    scores = Scores(gains, gains)
+    found = Validation(blocks[:2], blocks[None, :2], scores, scores, scores, blocks[:0], blocks)
+    assert list(found.outdone(4.0)) == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("by", "code"), [("week", "serial_correlation"), ("store_id", "clustered")]
+)
+def test_a_panel_is_held_out_the_way_that_its_candidates_vary(by, code):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"week": np.arange(480) // 12, "store_id": np.arange(480) % 12})
+    table[["a", "b", "y"]] = rng.normal(size=(40, 3))[table[by]]
+    table["y"] += rng.normal(size=480)
+    table["week"] = pd.date_range("2020-01-06", periods=40, freq="7D")[table["week"]]
+    assert code in codes(read_regression(read_table(table), Options(outcome="y")))
 
 
 def test_a_dose_that_passes_for_a_panels_unit_stays_a_candidate():

@@ -20,6 +20,7 @@ from uncurse.tables.naming import is_id
 
 _TIME_BLOCKS = 10
 _FEWEST_CLUSTERS = 4
+_MOST_COMPARED = 200
 _FULL_PANEL = 0.5
 """The share of its units x dates that a panel fills. A predictor may pass for a sparser one."""
 
@@ -35,7 +36,12 @@ class Clusters(NamedTuple):
 
 
 def find_clusters(
-    table: Table, options: Options, outcome: str, values: Floats, named: list[str]
+    table: Table,
+    options: Options,
+    outcome: str,
+    values: Floats,
+    named: list[str],
+    candidates: list[str],
 ) -> Clusters | None:
     """A column that is `named` as a predictor is never guessed: new rows then share its levels."""
     if options.cluster:
@@ -52,6 +58,24 @@ def find_clusters(
         dates = 1 if found.time is None else len(np.unique(found.time))
         full = len(table) >= _FULL_PANEL * dates * (found.clusters.max() + 1)
         identifies = is_id(found.column) or names_a_person(found.column)
+        if (
+            full
+            and found.time is not None
+            and dates >= _TIME_BLOCKS
+            and (timeline := find_timeline(table, options.time, [outcome]))
+        ):
+            keys = (found.column, timeline.column)
+            numbers = [n for n in candidates if n not in keys and table.kind(n) == "number"]
+            columns = [values, *map(table.numbers, numbers[:_MOST_COMPARED])]
+            period = np.unique(found.time, return_inverse=True)[1]
+            if _design_effect(columns, period) > max(_design_effect(columns, found.clusters), 2):
+                message = (
+                    f"The outcome and candidates move together more by {timeline.column!r} than by "
+                    f"{found.column!r}, so rows were held out in {_TIME_BLOCKS} blocks of time. "
+                    "`cluster` names another column, or none."
+                )
+                caveats = [Caveat("serial_correlation", message)]
+                return Clusters(timeline.column, period * _TIME_BLOCKS // dates, caveats, True)
         if full or identifies:
             is_candidate = not identifies and table.kind(found.column) == "number"
             message = (
@@ -87,3 +111,18 @@ def find_clusters(
         f"{_TIME_BLOCKS} blocks of time. `time` names another column, or none."
     )
     return Clusters(timeline.column, blocks, [Caveat("serial_correlation", message)], True, series)
+
+
+def _design_effect(columns: list[Floats], group: Ints) -> float:
+    """How many times ordinary errors understate a typical slope's variance (Moulton, 1986).
+
+    `columns` starts with the outcome. In groups of m rows that is 1 + (m - 1) a b, where a and b
+    are the outcome's and the candidate's correlations within groups.
+    """
+    sizes, shared = np.bincount(group), []
+    for column in columns:
+        centred = (column - column.mean()) / max(np.ptp(column), 1e-300)
+        sums, squares = np.bincount(group, centred), centred @ centred
+        shared.append(max((sums @ sums - squares) / max(squares, 1e-300), 0.0))
+    others = sizes @ sizes / len(group) - 1
+    return float(1 + shared[0] * np.mean(shared[1:] or [0.0]) / max(others, 1))

@@ -12,6 +12,7 @@ from uncurse.stats.arrays import Floats, Ints
 from uncurse.stats.duplicates import distinct_columns
 from uncurse.stats.multiverse.serial import whitened
 from uncurse.stats.projection.problem import Problem
+from uncurse.stats.projection.series import has_noisy_measure
 from uncurse.tables import Table, design_of
 
 INTERCEPT = "(intercept)"
@@ -57,7 +58,7 @@ def read_regression(table: Table, options: Options) -> Regression:
         table = _complete_rows(table, [outcome, *controls, *candidates], caveats)
     values, event = _outcome(table, outcome, options.regression)
     named = [*controls, *(name for name in candidates if name in options.candidates)]
-    clusters = find_clusters(table, options, outcome, values, named)
+    clusters = find_clusters(table, options, outcome, values, named, candidates)
     if clusters and not clusters.is_candidate and clusters.column not in named:
         candidates = [name for name in candidates if name != clusters.column]
     caveats += clusters.caveats if clusters else []
@@ -94,7 +95,11 @@ def read_regression(table: Table, options: Options) -> Regression:
     # An outside model's draws are of the rows as they are.
     if clusters and clusters.series and event is None and options.reference is None:
         white, memory = whitened(np.vstack([columns, standard]), clusters.series)
-        columns, standard = white[:-1], white[-1]
+        in_time = white[:, clusters.series.ordered()[0]]
+        if memory and has_noisy_measure(in_time[:-1], in_time[-1]):
+            memory = 0.0
+        if memory:
+            columns, standard = white[:-1], white[-1]
         message = (
             f"The noise carries over, with a correlation of {memory:.2f} between neighbouring "
             "periods. That was taken out of every column, so elpd and RMSE score what is new in "

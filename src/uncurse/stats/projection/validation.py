@@ -78,14 +78,20 @@ class Validation:
         """Per size, whether a larger one is better by two standard errors and by `tolerance`.
 
         A reference model that takes dependent rows as independent overfits. It is then too low a
-        bar, which even the empty model may clear.
+        bar, which even the empty model may clear. Past the first size, noise that drifts with the
+        outcome's passes two errors too often among few clusters, so their bar is 2 + 6 / df.
         """
         scores = self.searched.log_density
         gains = (
             ElpdDifference.between(scores[size:], own, self.clusters)
             for size, own in enumerate(scores)
         )
-        return np.array([any(each.estimate > np.maximum(2 * each.se, tolerance)) for each in gains])
+        return np.array(
+            [
+                any(each.estimate > np.maximum((2 + 6 * (size > 0) / each.df) * each.se, tolerance))
+                for size, each in enumerate(gains)
+            ]
+        )
 
     def entry_shares(self, candidates: int) -> Floats:
         """(candidates, sizes): the share of folds whose submodel of that size holds each."""
