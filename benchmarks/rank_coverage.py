@@ -11,7 +11,7 @@ import pandas as pd
 
 import uncurse
 from uncurse.stats.pooling import pool
-from uncurse.stats.pooling.standouts import standout_room, with_room
+from uncurse.stats.pooling.standouts import for_any_shape, standout_room, with_room
 
 POPULATIONS = {
     "normal": lambda rng, n: rng.normal(0, 1, n),
@@ -37,7 +37,8 @@ def study(population, rows, runs, seed):
         best = raw.argmax()
         found = (pooled := pool(raw, se)).summary(0.9)
         room = standout_room(pooled, found, 0.9)
-        low, high = with_room(found.estimate, found.low, found.high, room)[:, best]
+        ends = with_room(found.estimate, found.low, found.high, room)
+        low, high = for_any_shape(pooled, found, ends)[:, best]
         covered = low <= truth[best] <= high
         luck = raw[best] - truth[best]
         outcomes.append(

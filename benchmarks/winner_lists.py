@@ -1,6 +1,7 @@
 """Years of 200 A/B tests, of which `rank` sees only the winners, or all.
 
 python benchmarks/winner_lists.py winners | complete | large | published [YEARS]
+python benchmarks/winner_lists.py winners YEARS SEED
 """
 
 import sys
@@ -21,6 +22,7 @@ LIFTS = {
     "80% null, the rest exponential": lambda rng: (
         rng.exponential(0.06, TESTS) * (rng.random(TESTS) < 0.2)
     ),
+    "Uniform, -6% to 8%": lambda rng: rng.uniform(-0.06, 0.08, TESTS),
     "All null": lambda rng: np.zeros(TESTS),
 }
 OPTIONS = {
@@ -59,10 +61,10 @@ def total_of(result, true):
     return [true, *result.table[["raw_lift", "lift", "lift_low", "lift_high"]].sum()]
 
 
-def winners(years=200):
+def winners(years=200, seed=1):
     print("| True lifts | Winners | Recognised | Removed | Covered | With family_size | Covered |")
     for name, draw in LIFTS.items():
-        rng, alone, told, facts = np.random.default_rng(1), [], [], []
+        rng, alone, told, facts = np.random.default_rng(seed), [], [], []
         while len(alone) < years:
             rows, true, z = year(rng, draw(rng))
             if (won := z > 1.96).sum() < 2:

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import uncurse
+from uncurse.stats.pooling.filtered import fit_listed
+from uncurse.stats.pooling.likelihoods import Estimates
 
 
 def studies(seed, count=200):
@@ -93,3 +95,13 @@ def test_segments_or_endpoints_that_share_an_effect_are_no_list_of_winners():
     assert (result.table["lift_low"][1::2] > 0).all()
     endpoints = pd.DataFrame({"estimate": [2.6, 2.9, 2.3, 2.7], "se": 1.0})
     assert uncurse.adjust(endpoints, estimate="estimate", se="se").rejected == 4
+
+
+def test_a_total_is_covered_where_most_changes_do_harm():
+    """So few winners, so near the bar, look like a year in which nothing worked."""
+    z = np.array([2.0, 2.1, 2.2, 2.4, 2.6])
+    listed = fit_listed(Estimates.of(z, np.ones(5)), tried=200)
+    # Each winner's expected truth, if true effects are normal about -0.45 with deviation 0.9.
+    expected = (-0.45 + 0.81 / 1.81 * (z + 0.45)).sum()
+    _, low, high = listed.total(np.arange(5), np.ones(5), 0.9)
+    assert low < expected < high

@@ -46,3 +46,15 @@ def test_lifts_inherit_the_room_and_the_verdict_keeps_its_end(monkeypatch):
     for end in ("high", "lift_high", "relative_lift_high"):
         assert found[end] > plain[end]
     assert found[["lift", "lift_low"]].tolist() == plain[["lift", "lift_low"]].tolist()
+
+
+def test_few_rows_get_room_for_the_shape_of_their_population(monkeypatch):
+    def widths(rows):
+        cells = pd.DataFrame({"estimate": np.resize([-1.5, -0.5, 0.5, 1.5], rows), "se": 1.0})
+        table = uncurse.rank(cells, draws=100, pairs=False).table
+        return (table["high"] - table["low"]).mean()
+
+    roomy = np.array([widths(8), widths(40)])
+    monkeypatch.setattr("uncurse.jobs.rank.columns.for_any_shape", lambda *given: given[-1])
+    few, many = roomy / [widths(8), widths(40)]
+    assert 1 == many < 1.05 < few < 1.125

@@ -15,7 +15,7 @@ from uncurse.stats.pooling.likelihoods import Counts, Estimates
 from uncurse.stats.pooling.model import fit_population
 from uncurse.stats.pooling.pairs import Pairs
 from uncurse.stats.pooling.ranking import places, rank_rows
-from uncurse.stats.pooling.standouts import standout_room, with_room
+from uncurse.stats.pooling.standouts import for_any_shape, standout_room, with_room
 
 
 def fit_cells(cells: Cells, options: Options) -> Posterior:
@@ -72,13 +72,15 @@ def row_columns(
         compare=compare,
     )
     room = np.zeros((2, len(raw)))
-    if options.prior not in ("normal", "ash") and cells.covariance is None:
+    roomy = options.prior not in ("normal", "ash") and cells.covariance is None
+    if roomy:
         room = standout_room(posterior, summary, level)
     if options.control_se:
         # The shared control moves all lifts together: it widens intervals and changes no rank.
         summary = posterior.summary(level, reference, noise=options.control_se**2)
     rank, may_be_best = places(sign * summary.estimate, ranking.chance_best, cells.group, level)
     ends = with_room(summary.estimate, summary.low, summary.high, room)
+    ends = for_any_shape(posterior, summary, ends) if roomy else ends
     low, high = ends.clip(0, 1) if isinstance(cells.likelihood, Counts) else ends
     columns: Columns = {
         "raw": raw,

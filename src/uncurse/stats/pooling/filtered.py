@@ -153,7 +153,12 @@ class Listed(Posterior):
         return draws.reshape(count, *rows.shape)
 
     def total(self, rows: Ints, weights: Floats, level: float) -> tuple[float, float, float]:
-        """A weighted sum of the rows, and its interval. The population's error is shared."""
+        """A weighted sum of the rows, and its interval. The population's error is shared.
+
+        Winners barely past the bar look alike whether few effects are real or many, and then the
+        prior alone makes the sum small. So the interval also takes in that under a second prior,
+        which weighs each population by the size of its sum.
+        """
         mean, variance = np.zeros((2, self.width // 2))
         for at in blocks(len(rows), self.width):
             share, update = self._components(rows[at])
@@ -163,8 +168,13 @@ class Listed(Posterior):
                 at
             ] ** 2
         evenly = ndtri((np.arange(200) + 0.5) / 200)[:, None]
-        low, high = np.quantile(mean + np.sqrt(variance) * evenly, tails(level))
-        return float(mean.mean()), float(low), float(high)
+        sums = mean + np.sqrt(variance) * evenly
+        sizes = np.broadcast_to((mean * np.sign(mean.sum())).clip(1e-300), sums.shape)
+        ends = np.append(
+            np.quantile(sums, tails(level)),
+            np.quantile(sums, tails(level), method="inverted_cdf", weights=sizes),
+        )
+        return float(mean.mean()), float(ends.min()), float(ends.max())
 
 
 def fit_listed(

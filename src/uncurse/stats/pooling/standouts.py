@@ -21,6 +21,8 @@ _EXPECTED, _LARGEST_SHARE = 8.0, 0.5
 """e is so many of a group's rows, and at most this share: see `benchmarks/rank_coverage.py`."""
 _WIDTH = 6.0
 """Of the wide curve, in typical standard errors."""
+_SHAPE_ROWS = 8, 32
+"""With fewer, the doubt about the spread covers that about the shape. With more, it shows."""
 _MOST_ROWS = 500
 """Of a long table, only the rows that were pulled furthest can be standouts."""
 
@@ -44,6 +46,24 @@ def standout_room(posterior: Posterior, found: RowSummary, level: float) -> Floa
         had = np.stack([found.low[rows], found.high[rows]]) - estimate
         room[:, rows] = np.fmax(reach**2 - had**2, 0)
     return room
+
+
+def for_any_shape(posterior: Posterior, found: RowSummary, ends: Floats) -> Floats:
+    """(2, rows): `ends` that allow for a population whose shape few rows cannot show.
+
+    An interval grows in proportion to the share that it owes to the population, and rates do so in
+    log odds. That is by up to an eighth for 8 rows, and not at all from 32.
+    """
+    inner = posterior.inner if isinstance(posterior, Widened) else posterior
+    few, enough = _SHAPE_ROWS
+    rows = max(int(inner.likelihood.informative.sum()), few)
+    if not (isinstance(inner, Hierarchy) and inner.learnt.families) or rows >= enough:
+        return ends
+    growth = found.shrinkage.clip(0, 1) * (enough / rows - 1) / (enough - few)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        working, centre = (inner.likelihood.working(each) for each in (ends, found.estimate))
+        wider = inner.likelihood.natural(working + growth * (working - centre))
+    return np.stack([np.fmin(ends[0], wider[0]), np.fmax(ends[1], wider[1])])
 
 
 def with_room(centre: Floats, low: Floats, high: Floats, room: Floats) -> Floats:
