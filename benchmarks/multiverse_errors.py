@@ -31,6 +31,8 @@ WORLDS = {
     "clusters_10": (200, 20, "linear", 0.9),
     "clusters_uneven": (600, 30, "linear", 0.8),
     "clusters_3_treated": (300, 10, "linear", 2.5),
+    "clusters_1_treated": (1000, 10, "linear", 3.2),
+    "clusters_1_treated_of_5": (50, 10, "linear", 6.0),
     "clusters_logistic": (400, 40, "logistic", 1.0),
     "levels_logistic_2": (600, 2, "logistic", 0.4),
     "levels_logistic_4": (400, 4, "logistic", 0.4),
@@ -44,6 +46,8 @@ TREATED = {
     "six_noisy_rows": 6,
     "eight_treated_counts": 8,
     "clusters_3_treated": 30,
+    "clusters_1_treated": 10,
+    "clusters_1_treated_of_5": 10,
 }
 
 

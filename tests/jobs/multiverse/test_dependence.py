@@ -210,3 +210,18 @@ def test_a_few_units_that_were_treated_whole_are_the_evidence(name, labels):
 def test_a_few_short_series_are_not_independent_rows():
     frame = series(rows=64).assign(week=np.arange(64) % 8, state=np.arange(64) // 8)
     assert "serial_correlation" in codes(run(frame))
+
+
+def test_a_lone_treated_cluster_is_as_noisy_as_the_others():
+    rng, state = np.random.default_rng(0), np.arange(1000) // 10
+    y = rng.normal(size=100)[state] + 0.3 * rng.normal(size=1000)
+    frame = pd.DataFrame({"state": state, "x": 1 * (state == 0), "y": y})
+    row = run(frame, candidates=(), cluster="state", resamples=0).table.iloc[0]
+    assert row["se"] == pytest.approx(1, abs=0.15)
+
+
+def test_a_treatment_within_a_feast_is_left_alone():
+    frame = series(rows=200, ar=0)
+    frame["x"] = 1 * frame["week"].dt.strftime("%m-%d").between("11-22", "11-28")
+    frame["y"] += 5 * frame["x"]
+    assert run(frame, candidates=(), resamples=0).table["se"].item() < 2

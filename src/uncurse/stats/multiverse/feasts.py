@@ -39,6 +39,9 @@ def with_feasts(
     added, used = [], []
     for column in np.unique(focal):
         treatment, its = sample.columns[column], focal == column
+        # A treatment such as "Easter week" is the feast, and is what the user asks about.
+        if any(not np.ptp(treatment[feast == 0]) for feast in feasts if not feast.all()):
+            continue
         both = np.array([np.bincount(at, each) / count for each in (treatment, sample.outcome)])
         seasons = sample.columns[given:][controls[its.argmax(), given:]][:, first]
         known, untried = np.vstack([np.ones(len(times)), seasons]), list(marks)
@@ -46,9 +49,6 @@ def with_feasts(
         while untried and (p := _p_values(both, known, untried, times)).min() < _FALSE_ALARMS:
             shared = untried.pop(p.argmin())
             own = 1.0 * (np.arange(len(times)) == np.flatnonzero(shared.any(axis=0))[:, None])
-            # A treatment such as "Easter week" is the feast, and is what the user asks about.
-            if determines(shared, at, treatment):
-                break
             for each in (own, shared) if len(own) <= _MOST_OWN else (shared,):
                 wider = np.vstack([known, each])
                 room = len(wider) < 0.7 * len(times) and len(each) * len(time) <= MOST_VALUES

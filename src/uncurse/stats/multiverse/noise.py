@@ -21,11 +21,13 @@ import numpy as np
 from uncurse.stats.arrays import Bools, Floats
 from uncurse.stats.multiverse.bases import dots
 from uncurse.stats.multiverse.groups import Groups
+from uncurse.stats.student import critical_value
 
 _MATTERS = 1.2
 """A variance that is understated by less takes a 5% test to 7% at worst."""
 _MOST_LEVERAGE = 0.5
 """Beyond this a row mostly fits itself, and its residual cannot tell its noise from the effect."""
+_NO_LEVERAGE = 1e-6
 _VALUES_AT_ONCE = 2**16
 
 
@@ -46,11 +48,26 @@ class CheckedClusters(Groups):
         and the leverage s of its size on the intercept, unless a fixed effect is `nested` in it.
         Leaving it out moves the estimate by about its influence over (1 - h) (1 - s). The degrees
         are the effective number of clusters, 1 / sum h^2 (Carter, Schnepel and Steigerwald, 2017).
+
+        A cluster with most of the leverage, such as the only treated one, fits its own noise. So
+        the others' variance for each unit of leverage stands for it (Conley and Taber, 2011),
+        wherever that gives the wider interval.
         """
         leverage, size = self.sums(shares), (not nested) * self.sizes / len(self.codes)
         moves = self.sums(influence) / (_left(leverage) * _left(size))
         df = np.minimum(1 / dots(leverage, leverage), max(self.count - 1, 1))
-        return dots(moves, moves) * (self.count - 1) / self.count, df
+        variance = dots(moves, moves) * (self.count - 1) / self.count
+        lone = np.flatnonzero(leverage.max(axis=1) > _MOST_LEVERAGE)
+        if len(lone):
+            others = leverage[lone] <= _MOST_LEVERAGE
+            rest, moves = leverage[lone] * others, moves[lone] * others
+            total = np.maximum(rest.sum(axis=1), 1e-300)
+            borrowed = np.where(total > _NO_LEVERAGE, dots(moves, moves) / total, 0)
+            its_df = np.maximum(total**2 / np.maximum(dots(rest, rest), 1e-300) - 1, 1)
+            own_reach, reach = critical_value(0.05, np.array([df[lone], its_df])) ** 2
+            wider = borrowed * reach > variance[lone] * own_reach
+            variance[lone[wider]], df[lone[wider]] = borrowed[wider], its_df[wider]
+        return variance, df
 
 
 def _left(leverage: Floats) -> Floats:
