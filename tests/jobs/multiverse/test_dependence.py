@@ -225,3 +225,15 @@ def test_a_treatment_within_a_feast_is_left_alone():
     frame["x"] = 1 * frame["week"].dt.strftime("%m-%d").between("11-22", "11-28")
     frame["y"] += 5 * frame["x"]
     assert run(frame, candidates=(), resamples=0).table["se"].item() < 2
+
+
+def test_a_short_series_pays_for_estimating_its_noise():
+    frame = series(rows=40)  # Its noise is found to be AR(1).
+    row = run(frame, candidates=(), resamples=0, errors="classical").table.iloc[0]
+    lags = np.abs(np.subtract.outer(np.arange(40), np.arange(40)))
+    root = np.linalg.cholesky(row["autocorrelation"] ** lags)
+    white = np.linalg.solve(root, np.c_[frame["x"], np.ones(40), frame["y"]])
+    terms = np.c_[white[:, :2], np.ones(40)]
+    squares = np.linalg.lstsq(terms, white[:, 2])[1].item()
+    known = np.sqrt(squares / 37 * np.linalg.inv(terms.T @ terms)[0, 0])
+    assert row["se"] / known == pytest.approx(1.1, abs=0.02)

@@ -25,6 +25,9 @@ FEWEST_ROWS = 12
 _LEARNING_ROWS = 5000
 _COSTS = (2.2, 2.4)
 """The log likelihood that AR(1) and ARMA(1, 1) must gain to be preferred to independent noise."""
+_LEARNING_COST = 8
+"""Estimating the noise adds a share of order 1 / rows to an estimate's variance, which the usual
+formula leaves out (Kackar and Harville, 1984). This multiple is from simulated series of a year."""
 _MOST_WHITENED_TERMS = 200
 _ALARMS = 0.05
 _LAGS = (-1, 1, 2, 3, 4, 5, 6, 7, 8)
@@ -148,6 +151,10 @@ def fit_serial(
         widening = np.sqrt(np.maximum(scale[at] * whiten.variance(own) / np.vecdot(own, own), 1))
         fits.se[at] *= widening[:, None]
         fits.z[at] /= widening
+    spare = np.maximum(rows - terms.sum(axis=1), 1)
+    doubt = np.where(chosen > 0, np.sqrt(1 + _LEARNING_COST / spare), 1)
+    fits.se *= doubt[:, None]
+    fits.z /= doubt
     return fits, np.array([each.persistence * each.share for each in NOISES])[chosen]
 
 
