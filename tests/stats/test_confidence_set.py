@@ -79,6 +79,13 @@ def test_error_rates_hold_among_equal_models(observations, models):
     assert_allclose(np.mean(wrong, axis=0), 0.1, atol=0.05)
 
 
+def test_step_down_holds_its_level_among_models_that_are_nearly_always_right():
+    rng = np.random.default_rng(0)
+    fields = (rng.random((100, 30)) < 0.95 for _ in range(600))
+    found = [resample_scores(hits, seed=seed, resamples=99) for seed, hits in enumerate(fields)]
+    assert np.mean([step_down(scores, 0).adjusted.min() <= 0.1 for scores in found]) < 0.125
+
+
 def test_step_down_matches_repeated_single_steps():
     scores = replace(resample_scores(uneven_scores(5, 15)), units=1e9)
     baseline = int(scores.estimates.argsort()[3])
@@ -90,8 +97,8 @@ def test_step_down_matches_repeated_single_steps():
     for alpha in (0.01, 0.1, 0.3):
         standing = np.ones(14, dtype=bool)
         for _ in range(14):
-            maxima = null[:, standing].max(axis=1, initial=-np.inf)
-            standing &= (1 + (maxima[:, None] >= t).sum(axis=0)) / 1001 > alpha
+            maxima = np.stack([null, -null])[..., standing].max(axis=2, initial=-np.inf)
+            standing &= (1 + (maxima[..., None] >= t).sum(axis=1).max(axis=0)) / 1001 > alpha
         assert 0 < standing.sum() < 14
         assert (np.delete(found.adjusted, baseline) > alpha).tolist() == standing.tolist()
 

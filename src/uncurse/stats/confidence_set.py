@@ -79,6 +79,11 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
     With t_j = (m_j - m_baseline) / se_j, the model of rank r is judged against the resampled
     maximum of t over itself and all lower ranks. A running maximum from the top makes the p-values
     monotone. Arrays are (models,), and `null` is (models, resamples).
+
+    A claim must hold against the resampled errors and against their mirror image. Scores with skew
+    g give a mean with skew g / sqrt(n), but a t statistic with -2 g / sqrt(n): a model that is lucky
+    to make few mistakes also shows a small error. So resampled means have their long tail on the
+    wrong side, and alone they double the false claims at accuracies of 95%.
     """
     rounding = scores.rounding()
     rounding += rounding[baseline]
@@ -89,7 +94,7 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
     same = (se <= rounding) & (advantage == 0)
     null /= np.maximum(se, rounding)[:, None]
     observed = scores.calibrated(advantage / np.maximum(se, rounding))
-    null[same] = observed[same] = -1e300
+    observed[same] = -1e300
 
     rising = np.argsort(observed, kind="stable")
     firsts = np.unique(scores.distinct()[1][rising], return_index=True)[1]
@@ -98,8 +103,13 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
         alone = _bonferroni(scores, observed, 1)
         stepwise = _bonferroni(scores, observed[rising], standing)
     else:
-        alone = exceedance(null, observed)
-        stepwise = exceedance(np.maximum.accumulate(null[rising], axis=0), observed[rising])
+        alone, stepwise = np.zeros((2, len(observed)))
+        for _ in range(2):
+            np.negative(null, out=null)
+            null[same] = -1e300
+            maxima = np.maximum.accumulate(null[rising], axis=0)
+            alone = np.maximum(alone, exceedance(null, observed))
+            stepwise = np.maximum(stepwise, exceedance(maxima, observed[rising]))
         stepwise = _less_alike(scores, observed[rising], stepwise, standing, sides=1)
     adjusted = np.empty(len(observed))
     adjusted[rising[::-1]] = np.maximum.accumulate(stepwise[::-1])
