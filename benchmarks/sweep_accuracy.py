@@ -1,9 +1,9 @@
 """How much of the winner's bias `uncurse sweep` removes, on public logs and on real searches.
 
-    python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N]
+    python benchmarks/sweep_accuracy.py DATA_FOLDER [PART ...] [--runs N] [--seed S]
 
-The parts are cifar10, humaneval, swebench, classifiers, simulated, leaderboards, single,
-surface, pruned, cut, unsized, folds and stopping; the default is all.
+The parts are cifar10, humaneval, swebench, classifiers, simulated, leaders, leaderboards,
+single, surface, pruned, halved, cut, unsized, folds and stopping; the default is all.
 Errors are in percentage points. Some need scikit-learn or Optuna.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 import uncurse
 
@@ -25,6 +25,11 @@ FILES = {
     "swebench": "ml_llm_swebench_verified_correct.csv",
 }
 SIZES = (60, 125, 250, 500, 1000)
+SEED = 0
+
+
+def generator(part):
+    return np.random.default_rng(part + 1000 * SEED)
 
 
 def outcome(result, truth, scale=100):
@@ -35,6 +40,7 @@ def outcome(result, truth, scale=100):
         "raw": scale * (row["raw"] - true),
         "sweep": scale * (row["estimate"] - true),
         "covered": row["low"] <= true <= row["high"],
+        "width": scale * (row["high"] - row["low"]),
         "best kept": result.table["contender"].iloc[np.argmax(truth)],
     }
 
@@ -55,11 +61,13 @@ def per_example(hits, truth, rng):
 def report(name, rows):
     frame = pd.DataFrame(rows)
     errors = frame.filter(["raw", "sweep", "bootstrap"])
+    width = f"width {frame.pop('width').mean():.1f}" if "width" in frame else ""
     rmse = (errors**2).mean() ** 0.5
     print(
         f"{name:34}",
         *(f"{each} bias {errors[each].mean():5.2f} rmse {rmse[each]:.3f} |" for each in errors),
         *(f"{each} {frame[each].mean():.1%}" for each in frame.drop(columns=errors.columns)),
+        width,
         flush=True,
     )
     return errors.mean()
@@ -96,7 +104,7 @@ def classifiers(_, runs):
 
 def resampled(name, hits, runs):
     """Choose on a resample of the examples, and score on all of them."""
-    everything, biases, rng = [], [], np.random.default_rng(11)
+    everything, biases, rng = [], [], generator(11)
     for size in SIZES:
         samples = (hits[rng.integers(len(hits), size=size)] for _ in range(runs))
         rows = [per_example(sample, hits.mean(axis=0), rng) for sample in samples]
@@ -116,7 +124,7 @@ def simulated(_, runs):
         "30, one 17 points ahead": (30, 0.03, 0.7, 1.0),
         "30, one 6 points ahead": (30, 0.03, 0.7, 0.25),
     }
-    rng = np.random.default_rng(12)
+    rng = generator(12)
     for name, (trials, spread, shared, lead) in worlds.items():
         rows, single = [], []
         for _ in range(runs // 2):
@@ -132,6 +140,32 @@ def simulated(_, runs):
         report("  as one score each", single)
 
 
+def leaders(_, runs):
+    """One trial ahead of a close field by so many points. Cells are coverage and mean width."""
+    fields = {  # Trials, examples, the field's accuracy, and the shared part of the difficulty.
+        (30, 200, 0.8, 0.7): (2, 4, 6, 9, 12, 17),
+        (5, 60, 0.7, 0.5): (4, 9, 17),
+        (100, 100, 0.6, 0.2): (9, 12, 17),
+        (10, 1000, 0.9, 0.4): (2, 3, 4),
+    }
+    rng = generator(18)
+    for (trials, examples, accuracy, shared), leads in fields.items():
+        cells = []
+        for lead in leads:
+            rows = []
+            for _ in range(runs):
+                skill = rng.normal(ndtri(accuracy), 0.03, trials)
+                skill[0] = ndtri(accuracy + lead / 100)
+                hardness = np.sqrt(shared) * rng.normal(size=(examples, 1))
+                hits = hardness + np.sqrt(1 - shared) * rng.normal(size=(examples, trials)) < skill
+                seed = int(rng.integers(2**31))
+                result = uncurse.sweep(pd.DataFrame(hits.astype(float)), seed=seed, resamples=300)
+                rows.append(outcome(result, ndtr(skill)))
+            found = pd.DataFrame(rows).mean()
+            cells.append(f"{lead}: {found['covered']:.1%}, {found['width']:.1f}")
+        print(f"{trials} trials, {examples} examples", *cells, sep=" | ", flush=True)
+
+
 def leaderboards(_, runs):
     """Fixed fields of four shapes, each searched again and again."""
     shapes = {
@@ -140,7 +174,7 @@ def leaderboards(_, runs):
         "long top": lambda size: 1.3 * rng.lognormal(0, 0.6, size),
         "two leaders": lambda size: rng.normal(0, 0.4, size) + 2 * (np.arange(size) < 2),
     }
-    rng = np.random.default_rng(17)
+    rng = generator(17)
     for name, shape in shapes.items():
         biases, everything = [], []
         for trials, examples in itertools.product((6, 20, 60), (100, 400)):
@@ -206,7 +240,7 @@ def folds(_, runs):
 
 def surface(_, runs):
     """One score per trial, on a smooth hill of three settings, with 0.8 points of own noise."""
-    rng, rows = np.random.default_rng(13), {(): [], "x*": []}
+    rng, rows = generator(13), {(): [], "x*": []}
     for _ in range(runs // 3):
         settings = rng.normal(size=(150, 3)) * rng.choice([0.4, 1.2], (150, 1))
         truth = 0.88 - settings**2 @ [0.01, 0.004, 0]
@@ -221,25 +255,58 @@ def surface(_, runs):
 
 def pruned(_, runs):
     """100 trials, each pruned unless an early score is in the top quarter of those before it."""
-    rng = np.random.default_rng(14)
-    for spread, se in ((0.5, 1.5), (1, 1.5), (3, 1.5), (3, 3)):
+    rng = generator(14)
+    for spread, noise, se in ((0.5, 1, 1.5), (1, 1, 1.5), (3, 1, 1.5), (3, 1, 3), (1, 3, 3)):
         rows = {"pruned": [], "failed": []}
         for _ in range(runs // 5):
-            truth, own = 80 + spread * rng.normal(size=100), rng.normal(size=100)
-            early = truth + 0.8 * own + 0.6 * rng.normal(size=100)
+            truth, own = 80 + spread * rng.normal(size=100), rng.normal(0, noise, 100)
+            early = truth + 0.8 * own + 0.6 * noise * rng.normal(size=100)
             kept = [at < 5 or early[at] > np.quantile(early[:at], 0.75) for at in range(100)]
-            table = pd.DataFrame({"score": truth + own + np.sqrt(se**2 - 1) * rng.normal()})
+            table = pd.DataFrame({"score": truth + own + np.sqrt(se**2 - noise**2) * rng.normal()})
             for state, found in rows.items():
                 table["state"] = np.where(kept, "finished", state)
                 result = uncurse.sweep(table, score="score", se=se, resamples=100)
                 found.append(outcome(result, truth, scale=1))
         for state, found in rows.items():
-            report(f"spread {spread}, se {se}, as {state}", found)
+            report(f"spread {spread}, own {noise}, se {se}, as {state}", found)
+
+
+def halved(_, runs):
+    """Of 80 trials on 300 examples, the best quarter on the first 180 finish."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    fields = {
+        "equal": lambda: np.zeros(80),
+        "close": lambda: rng.normal(0, 0.06, 80),
+        "wide": lambda: rng.normal(0, 0.2, 80),
+        "three in four hopeless": lambda: -1.0 * (np.arange(80) >= 20),
+    }
+    rng, states = generator(19), optuna.trial.TrialState
+    for name, field in fields.items():
+        rows = {"per example": [], "folds": [], "one score": []}
+        for _ in range(runs // 5):
+            skill = 0.6 + field()
+            hits = 0.3**0.5 * rng.normal(size=300) + 0.7**0.5 * rng.normal(size=(80, 300))
+            hits = hits < skill[:, None]
+            kept = np.isin(np.arange(80), np.argsort(-hits[:, :180].mean(axis=1))[:20])
+            study = optuna.create_study(direction="maximize")
+            for each, finished in zip(hits, kept, strict=True):
+                logged = {"hits": each.tolist(), "cv": each.reshape(5, -1).mean(axis=1).tolist()}
+                outcomes = {"value": each.mean(), "user_attrs": logged}
+                study.add_trial(
+                    optuna.trial.create_trial(**outcomes if finished else {"state": states.PRUNED})
+                )
+            given = {"score": "hits"}, {"folds": "cv"}, {"n": 300}
+            for found, options in zip(rows.values(), given, strict=True):
+                found.append(outcome(uncurse.sweep(study, resamples=200, **options), ndtr(skill)))
+        for kind, found in rows.items():
+            report(f"{name}, {kind}", found)
 
 
 def cut(_, runs):
     """The best 100 or 20 of 1,000 trials on 1,000 examples, and whole logs that are only sorted."""
-    rng = np.random.default_rng(15)
+    rng = generator(15)
     for spread, (kept, tries) in itertools.product((0, 0.015), ((100, 1000), (20, 1000), (30, 30))):
         rows, asked = [], 0
         for _ in range(runs // 8):
@@ -300,7 +367,7 @@ def stopping(_, runs):
         "normal, 3 points wide": lambda rng: rng.normal(0, 0.1, 200),
         "slowly improving": lambda rng: rng.normal(np.linspace(-0.5, 0, 200), 0.05),
     }
-    rng = np.random.default_rng(16)
+    rng = generator(16)
     for name, field in fields.items():
         rows = []
         for _ in range(runs // 10):
@@ -325,10 +392,12 @@ if __name__ == "__main__":
         for study in (
             classifiers,
             simulated,
+            leaders,
             leaderboards,
             single,
             surface,
             pruned,
+            halved,
             cut,
             unsized,
             folds,
@@ -339,7 +408,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=[*FILES, *studies])
     parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=0, help="for simulated fields and resamples")
     arguments = parser.parse_args()
+    SEED = arguments.seed
     for part in arguments.parts:
         if part in FILES:
             public_file(arguments.data, part, arguments.runs)

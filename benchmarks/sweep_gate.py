@@ -8,6 +8,7 @@ world also go through `uncurse.sweep` on a long table, which must give the same 
 """
 
 import argparse
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import ndtr, ndtri
 
 import uncurse
 from uncurse.stats.paired import no_worse, paired_difference
+from uncurse.stats.search.examples import allowing_for_a_missed_loss
 from uncurse.stats.search.metrics import pass_at_k
 from uncurse.stats.student import critical_value
 
@@ -97,7 +99,36 @@ def through_sweep(world, hits, cluster):
     return result.difference_low, result.difference_high
 
 
+def log_normal(rng, sigma, size):
+    return rng.lognormal(-(sigma**2) / 2, sigma, size)
+
+
+def losses(runs):
+    """The candidate's and the baseline's losses have the same mean, and there is no margin."""
+    rng = np.random.default_rng(2)
+    worlds = {
+        "squared normal errors": lambda n: rng.normal(size=(2, n)) ** 2,
+        "the candidate's errors are t(5)": lambda n: (
+            0.6 * rng.standard_t(5, n) ** 2,
+            rng.normal(size=n) ** 2,
+        ),
+        "log-normal, 1 against 0.5": lambda n: (log_normal(rng, 1, n), log_normal(rng, 0.5, n)),
+        "log-normal, 1.5 against 0.5": lambda n: (log_normal(rng, 1.5, n), log_normal(rng, 0.5, n)),
+        "Pareto(3) against exponential": lambda n: (2 * rng.pareto(3, n), rng.exponential(size=n)),
+    }
+    print(f"{'Losses':42} false pass | the same without allowing for a missed loss")
+    for (name, draw), size in itertools.product(worlds.items(), (30, 200)):
+        passes, z = [], float(critical_value(0.1, size - 1))
+        for _ in range(runs):
+            pair = -np.array(draw(size))
+            plain = paired_difference(*pair)
+            both = allowing_for_a_missed_loss(plain, *pair), plain
+            passes.append([each.interval(z)[0] >= 0 for each in both])
+        print(f"{f'{name}, {size}':42}", "{:.1%} | {:.1%}".format(*np.mean(passes, axis=0)))
+
+
 def main(runs, whole):
+    losses(runs)
     print(f"{'World':42} false pass, false block | the same if samples were independent")
     for name, world in WORLDS.items():
         rng, skill, verdicts, naive = np.random.default_rng(1), skills(world), [], []

@@ -81,9 +81,9 @@ def step_down(scores: Resampled, baseline: int) -> StepDown:
     monotone. Arrays are (models,), and `null` is (models, resamples).
 
     A claim must hold against the resampled errors and against their mirror image. Scores with skew
-    g give a mean with skew g / sqrt(n), but a t statistic with -2 g / sqrt(n): a model that is lucky
-    to make few mistakes also shows a small error. So resampled means have their long tail on the
-    wrong side, and alone they double the false claims at accuracies of 95%.
+    g give a mean with skew g / sqrt(n), but a t statistic with -2 g / sqrt(n): a model that is
+    lucky to make few mistakes also shows a small error. So resampled means have their long tail on
+    the wrong side, and alone they double the false claims at accuracies of 95%.
     """
     rounding = scores.rounding()
     rounding += rounding[baseline]

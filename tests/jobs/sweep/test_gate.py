@@ -119,3 +119,12 @@ def test_two_candidates_do_not_pass_by_taking_a_group_each():
     ]
     result = uncurse.sweep(pd.concat(parts, ignore_index=True), group="task", baseline="old")
     assert result.gate["outcome"] == "unsettled"
+
+
+def test_a_loss_allows_for_a_huge_value_that_the_sample_missed():
+    gains = np.append(np.tile([0.3, -0.1], 14), [1.0, -1.0]) + 0.02
+    table = pd.DataFrame({"old": np.linspace(2, 3, 30)}).assign(new=lambda t: t["old"] - gains)
+    as_loss = uncurse.sweep(table, baseline="old", minimize=True)
+    as_gain = uncurse.sweep(10 - table, baseline="old", minimize=False)
+    assert (as_loss.gate["outcome"], as_gain.gate["outcome"]) == ("unsettled", "pass")
+    assert [each.table.loc["new", "reject"] for each in (as_loss, as_gain)] == [False, True]

@@ -263,6 +263,34 @@ def test_pruned_trials_add_to_the_winners_luck():
     assert low < 0.8
 
 
+def test_the_survivors_of_pruning_are_no_sign_of_equal_trials():
+    rng, cuts = np.random.default_rng(0), []
+    for _ in range(12):
+        raw = rng.normal(0.8, 0.03, 100)
+        early = raw + rng.normal(0, 0.006, 100)
+        table = scores(raw, state=np.where(early > np.quantile(early, 0.7), "ok", "pruned"))
+        winner = best(uncurse.sweep(table, score="acc", se=0.03, resamples=100))
+        cuts.append((winner["raw"] - winner["estimate"]) / (winner["raw"] - 0.8))
+    assert np.mean(cuts) < 0.58
+
+
+@pytest.mark.parametrize("kind", ["examples", "seeds"])
+def test_pruned_trials_add_luck_where_the_noise_is_measured_too(kind):
+    optuna = pytest.importorskip("optuna")
+    hits = np.random.default_rng(0).random((80, 300)) < 0.7
+    studies = optuna.create_study(direction="maximize"), optuna.create_study(direction="maximize")
+    for rank, each in enumerate(hits[np.argsort(-hits.mean(axis=1))]):
+        logged = each if kind == "examples" else each.reshape(10, -1).mean(axis=1)
+        done = {"value": each.mean(), "user_attrs": {"each": logged.tolist()}}
+        for study, state in zip(studies, ("PRUNED", "FAIL"), strict=True):
+            outcome = done if rank < 15 else {"state": optuna.trial.TrialState[state]}
+            study.add_trial(optuna.trial.create_trial(**outcome))
+    role = {"score" if kind == "examples" else "seeds": "each"}
+    pruned, failed = (best(uncurse.sweep(each, resamples=200, **role)) for each in studies)
+    assert pruned["low"] < failed["low"] - 0.01
+    assert pruned["estimate"] < failed["estimate"]
+
+
 def test_pruned_trials_leave_a_clear_winner_alone():
     table = scores(
         [0.95, 0.8, 0.75, 0.7, 0.6, 0.5, *[0.3] * 50], state=["ok"] * 6 + ["pruned"] * 50

@@ -81,3 +81,12 @@ def test_a_few_seeds_give_an_honest_winner(seeds):
     raw, corrected, covered = np.mean(rows, axis=0)
     assert abs(corrected) < 0.25 * raw
     assert covered > 0.84
+
+
+def test_a_leader_that_fills_out_the_variance_is_not_taken_for_the_luckiest_of_equals():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(40):
+        scores = np.append(3.4, np.zeros(29)) + rng.normal(0, 0.75, 30)
+        found = bounded_scores(scores, sampling_noise(np.ones(30), 100, rng), rng)
+        errors.append(found.honest.estimate[0] - scores[0])
+    assert np.mean(errors) > -0.3

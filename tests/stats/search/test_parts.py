@@ -68,6 +68,7 @@ def test_screening_leaves_the_confidence_set_as_it_is(monkeypatch):
     bound, compared = contenders.chance_among_best(scores)
     assert not compared
     assert bound[0] > 0.1 > bound[12:].max()
+    assert (bound >= p - 0.003).all()
 
 
 @given(st.lists(st.sampled_from([np.nan, 0.1, 0.2, 0.3, 0.7]), min_size=1, max_size=7))

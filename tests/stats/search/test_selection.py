@@ -89,3 +89,8 @@ def test_intervals_hold_among_trials_that_are_nearly_equal():
         found, at = honest_scores(seen, rng.normal(size=(200, 100)), rng), seen.argmax()
         covered.append(found.low[at] <= truth[at] <= found.high[at])
     assert np.mean(covered) >= 0.83
+
+
+def test_a_lone_leader_within_reach_of_luck_is_covered():
+    *_, covered = winners_errors(lambda _: np.append(3.2, np.zeros(59)), runs=300, draws=150)
+    assert covered.mean() > 0.85

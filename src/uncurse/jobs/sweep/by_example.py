@@ -18,7 +18,7 @@ from uncurse.jobs.sweep.rows import time_codes
 from uncurse.stats.arrays import Bools, Floats, Ints
 from uncurse.stats.paired import paired_difference
 from uncurse.stats.resampling import Resampled, time_block
-from uncurse.stats.search.examples import Bundles, rate_size, scale_ends
+from uncurse.stats.search.examples import Bundles, allowing_for_a_missed_loss, rate_size, scale_ends
 from uncurse.stats.search.selection import Honest, affordable_draws, honest_scores
 from uncurse.stats.search.unseen import own_error, stand_in_errors, stand_ins
 
@@ -26,7 +26,8 @@ _FEW_UNITS = 30
 _MOST_ERRORS = 100_000_000
 
 
-def from_examples(log: Log) -> Evidence:
+def from_examples(log: Log, pruned: int = 0) -> Evidence:
+    """`pruned` counts further trials, which were dropped before they had scores to list."""
     table, options, rng = log.table, log.options, np.random.default_rng(log.options.seed)
     layout = _layout(log)
     if len(layout.names) * options.resamples > _MOST_ERRORS:
@@ -74,7 +75,8 @@ def from_examples(log: Log) -> Evidence:
                 binary = binary and bool(((values == 0) | (values == 1)).all())
                 if baseline is not None:
                     pair = sign * values, sign * baseline
-                    differences.append(paired_difference(*pair, groups, rarer, is_auc=is_auc))
+                    difference = paired_difference(*pair, groups, rarer, is_auc=is_auc)
+                    differences.append(allowing_for_a_missed_loss(difference, *pair))
             advance(1)
 
     states = np.where(np.isnan(raw), "failed", "finished").tolist()
@@ -97,6 +99,8 @@ def from_examples(log: Log) -> Evidence:
     unseen = suspects.unseen_trials(log, trials)
     scale = ends and (min(sign * end for end in ends), ends[1] - ends[0])
     honest = _honest(signed, scale, count, unseen, options.level, rng)
+    if pruned:
+        honest = honest.or_lower(_honest(signed, scale, count, unseen + pruned, options.level, rng))
 
     caveats += [*layout.caveats, *(scorer.caveats if scorer else [])]
     caveats += _doubts(log, layout, count, bundles.units)

@@ -25,7 +25,6 @@ from uncurse.stats.search.sizes import rate_end
 from uncurse.stats.search.surface import repeat_variance, surface_ceiling
 from uncurse.stats.search.unseen import stand_ins
 
-_FEWEST_UNPRUNED = 5
 _MOST_FOLDS = 10
 _REPEATED_SHARE = 0.2
 _DOUBTED_CUT = 9
@@ -54,8 +53,7 @@ def from_single_scores(log: Log, runs: Runs) -> Evidence:
         noise = replace(noise, own=np.full(len(scores), variance))
         ceilings = surface_ceiling(scores, settings, runs.is_ordered[~runs.is_seed].tolist(), rng)
     share = None if options.correlation is None or known is None else 1 - options.correlation
-    pruned = trials.states.count("pruned") * (len(scores) >= _FEWEST_UNPRUNED)
-    bounded = _corrected(log, runs, scores, noise, unseen + pruned, share, caveats, ceilings)
+    bounded = _corrected(log, runs, scores, noise, unseen, share, caveats, ceilings)
     honest, differences = bounded.honest, None
     if known is not None and whole:
         sizes = runs.per_trial(options.n or 1, low=1)[first]
@@ -165,12 +163,15 @@ def _corrected(
 ) -> Bounded:
     """The listed trials, corrected as part of a field with `unseen` more below them.
 
+    A pruner may have dropped only hopeless trials, or the unlucky among equals. Each account finds
+    too little luck where the other is true, so the harsher is taken.
+
     If the log may have been cut without saying so, that doubt is added to `caveats`.
     """
     options, rng = log.options, np.random.default_rng([log.options.seed, 1])
     equals = 0.0 if noise.prior.is_assumed else np.median(noise.own + noise.doubtful) ** 0.5
 
-    def among(unseen: int) -> Bounded:
+    def among(unseen: int, noise: Noise = noise) -> Bounded:
         field = np.append(scores, stand_ins(scores, unseen, equals))
         draws = affordable_draws(len(field), options.resamples)
         padded = noise.padded(len(field) - len(scores), draws, rng)
@@ -180,6 +181,10 @@ def _corrected(
         return found.first(len(scores))
 
     bounded = among(unseen)
+    if pruned := runs.trials.pruned:
+        whole = among(unseen + pruned, replace(noise, is_pruned=True))
+        harshest = np.minimum(bounded.harshest, whole.harshest)
+        return replace(whole, honest=bounded.honest.or_lower(whole.honest), harshest=harshest)
     if unseen or not suspects.may_be_cut(log, runs.trials):
         return bounded
     message = (

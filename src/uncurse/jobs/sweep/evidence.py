@@ -17,6 +17,7 @@ from uncurse.stats.search.selection import Honest
 
 DIVERGED = 1e60
 """A score of this size counts as infinite, which keeps squares within range."""
+_FEWEST_UNPRUNED = 5
 GAP_CURE = (
     "Scores on different examples cannot be compared. Set `missing` to 'drop' to use the examples "
     "that all have, to 'fail' to count such a candidate as failed, or to 'zero' to score its gaps "
@@ -46,6 +47,11 @@ class Trials:
     @property
     def scored(self) -> Bools:
         return ~np.isnan(self.raw)
+
+    @property
+    def pruned(self) -> int:
+        """How many pruned trials join the correction. Too few survivors show no field."""
+        return self.states.count("pruned") * bool(self.scored.sum() >= _FEWEST_UNPRUNED)
 
     @property
     def sign(self) -> float:

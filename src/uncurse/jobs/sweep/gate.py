@@ -32,13 +32,18 @@ def against_baseline(evidence: Evidence, options: Options) -> tuple[dict[str, An
     found = [each.interval(float(z)) for each, z in zip(differences, errors, strict=True)]
     found[base] = (0.0, 0.0)
     ends[trials.scored] = found
-    adjusted = evidence.per_trial(tests.adjusted)
+    p_alone, adjusted = evidence.per_trial(tests.p), evidence.per_trial(tests.adjusted)
+    if evidence.kind == "examples":
+        # Resamples cannot show what the sample missed, so the interval's guards hold for tests too.
+        guarded = np.full(len(trials.names), np.nan)
+        guarded[trials.scored] = [each.p_below(0) for each in differences]
+        p_alone, adjusted = np.maximum([p_alone, adjusted], guarded)
     columns = {
         "advantage": evidence.per_trial(tests.advantage),
         "advantage_low": ends[:, 0],
         "advantage_high": ends[:, 1],
         "advantage_se": evidence.per_trial(tests.se),
-        "p": evidence.per_trial(tests.p),
+        "p": p_alone,
         "adjusted": adjusted,
         "reject": adjusted <= options.alpha,
     }

@@ -96,7 +96,9 @@ def _with_examples(log: Log, examples: Floats) -> Evidence:
     )
     if log.clusters is not None:
         finished[_CLUSTER], options = log.clusters, replace(options, cluster=_CLUSTER)
-    evidence = from_examples(Log(read_table(finished), options, widening=log.widening))
+    evidence = from_examples(
+        Log(read_table(finished), options, widening=log.widening), trials.pruned
+    )
     return replace(evidence, trials=trials, caveats=[*runs.caveats, *evidence.caveats])
 
 

@@ -48,6 +48,16 @@ def crowding(scores: Floats) -> list[Ceiling]:
     ]
 
 
+def spread_behind(scores: Floats) -> Ceiling:
+    """The deviation of a normal field, from all its scores but the best, which may stand apart.
+
+    A deviation on df degrees is as precise as a sum of 2 df gaps. It takes three scores.
+    """
+    behind, normal = np.sort(scores)[:-1], normal_scores(len(scores))
+    sd = behind.std() / normal[1:].std() * normal.std(ddof=1)
+    return Ceiling("crowding", float(sd), 2 * (len(behind) - 1))
+
+
 def plausibility(sd: Floats, ceilings: Sequence[Ceiling]) -> tuple[Floats, str]:
     """How credible each size of noise remains, from 0 to 1, and the ceiling that cuts most.
 

@@ -15,8 +15,7 @@ def chance_among_best(scores: Resampled) -> tuple[Floats, bool]:
     """Each trial's p-value for being among the best, and whether it is the full procedure's.
 
     Trials that lose to the winner even under a Bonferroni bound over all pairs are set aside
-    first. If too many remain, the bound is over each trial's rivals instead. That set holds any
-    one best trial at the stated level, though not all of several that are tied.
+    first. If too many remain, that bound is the answer for them too.
     """
     trials, best = len(scores.estimates), int(scores.estimates.argmax())
     if trials == 1:
@@ -28,7 +27,7 @@ def chance_among_best(scores: Resampled) -> tuple[Floats, bool]:
     p = np.minimum(tail * trials * (trials - 1), 1)
     left = np.flatnonzero(p > _CERTAIN)
     if len(left) > MOST_COMPARED:
-        return np.minimum(tail * (trials - 1), 1), False
+        return p, False
     if len(left) > 1:
         p[left] = confidence_set(
             Resampled(scores.estimates[left], scores.errors[:, left], scores.units)

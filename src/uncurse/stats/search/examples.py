@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uncurse.stats.arrays import Floats, Ints
+from uncurse.stats.paired import Difference
 from uncurse.stats.resampling import Resampled, independent_units, resample_scores
 
 MOST_UNITS = 4096
 """More examples are summed into this many bundles, which are then resampled. That adds about 1%
 of error to a standard error, half of what 1,000 resamples add."""
+_MISSED_GAP = 2.0
+"""In units of the largest gap seen. Set on log-normal losses: see `benchmarks/sweep_gate.py`."""
 
 
 @dataclass(frozen=True)
@@ -82,3 +85,21 @@ def scale_ends(
     if at_ends <= max(2, examples / 2) or not (ranges > 0).any():
         return None
     return (low, high) if high - low <= 100 * np.median(ranges[ranges > 0]) else None
+
+
+def allowing_for_a_missed_loss(
+    found: Difference, candidate: Floats, baseline: Floats
+) -> Difference:
+    """A loss has no ceiling, and a sample that missed its rare, huge values hides their variance
+    and their skew. So one more example is allowed for, on which the models differ by `_MISSED_GAP`
+    times as much as on any that was seen. That adds (its gap / examples)^2 to the variance.
+
+    Scores are signed, so losses are those that are never positive, and not just right or wrong.
+    """
+    least = min(candidate.min(), baseline.min())
+    at_ends = [np.isin(each, (0, least)).all() for each in (candidate, baseline)]
+    if max(candidate.max(), baseline.max()) > 0 or all(at_ends):
+        return found
+    gains = candidate - baseline
+    missed = _MISSED_GAP * np.abs(gains - found.mean).max() / len(gains)
+    return replace(found, known=replace(found.known, se=float(np.hypot(found.known.se, missed))))

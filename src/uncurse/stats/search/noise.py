@@ -7,19 +7,19 @@ winner. Only a trial's own error does. Write its variance as
 
 where `own` was measured and `share` is unknown. The share has a log-normal prior, which ceilings
 cut from above. The correction of `selection.py` is made at five quantiles of what remains, and
-its draws are pooled.
+its draws are pooled. A winner that stands apart is corrected only for the noise that was measured.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit, log_ndtr, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.resampling import Resampled
-from uncurse.stats.search.ceilings import Ceiling, crowding, plausibility
-from uncurse.stats.search.selection import Honest, summarise, true_score_draws
+from uncurse.stats.search.ceilings import Ceiling, crowding, plausibility, spread_behind
+from uncurse.stats.search.selection import Explained, Honest, explain
 
 _SHARES = np.append(0, 2 ** np.linspace(-20, 2, 177))
 """Even in the logarithm, through exactly 1."""
@@ -29,6 +29,9 @@ _CREDIBLE = 0.25
 _LEVEL_VALUES = 1_000_000
 _DOUBT = 0.4
 """The error of each correction, as a share of its size. The range of the noise adds to it."""
+_APART = 4
+"""The power of `Explained.unrivalled` that gives the share of the doubtful correction to waive.
+A lower one serves lone leaders better, and leaves more bias among equals."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,9 @@ class Noise:
     own_df: float = np.inf
     stand_ins: int = 0
     """How many of the last trials were never seen, and only fill out the field."""
+    is_pruned: bool = False
+    """Whether some were dropped on an early score. The survivors are then not the very top of the
+    field, and the spread that is extended from them is too wide by an unknown amount."""
 
     @property
     def se(self) -> Floats:
@@ -169,12 +175,13 @@ def bounded_scores(
     # The levels are mixed, so with many trials each needs fewer draws.
     rows = max(100, _LEVEL_VALUES // len(scores)) if least < most else len(noise.pattern)
     fewer = replace(noise, pattern=noise.pattern[:rows])
-    draws = {
-        each: true_score_draws(scores, fewer.errors(each, rng), rng, doubt=_DOUBT)
+    found = {
+        each: explain(scores, fewer.errors(each, rng), rng, doubt=_DOUBT)
         for each in dict.fromkeys([least, most, *levels])
     }
-    mixed = np.concatenate([draws[each] for each in levels])
-    mixed += _shock(len(mixed), rng) * np.sqrt(noise.shared)
+    draws = {each: explained.draws for each, explained in found.items()}
+    mixed = Explained.pooled([found[each] for each in levels])
+    mixed.draws[:] += _shock(len(mixed.draws), rng) * np.sqrt(noise.shared)
     shared = _shock(len(noise.pattern), rng) * np.sqrt(np.median(noise.shared[leading]))
     units = min(noise.own_df + 1, 1e9)
     likely, cautious = (
@@ -183,16 +190,19 @@ def bounded_scores(
         # scored, whose errors are at most the whole standard error.
         for each in (levels[len(levels) // 2], 1.0 if noise.prior == OVERLAP else min(most, 1))
     )
-    honest = summarise(mixed, level, df=noise.df)
+    honest = mixed.summary(noise.se, level, df=noise.df)
     # What the data cannot rule out stays inside the interval, whatever the prior thinks of it.
     tail = (1 - level) / 2 if noise.prior.is_assumed else min(1 - level, 0.5)
     ends = np.vstack([np.quantile(draws[each], [tail, 1 - tail], axis=0) for each in {least, most}])
     # An assumed size leaves the interval to the ends alone, so that no guess can narrow it.
     inner = [honest.estimate] if noise.prior.is_assumed else [honest.low, honest.high]
     low, high = np.min([*ends, *inner], axis=0), np.max([*ends, *inner], axis=0)
+    gentlest = draws[least].mean(axis=0)
+    waived = (scores == scores.max()) * mixed.unrivalled**_APART
+    estimate = np.clip(honest.estimate + waived * (gentlest - honest.estimate), low, high)
     return Bounded(
-        Honest(honest.estimate, low, high),
-        draws[least].mean(axis=0),
+        Honest(estimate, low, high),
+        gentlest,
         draws[most].mean(axis=0),
         (float(np.sqrt(own + least * doubtful)), float(np.sqrt(own + most * doubtful))),
         limit if most < 0.9 * noise.top_share else "",
@@ -205,7 +215,10 @@ def _shares(
     scores: Floats, noise: Noise, own: float, doubtful: float, ceilings: Sequence[Ceiling]
 ) -> tuple[tuple[float, float], list[float], str]:
     """The share's range, its `_QUANTILES`, and the source of the ceiling that cuts it most."""
-    allowed, limit = plausibility(np.sqrt(own + _SHARES * doubtful), ceilings)
+    sd = np.sqrt(own + _SHARES * doubtful)
+    allowed, limit = plausibility(sd, ceilings)
+    # This ceiling is the sharpest, but supposes a normal field. So it never cuts the range.
+    fits = plausibility(sd, [spread_behind(scores)] if len(scores) > 4 else [])[0]
     prior = noise.prior
     median = prior.median
     tight = [each.sd for each in ceilings if each.is_tight]
@@ -213,12 +226,12 @@ def _shares(
         # The surface measures the noise, where the prior only assumed a size for it.
         median = min(0.7 * tight[0] / np.sqrt(doubtful), prior.most)
     distance = np.log(np.sqrt(_SHARES + 1e-300) / max(median, 1e-6)) / prior.log_sd
-    log_chance = np.log(allowed + 1e-300) - distance**2 / 2
+    log_chance = np.log(np.minimum(allowed, fits) + 1e-300) - distance**2 / 2
     chance = np.exp(log_chance - log_chance.max()) * (prior.most**2 >= _SHARES)
     if not allowed[1:].any() or not chance.any():
         chance = (_SHARES == 0).astype(np.float64)
     chance /= chance.sum()
-    if prior == VALIDATION:
+    if prior == VALIDATION and not noise.is_pruned:
         whole = _SHARES == 1
         independent = _independent_equals(scores, noise) * allowed[whole][0] ** 0.25
         chance = (1 - independent) * chance + independent * whole
@@ -239,15 +252,19 @@ def _independent_equals(scores: Floats, noise: Noise) -> float:
 
     The logarithm of the scores' variance over the errors' is then normal about 0, with variance
     2 / df, and 0.1^2 more for errors that are not exact. Under any other account it is even over
-    a range about 7 wide. The prior odds are 0.6.
+    a range about 7 wide. The prior odds are 0.6. A true leader can make up the variance that the
+    others lack, so it is left out, and the odds fall where under a fifth of such fields would show
+    its lead.
     """
     variance = noise.own + noise.doubtful
     if len(scores) < 3 or not variance.all():
         return 0.0
-    df = len(scores) - 1
-    ratio = np.sum((scores - np.average(scores, weights=1 / variance)) ** 2 / variance) / df
+    count, df = len(scores), len(scores) - 2
+    z = (scores - np.average(scores, weights=1 / variance)) / np.sqrt(variance)
+    ratio = spread_behind(z).sd ** 2
+    as_lucky = -np.expm1(count * log_ndtr(z.max() / np.sqrt(1 - 1 / count)))
     # A spread that is extended from the top of a field is worth about half of the scores seen.
-    df = max((len(scores) - noise.stand_ins) // 2, 1) if noise.stand_ins else df
+    df = max((count - noise.stand_ins) // 2, 1) if noise.stand_ins else df
     width = np.sqrt(2 / df + 0.1**2)
     density = -0.5 * (np.log(max(ratio, 1e-300)) / width) ** 2 - np.log(width * np.sqrt(2 * np.pi))
-    return float(expit(density + np.log(7 * 0.6)))
+    return float(expit(density + np.log(7 * 0.6) + 2 * np.log(min(5 * as_lucky, 1) + 1e-9)))

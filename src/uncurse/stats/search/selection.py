@@ -13,13 +13,16 @@ With scores x ranked falling, draws of their errors e (draws, trials) and a worl
 The first line deconvolves the scores by fixed-point iteration, with no assumed shape and
 keeping the correlation between trials. The constants below were set on simulated and resampled
 fields; docs/accuracy/sweep.md has the results on others.
+
+A lead of two or three errors may be all luck or wholly real, and no estimate suits both. Intervals
+therefore take in both accounts: see `Explained`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import tails
@@ -55,11 +58,72 @@ class Honest:
     def first(self, count: int) -> "Honest":
         return Honest(self.estimate[:count], self.low[:count], self.high[:count])
 
+    def or_lower(self, other: "Honest") -> "Honest":
+        """With the estimate and the low end of a harsher account, wherever they are lower."""
+        estimate, low = np.minimum([self.estimate, self.low], [other.estimate, other.low])
+        return Honest(estimate, low, self.high)
+
     def widened(self, se: Floats, level: float) -> "Honest":
         """With a further, independent normal error."""
         reach = critical_value(1 - level) * se
         below, above = (np.hypot(end - self.estimate, reach) for end in (self.low, self.high))
         return Honest(self.estimate, self.estimate - below, self.estimate + above)
+
+
+@dataclass(frozen=True)
+class Explained:
+    """Plausible true scores, and what it takes to stretch their interval over two accounts.
+
+    If the lead is luck, the winner keeps none of what it was `spared`, which gives the low end. If
+    a trial belongs to no field, its raw score needs no correction. That is a contamination of the
+    prior (Berger and Berliner, 1986), as in `pooling/standouts.py`, but reruns give its weight w.
+    It alone puts a tail's share a of the whole beyond raw + z se, where w (1 - Phi(z)) = a.
+    """
+
+    scores: Floats
+    draws: Floats
+    """(draws, trials)."""
+    spared: Floats
+    """The part of its correction that a trial was let off, for standing apart."""
+    unrivalled: Floats
+    """w: the share of reruns in which the field behind the winner stays below a trial's score."""
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Explained"]) -> "Explained":
+        """An even mixture."""
+        return cls(
+            parts[0].scores,
+            np.concatenate([each.draws for each in parts]),
+            np.mean([each.spared for each in parts], axis=0),
+            np.mean([each.unrivalled for each in parts], axis=0),
+        )
+
+    def summary(
+        self, se: Floats, level: float, *, df: float, skew: Floats | float = 0.0, moved: float = 0.0
+    ) -> Honest:
+        """Means and intervals, widened for errors `se` that were estimated with `df` degrees.
+
+        `moved` is the share of the `skew` that the draws already allow for.
+        """
+        z = critical_value(1 - level)
+
+        def stretched(ends: Floats, skew: Floats | float) -> Floats:
+            ends = ends * critical_value(1 - level, df) / z
+            # A skewed score's variance moves with its mean: the first term of the bootstrap-t.
+            return np.asarray(ends + np.abs(ends) * np.clip(skew * z / 2, -0.5, 1))
+
+        estimate = self.draws.mean(axis=0)
+        # These plotting positions leave the stated share of further draws outside, however few.
+        ends = np.quantile(self.draws, tails(level), axis=0, method="weibull") - estimate
+        low, high = estimate + stretched(ends, (1 - moved) * skew)
+        tail = (1 - level) / 2
+        apart = self.unrivalled > tail
+        reach = -ndtri(tail / np.where(apart, self.unrivalled, 1)) * se
+        below, above = np.where(
+            apart, self.scores + stretched(np.stack([-reach, reach]), skew), estimate
+        )
+        low, high = np.minimum(low - self.spared, below), np.maximum(high, above)
+        return Honest(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
 
 
 def affordable_draws(trials: int, wanted: int) -> int:
@@ -81,33 +145,22 @@ def honest_scores(
     centred = errors - errors.mean(axis=0)
     centred /= np.maximum(_deviations(centred), 1e-150)
     skew = np.clip(np.einsum("bk,bk,bk->k", centred, centred, centred) / len(errors), -0.7, 0.7)
-    if rate_size is not None:
-        skew /= 2  # The variance of a rate has already been moved to its corrected value.
     if np.isfinite(units):
         errors = errors / np.sqrt(1 - 1 / units)
-    draws = true_score_draws(scores, errors, rng, rate_size=rate_size)
-    return summarise(draws, level, df=units - 1, skew=skew)
+    found = explain(scores, errors, rng, rate_size=rate_size)
+    # The variance of a rate has already been moved to its corrected value.
+    moved = 0.0 if rate_size is None else 0.5
+    return found.summary(errors.std(axis=0), level, df=units - 1, skew=skew, moved=moved)
 
 
-def summarise(draws: Floats, level: float, *, df: float, skew: Floats | float = 0.0) -> Honest:
-    """Means and intervals, widened for an error that was itself estimated with `df` degrees."""
-    estimate = draws.mean(axis=0)
-    ends = np.quantile(draws, tails(level), axis=0) - estimate
-    z = critical_value(1 - level)
-    ends *= critical_value(1 - level, df) / z
-    # A skewed score's variance moves with its mean; this is the first term of the bootstrap-t.
-    ends += np.abs(ends) * np.clip(skew * z / 2, -0.5, 1)
-    return Honest(estimate, estimate + np.minimum(ends[0], 0), estimate + np.maximum(ends[1], 0))
-
-
-def true_score_draws(
+def explain(
     scores: Floats,
     errors: Floats,
     rng: np.random.Generator,
     *,
     rate_size: float | None = None,
     doubt: float = _DOUBT,
-) -> Floats:
+) -> Explained:
     """Plausible true scores (draws, trials), one row for each row of `errors`.
 
     `rate_size` marks rates from 0 to 1 whose variance is about p (1 - p) / `rate_size`.
@@ -127,8 +180,8 @@ def true_score_draws(
     luck *= _LOWER_RANKS + (first - _LOWER_RANKS) / np.arange(1, len(seen) + 1)
     estimate = _corrected(seen, _shared_by_ties(seen, luck), sd)
     draws = standard * -np.hypot(sd, doubt * (seen - estimate))
-    best = seen == seen[0]
-    estimate[best] += (1 - _still_contested(seen, noise)) * (seen[0] - estimate[best])
+    spared = (seen == seen[0]) * (1 - _still_contested(seen, noise)) * (seen[0] - estimate)
+    estimate += spared
 
     chance, common = _all_equal(seen, noise)
     rows = round(chance * len(draws))
@@ -140,7 +193,10 @@ def true_score_draws(
         unseen = noise[:rows] - noise[:rows].mean(axis=1, keepdims=True)
         equal = equal - _UNSEEN_SPREAD * (unseen - unseen.mean(axis=0))
         draws[:rows] = np.where(sd > 0, equal, seen)
-    return np.asarray(draws.take(np.argsort(order), axis=1))
+    back, unrivalled = np.argsort(order), _unrivalled(seen, world, noise, common.mean() - common)
+    return Explained(
+        scores, draws.take(back, axis=1), (1 - chance) * spared[back], unrivalled[back]
+    )
 
 
 def _deviations(centred: Floats) -> Floats:
@@ -234,6 +290,14 @@ def _still_contested(seen: Floats, noise: Floats) -> float:
     third, *tenth = (seen[0] - seen[ranks]) / np.maximum(se, 1e-150)
     in_the_pack = expit((0.6 - third / (tenth[0] + 0.3)) / 0.08) if tenth else 1.0
     return float(in_the_pack * expit((2 - third) / 0.3))
+
+
+def _unrivalled(seen: Floats, world: Floats, noise: Floats, shared: Floats) -> Floats:
+    """How often no trial behind the winner reaches each score, but for the `shared` luck."""
+    if len(seen) == 1:
+        return np.ones(1)
+    rival = (world[1:] + noise[:, 1:]).max(axis=1) - shared
+    return np.asarray(np.searchsorted(np.sort(rival), seen) / len(rival))
 
 
 def _shared_by_ties(seen: Floats, luck: Floats) -> Floats:
