@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtri
+from scipy.special import expit, ndtri
 
 from uncurse.stats.arrays import Floats
 from uncurse.stats.resampling import Resampled
@@ -253,18 +253,16 @@ def _independent_equals(scores: Floats, noise: Noise) -> float:
     The logarithm of the scores' variance over the errors' is then normal about 0, with variance
     2 / df, and 0.1^2 more for errors that are not exact. Under any other account it is even over
     a range about 7 wide. The prior odds are 0.6. A true leader can make up the variance that the
-    others lack, so it is left out, and the odds fall where under a fifth of such fields would show
-    its lead.
+    others lack, so it is left out.
     """
     variance = noise.own + noise.doubtful
     if len(scores) < 3 or not variance.all():
         return 0.0
-    count, df = len(scores), len(scores) - 2
+    df = len(scores) - 2
     z = (scores - np.average(scores, weights=1 / variance)) / np.sqrt(variance)
     ratio = spread_behind(z).sd ** 2
-    as_lucky = -np.expm1(count * log_ndtr(z.max() / np.sqrt(1 - 1 / count)))
     # A spread that is extended from the top of a field is worth about half of the scores seen.
-    df = max((count - noise.stand_ins) // 2, 1) if noise.stand_ins else df
+    df = max((len(scores) - noise.stand_ins) // 2, 1) if noise.stand_ins else df
     width = np.sqrt(2 / df + 0.1**2)
     density = -0.5 * (np.log(max(ratio, 1e-300)) / width) ** 2 - np.log(width * np.sqrt(2 * np.pi))
-    return float(expit(density + np.log(7 * 0.6) + 2 * np.log(min(5 * as_lucky, 1) + 1e-9)))
+    return float(expit(density + np.log(7 * 0.6)))
