@@ -1,7 +1,7 @@
 """Error rates of `adjust` and `permute` on simulated truth, and counts on published data.
 
 python benchmarks/adjust_levels.py rates | survivors | cut | permute | spreads | arms
-python benchmarks/adjust_levels.py skews | skew_power | uneven
+python benchmarks/adjust_levels.py skews | skew_power | uneven | among_many
 python benchmarks/adjust_levels.py published DATA_FOLDER
 """
 
@@ -223,6 +223,19 @@ def uneven(runs=1000, seed=0):
         print(f"| {name}, {effect or spread} |", " | ".join(cells), "|", flush=True)
 
 
+def among_many(runs=1000, seed=0):
+    """10 of 60 rows are treated. Some of 200 outcomes are log-normal, and more spread out there."""
+    rng, treated = np.random.default_rng(int(seed)), np.arange(60) < 10
+    for skewed, spread in ((200, 3), (200, 1.5), (20, 3), (3, 3)):
+        claims = []
+        for run in range(int(runs)):
+            values = rng.normal(size=(60, 200))
+            values[:, :skewed] = np.exp(values[:, :skewed]) - np.exp(0.5)
+            values[treated, :skewed] *= spread
+            claims.append(two_groups(values, treated, Settings(199, seed=run)).adjusted.min())
+        print(f"{skewed} at {spread} times the spread: {np.mean(np.array(claims) <= 0.05):.1%}")
+
+
 def welch(values, treated):
     sides = values[treated], values[~treated]
     count = np.array([(~np.isnan(side)).sum(axis=0) for side in sides])
@@ -258,6 +271,7 @@ def published(folder):
 
 
 if __name__ == "__main__":
-    studies = rates, survivors, cut, permute, spreads, skews, skew_power, uneven, arms, published
+    studies = [rates, survivors, cut, permute, spreads, arms, published]
+    studies += [skews, skew_power, uneven, among_many]
     parts = {part.__name__: part for part in studies}
     parts[sys.argv[1]](*sys.argv[2:])

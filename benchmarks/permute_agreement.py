@@ -8,7 +8,6 @@ It needs mt_golub.csv in the folder, and Rscript with multtest.
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -26,9 +25,7 @@ if __name__ == "__main__":
     path = Path(sys.argv[1]) / "mt_golub.csv"
     printed = subprocess.check_output(["Rscript", "-e", R, path], text=True)
     statistic, adjusted = np.array(printed.split(), dtype=float).reshape(2, -1)
-    print("Rejections by default:", uncurse.permute(path, group="aml").rejected)
-    with patch("uncurse.stats.max_t.even_t", lambda t, *_: t * np.nan):
-        table = uncurse.permute(path, group="aml").table
+    table = uncurse.permute(path, group="aml").table
     print(f"Largest difference in t: {np.abs(table['statistic'] - statistic).max():.1e}")
     print(f"Largest difference in adjusted p: {np.abs(table['adjusted'] - adjusted).max():.3f}")
     print(f"Rejections: {table['reject'].sum()} and {(adjusted <= 0.05).sum()}")

@@ -55,14 +55,11 @@ def test_workers_change_nothing_and_seeds_share_nothing():
     assert not set(one.arrays["maxima"]) & set(other.arrays["maxima"])
 
 
-def test_pairs_long_wide_and_as_differences_agree(monkeypatch):
+def test_pairs_long_wide_and_as_differences_agree():
     long = trial(20).assign(who=np.arange(20) // 2)
     after, before = (long.iloc[at::2, :4].reset_index(drop=True) for at in (0, 1))
     plain = uncurse.permute(after - before, null=0.5).table
-    with monkeypatch.context() as patched:
-        patched.setattr("uncurse.stats.max_t.symmetric_t", lambda *_: np.nan)
-        unlessened = uncurse.permute(after - before, null=0.5).table["statistic"]
-    assert_allclose(unlessened, stats.ttest_rel(after - 0.5, before).statistic)
+    assert_allclose(plain["statistic"], stats.ttest_rel(after - 0.5, before).statistic)
     wide = after.add_prefix("post_").join(before.add_prefix("pre_"))
     beside = uncurse.permute(wide, outcomes="post_*", minus="pre_*", null=0.5).table
     assert_frame_equal(beside.set_axis(plain.index), plain)
@@ -98,7 +95,7 @@ def test_the_critical_value_is_where_the_strongest_outcome_starts_to_survive(per
     for shift in np.linspace(0, 3, 12):
         frame = trial(12).eval(f"b = b + {shift} * (index % 2)").drop(columns="a")
         result = uncurse.permute(frame, group="arm", permutations=permutations)
-        beyond = result.table["statistic"].abs().max() > result.critical + 1e-9
+        beyond = result.table["tested"].abs().max() > result.critical + 1e-9
         assert beyond == bool(result.rejected)
         verdicts.add(beyond)
     assert len(verdicts) == 2

@@ -103,8 +103,9 @@ def test_skew_costs_nothing_on_the_side_of_the_long_tail():
     frame = pd.DataFrame({"up": gains - 0.7, "down": gains - 1.5})
     result = uncurse.permute(frame, permutations=199)
     plain = frame.mean() / frame.sem()
-    assert result.table.loc["up", "statistic"] == pytest.approx(plain["up"])
-    assert plain["down"] < result.table.loc["down", "statistic"] < -3
+    assert result.table["statistic"].tolist() == pytest.approx(plain.tolist())
+    assert result.table.loc["up", "tested"] == pytest.approx(plain["up"])
+    assert plain["down"] < result.table.loc["down", "tested"] < -3
     assert "skewed" in {caveat.code for caveat in result.caveats}
 
 

@@ -72,7 +72,7 @@ def test_one_sample_equals_slow_enumeration(alternative, gaps):
     lessened = symmetric_t(values.T, one_sided=alternative != "two-sided")
     observed = np.where(np.isnan(lessened), null[0], lessened)
     assert (np.abs(observed) <= np.abs(null[0])).all()
-    assert_allclose(found.statistic, observed)
+    assert_allclose([found.statistic, found.tested], [null[0], observed])
     assert_allclose([found.p, found.adjusted], slow_step_down(observed, null, alternative))
 
 
@@ -171,3 +171,20 @@ def test_strata_keep_the_level_when_spreads_and_shares_differ():
     treated = np.arange(200) % 100 < np.where(strata, 85, 15)
     values = rng.normal(size=(200, 600)) * np.where(treated == (strata == 0), 3, 1)[:, None]
     assert 0.02 < (two_groups(values, treated, Settings(499), strata).p <= 0.05).mean() < 0.09
+
+
+def test_outcomes_that_lean_both_ways_with_one_spread_keep_their_t():
+    rng, treated = np.random.default_rng(0), np.arange(38) < 11
+    values = rng.gamma(3, size=(38, 2000)) * rng.choice([-1, 1], 2000)
+    values[treated] += 3
+    found = two_groups(values, treated, Settings(19))
+    assert np.mean(found.tested < 0.9 * found.statistic) < 0.05
+
+
+def test_a_few_skewed_noisy_outcomes_among_many_keep_the_level():
+    rng, treated, claims = np.random.default_rng(0), np.arange(60) < 10, []
+    for seed in range(100):
+        values = rng.normal(size=(60, 200))
+        values[:, :20] = (np.exp(values[:, :20]) - np.exp(0.5)) * np.where(treated, 3, 1)[:, None]
+        claims.append(two_groups(values, treated, Settings(99, seed=seed)).adjusted.min() <= 0.05)
+    assert np.mean(claims) < 0.15

@@ -54,6 +54,8 @@ class MaxT:
 
     difference: Floats
     statistic: Floats
+    tested: Floats
+    """The statistic that was tested: nearer zero, where skew could have caused it."""
     p: Floats
     adjusted: Floats
     maxima: Floats
@@ -108,7 +110,7 @@ def two_groups(
     found = _test(plain, arrangements, tolerance, settings, t)
     if welch and (rescaled := rescaled_if_unequal(residuals, treated)):
         # Each test is right under its own assumption, so the larger p-value is under either.
-        real = rescaled.as_shuffled(_direction(settings) * found.statistic)
+        real = rescaled.as_shuffled(_direction(settings) * found.tested)
         even = scores(centred_within(rescaled.values, strata))
         other = _test(even, arrangements, tolerance, replace(settings, advance=None), real)
         found = replace(
@@ -196,7 +198,7 @@ def _tolerance(values: Floats, centred: Floats) -> Floats:
 
 def _untested(difference: Floats) -> MaxT:
     ones = np.ones(len(difference))
-    return MaxT(difference, ones * np.nan, ones, ones.copy(), np.empty(0), True)
+    return MaxT(difference, ones * np.nan, ones * np.nan, ones, ones.copy(), np.empty(0), True)
 
 
 def _spread_out(found: MaxT, testable: Bools, difference: Floats) -> MaxT:
@@ -209,6 +211,7 @@ def _spread_out(found: MaxT, testable: Bools, difference: Floats) -> MaxT:
         found,
         difference=difference,
         statistic=among(found.statistic, np.nan),
+        tested=among(found.tested, np.nan),
         p=among(found.p, 1.0),
         adjusted=among(found.adjusted, 1.0),
     )
@@ -223,8 +226,9 @@ def _test(
 ) -> MaxT:
     """`t`, where not NaN, stands in for the observed statistics, turned so large is extreme."""
     signed, observed, skewed = _signed(settings), _observed(scores, arrangements), False
+    statistic = _direction(settings) * scores.t(observed)
     if t is not None:
-        plain = np.abs(scores.t(observed))
+        plain = np.abs(statistic)
         skewed = bool(((plain > 1) & (np.abs(t) < _NOTICEABLE * plain)).any())
         observed = np.where(np.isnan(t), observed, t * np.abs(t) / (1 + scores.curvature * t**2))
     root = np.sqrt(np.abs(observed)) * (np.sign(observed) if signed else 1)
@@ -259,9 +263,9 @@ def _test(
     alone, stepwise = reached / count if exact else (reached + 1) / (count + 1)
     p, adjusted = np.empty((2, len(bar)))
     p[order], adjusted[order[::-1]] = alone, np.maximum.accumulate(stepwise[::-1])
-    statistic = _direction(settings) * scores.t(observed)
+    tested = _direction(settings) * scores.t(observed)
     null = scores.t(np.concatenate(maxima))
-    return MaxT(statistic, statistic, p, adjusted, null, exact, skewed=skewed)
+    return MaxT(statistic, statistic, tested, p, adjusted, null, exact, skewed=skewed)
 
 
 def _exceedances(scores: Scores, weights: Floats, bar: Floats, signed: bool) -> tuple[Ints, Floats]:

@@ -26,6 +26,7 @@ from uncurse.stats.unequal_spreads import medians
 
 _ONE_SIDED = 2.5
 """Against the skew, a two-sided test can also spend the error rate that its other side leaves."""
+_FEW_OUTCOMES = 10
 
 
 def symmetric_t(differences: Floats, null: float = 0.0, one_sided: bool = False) -> Floats:
@@ -69,7 +70,8 @@ def even_t(t: Floats, residuals: Floats, treated: Bools, one_sided: bool) -> Flo
     size = np.array([np.nanmean(np.abs(each), axis=1) for each in sides]).clip(1e-300)
     shape = _Shape.of(np.hstack([sides[0] / size[0, :, None], sides[1] / size[1, :, None]]))
     reach = np.zeros(len(t))
-    if shape.excess.mean() <= 0:
+    skewed = (shape.excess.mean() > 0) | (shape.excess > 2 * np.log(len(t)) * shape.noise)
+    if not skewed.any():
         return reach * np.nan
     offset = np.array([np.nanmean(each, axis=1) for each in sides])
 
@@ -83,11 +85,22 @@ def even_t(t: Floats, residuals: Floats, treated: Bools, one_sided: bool) -> Flo
         # Mostly the short side's distances: where most values are zero, it has none.
         own = np.subtract(*np.log(size - 0.9 * side * offset))
         g = shape.skewness(side * shape.u, side, one_sided)
-        # The factors allow for the ratios' errors. A lone outcome has no others to go by.
-        for log_ratio, factor in ((own, 1 + 3 / np.sqrt(len(t))), (np.median(own), 2)):
-            rest = -side * np.sign(t) * (skewness(log_ratio) - skewness(0.0))
+        weights = (shape.excess * (side * shape.u > 0)).clip(0) + 1e-9
+        of_skewed = np.quantile(own, 0.5, weights=weights, method="inverted_cdf")
+        # An outcome's ratio may be its own, that of all, or that of those with a tail on this side.
+        # Among many outcomes each is partly chance or bias, which comes off it. The factors allow
+        # for the ratios' errors: a lone outcome has no others to go by.
+        ratios = (
+            (own, 0.7, 1 + 3 / np.sqrt(len(t))),
+            (np.median(own), 0.2, 2),
+            (of_skewed, 0.5, 2),
+        )
+        many = np.log(max(len(t) / _FEW_OUTCOMES, 1)) * (1 / count).sum(axis=0)
+        for log_ratio, doubt, factor in ratios:
+            evident = np.sign(log_ratio) * (np.abs(log_ratio) - doubt * np.sqrt(many)).clip(0)
+            rest = -side * np.sign(t) * (skewness(evident) - skewness(0.0))
             reach = np.maximum(reach, factor * rest * g)
-    return _lessened(t, reach)
+    return _lessened(t, reach * skewed)
 
 
 def _lessened(t: Floats, reach: Floats) -> Floats:

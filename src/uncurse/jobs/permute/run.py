@@ -92,6 +92,7 @@ def _table(samples: list[Sample], tests: list[MaxT], options: Options) -> pd.Dat
             "reject": adjusted <= options.alpha,
             "difference": np.concatenate([each.difference for each in tests]) + options.null,
             "n": np.concatenate([(~np.isnan(each.values)).sum(axis=0) for each in samples]),
+            "tested": np.concatenate([each.tested for each in tests]),
         },
         index=outcomes * len(samples),
     )
@@ -165,7 +166,7 @@ def _caveats(
     if any(each.skewed for each in tests):
         message = (
             "Some outcomes may be skewed, so plain shuffles would claim too much. A statistic that "
-            "a missing long tail could have caused was lessened to allow for that."
+            "a missing long tail could have caused was lessened before it was tested."
         )
         caveats.append(Caveat("skewed", message))
     if untested.all():

@@ -16,7 +16,7 @@ _TURNED = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}
 
 def page(findings: Findings) -> Page:
     facts, options, table = findings.facts, findings.options, findings.frames["table"]
-    extreme = _TURNED[options["alternative"]](table["statistic"].to_numpy())
+    extreme = _TURNED[options["alternative"]](table.get("tested", table["statistic"]).to_numpy())
     top = table.iloc[np.argsort(-extreme, kind="stable")]
     columns = [
         Column(
