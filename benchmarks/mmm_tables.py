@@ -122,8 +122,9 @@ def with_queries(seed, world):
     """A table, TV's and search's columns, and their true ROIs with the other's spend held.
 
     Queries follow a demand that is in no column. Sales and search spend follow them. TV `raises`
-    them, does so not at all, or only runs when demand is high (`timed`). With `peaks` it does not
-    raise them, but always runs in the weeks before Christmas, when demand is high.
+    them, with carryover or `at_once`, or not at all. It may instead be `timed` to weeks in which
+    demand is high, or to `swells` that build and fade around them, or do `both`. With `peaks` it
+    always runs in the weeks before Christmas, when demand is high.
     """
     business, rng = simulate_business(seed), np.random.default_rng([seed, 2])
     tv, search = np.flatnonzero(business.flighted)[-1], np.flatnonzero(~business.flighted)[0]
@@ -132,8 +133,11 @@ def with_queries(seed, world):
         np.r_[business.media.earlier_spend[:, tv], spend[:, tv]] / business.media.typical_spend[tv]
     )
     pull = draw_curve(rng, foreign=False, slow=True).response(pressure)
-    pull = spend[:, tv] if world == "timed" else pull
-    through = rng.uniform(0.5, 2) * (world in ("raises", "timed"))
+    swell = np.convolve(spend[:, tv], np.hanning(2 * (2 + seed % 4) + 3), "same")
+    both = pull / pull.sum() + swell / swell.sum()
+    shapes = {"timed": spend[:, tv], "at_once": spend[:, tv], "swells": swell, "both": both}
+    pull = shapes.get(world, pull)
+    through = rng.uniform(0.5, 2) * (world not in ("peaks", "unrelated"))
     raised = through * spend[:, tv].sum() * pull / pull.sum() / (0.5 * level)
     demand = np.convolve(rng.normal(0, 0.06, len(spend) + 29), 0.6 ** np.arange(30), "valid")
     if world == "peaks":
@@ -146,7 +150,8 @@ def with_queries(seed, world):
     outcome = business.outcome + (caused - business.contribution()).sum(axis=1)
     table = table_of(business, spend, outcome + 0.5 * level * (queries - 1))
     roi = caused.sum(axis=0) / spend.sum(axis=0)
-    truth = {f"spend_{tv}": roi[tv] + through * (world == "raises"), f"spend_{search}": roi[search]}
+    own = through * {"raises": 1, "at_once": 1, "both": 0.5}.get(world, 0)
+    truth = {f"spend_{tv}": roi[tv] + own, f"spend_{search}": roi[search]}
     return table.assign(query_volume=1e4 * queries), pd.Series(truth)
 
 
@@ -155,7 +160,7 @@ def queries(businesses=30, first=1000):
     controls = {"controls": [*ROLES["controls"], "query_volume"]}
     ways = {"default": controls, "as it is": controls | {"as_is": ["query_volume"]}}
     print("| World | Mended | Query volume | TV | Search |")
-    for world in ("raises", "timed", "peaks", "unrelated"):
+    for world in ("raises", "at_once", "timed", "swells", "both", "peaks", "unrelated"):
         found, mended = {way: [] for way in ways}, 0
         for seed in range(int(first), int(first) + int(businesses)):
             table, truth = with_queries(seed, world)

@@ -60,7 +60,7 @@ def test_every_option_survives_a_new_process(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [*product([1, 2], ["national", "regional"]), (3, "national"), (4, "regional")],
+    [*product([1, 2], ["national", "regional"]), (3, "national"), (4, "regional"), (5, "national")],
 )
 def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_path):
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")

@@ -137,7 +137,8 @@ def _signed(market: Market, design: Design, length: int, arms: int) -> SignedTer
             (1 - prior.mimic_chance) / max(own, 1),
             abs(prior.mean) * design.deviation,
         )
-        chances[s, mimics] = prior.mimic_chance / max(len(prior.mimic_means), 1)
+        weights = np.array(prior.mimic_weights or [1.0] * len(prior.mimic_means))
+        chances[s, mimics] = prior.mimic_chance * weights / (weights.sum() or 1.0)
         means[s, mimics] = prior.mimic_means
     values = columns_of([term for term, _ in signed], market, design.log_size(market))
     columns = _pad((values * column_places(design)[2]).transpose(2, 0, 1), length)

@@ -79,7 +79,7 @@ class LiftTest:
 
 @dataclass(frozen=True)
 class Knowledge:
-    """What the user knows of one channel. Ranges are central 90% intervals."""
+    """What the user, or the audit, knows of one channel. Ranges are central 90% intervals."""
 
     roi: tuple[float, float] | None = None
     half_life: tuple[float, float] | None = None
@@ -90,6 +90,9 @@ class Knowledge:
     """Its spend was fixed without regard to demand."""
     changes: tuple[int, ...] = ()
     """Periods from which its effectiveness may have been different."""
+    timed: tuple[float, float] = (0.0, 0.0)
+    """The chance that it was only timed to meet the interest that it seems to raise, and the share
+    of the outcome that this interest brought."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from readings import read, refusal
 
+import uncurse
+
 
 def market(seed=0, raised=30.0, regions=1):
     """TV runs in bursts and raises the queries, which search follows. `own` is free of TV."""
@@ -74,3 +76,40 @@ def test_tv_that_is_bought_for_a_yearly_peak_does_not_cause_it(seed, name):
 def test_a_whole_category_s_queries_are_demand_that_media_meets():
     table = market().rename(columns={"query_volume": "category_searches"})
     assert "moved_by_media" not in read(table, controls=["category_searches"]).notes
+
+
+def timed_market(seed, shape):
+    """Queries are high around TV's bursts: `shape` weighs the five weeks about each."""
+    table = market(seed, raised=0)
+    rise = 25 * np.convolve(table["tv"] / 1000, shape, "same")
+    return table.assign(query_volume=table["own"] + rise, sales=table["sales"] + 200 * rise)
+
+
+@pytest.mark.parametrize(
+    ("shape", "least", "most"),
+    [
+        ([0, 0, 0.5, 0.3, 0.2], 0.05, 0.15),
+        ([0, 0, 1, 0, 0], 0.25, 0.4),
+        ([0.1, 0.25, 0.3, 0.25, 0.1], 0.9, 1),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_events_sets_the_chance_that_bursts_were_timed(seed, shape, least, most):
+    table = timed_market(seed, shape)
+    chance, share = read(table, controls=["query_volume"]).market.known[0].timed
+    assert least <= chance <= most
+    sold = 200 * (table["query_volume"] - table["own"]).sum() / table["sales"].sum()
+    assert 0.5 * sold < share < 1.6 * sold
+
+
+def test_tv_s_interval_reaches_its_roi_whether_it_raised_the_queries_or_met_them():
+    table, direct, total = timed_market(0, [0, 0, 1, 0, 0]), 0.6, 2.1
+    table["sales"] *= 0.3
+    roles = {"outcome": "sales", "spend": ["tv", "search", "social"], "controls": ["query_volume"]}
+    doubted, planned = (
+        uncurse.mmm(table, **roles, planned=names, grid=False, ess=200).table.loc["tv"]
+        for names in ([], ["tv"])
+    )
+    assert doubted["low"] < direct < total < doubted["high"]
+    assert 0.8 * total < planned["low"] < 1.1 * total
+    assert total < planned["high"]

@@ -39,7 +39,7 @@ def with_beliefs(table: Table, options: Options, study: Study) -> Study:
     choices = Specification(
         options.carryover, options.saturation, None, options.trend, options.roi_prior
     )
-    known: dict[int, Knowledge] = {}
+    known = dict(market.known)
     for c, field, value in _knowledge(table, options, study):
         known[c] = replace(known.get(c, Knowledge()), **{field: value})
     market = replace(market, known=known, control_signs=dict(_signs(table, options, study)))

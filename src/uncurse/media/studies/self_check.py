@@ -79,7 +79,10 @@ class Rehearsal:
         }
 
     def _simulate(self, rng: np.random.Generator) -> tuple[Market, Floats]:
-        known = {c: Knowledge(planned=each.planned) for c, each in self.market.known.items()}
+        known = {
+            c: Knowledge(planned=each.planned, timed=each.timed)
+            for c, each in self.market.known.items()
+        }
         market = replace(self.market, known=known)
         world = self.fitted.take(rng.integers(len(self.fitted), size=1))
         design, (regions, _, channels) = world.design, market.spend.shape

@@ -15,10 +15,16 @@ demand. The prior on the slope is set for each channel from its own data.
   something else, such as the chance in small counts.
 - How likely: less in both those cases and for spend that jitters from period to period, and more
   for spend that answers recent surprises in the outcome.
+
+A channel whose bursts go with query volume may have been timed to meet it. The audit gives the
+chance and the size of that, and it is one more mimic.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
+from uncurse.media.data import Knowledge
 from uncurse.media.regression import residuals
 from uncurse.media.size import rough_media
 from uncurse.media.terms.shapes import Tabulated
@@ -76,8 +82,24 @@ def hidden_demand(setting: Setting) -> list[Term]:
         means = tuple(slope * size / spread[c] for slope in (room * _MIMIC_SLOPE, *_UNBOUND_SLOPES))
         mimics = _MIMICS / left if len(signs) else 1.0
         prior = Signed(room * size / setting.deviation, chance, c, mimics, means)
-        found.append(Term("hidden demand", columns, prior))
+        timed, share = market.known.get(c, Knowledge()).timed
+        found.append(Term("hidden demand", columns, _or_timed(prior, timed, share)))
     return found
+
+
+def _or_timed(prior: Signed, chance: float, share: float) -> Signed:
+    """With that `chance` the rival is a mimic whose mean is `share`, and otherwise as it was."""
+    if not chance * share > 0:
+        return prior
+    rest = (1 - chance) * prior.chance
+    others = [rest * prior.mimic_chance / len(prior.mimic_means)] * len(prior.mimic_means)
+    return replace(
+        prior,
+        chance=chance + rest,
+        mimic_chance=(chance + sum(others)) / (chance + rest),
+        mimic_means=(*prior.mimic_means, share),
+        mimic_weights=(*others, chance),
+    )
 
 
 def _chasing(spend: Floats, surprises: Floats) -> Floats:

@@ -37,6 +37,8 @@ class Signed:
     """The chance that the slope is on that channel's own response instead."""
     mimic_means: tuple[float, ...] = ()
     """Its mean there, as a share of the total outcome: any one of these."""
+    mimic_weights: tuple[float, ...] = ()
+    """Their relative chances, unless those are equal."""
 
 
 @dataclass(frozen=True)

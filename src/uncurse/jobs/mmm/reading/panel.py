@@ -44,6 +44,8 @@ class Panel:
     """By channel, for those whose response is not driven by their spend."""
     drivers: dict[str, Series] = field(default_factory=dict)
     """The terms of controls and candidates."""
+    timed: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """By channel, as `Knowledge.timed`."""
     caveats: list[Caveat] = field(default_factory=list)
 
     @property

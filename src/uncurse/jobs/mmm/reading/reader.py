@@ -26,7 +26,7 @@ from uncurse.jobs.mmm.reading.roles import Roles, assign_roles
 from uncurse.jobs.mmm.reading.timeline import period_lengths
 from uncurse.jobs.mmm.study import Study, reported_window
 from uncurse.media.assumptions import Assumptions, Specification
-from uncurse.media.data import Market, default_max_lag, with_history
+from uncurse.media.data import Knowledge, Market, default_max_lag, with_history
 from uncurse.stats.arrays import Floats
 from uncurse.tables import Table, read_table
 from uncurse.tables.naming import mentions
@@ -175,6 +175,7 @@ def _market(
         population=data.population,
         starts=starts.astype(np.int64),
         lengths=None if lengths is None else lengths[span] / lengths[span].mean(),
+        known={panel.channels.index(c): Knowledge(timed=each) for c, each in panel.timed.items()},
     )
 
 

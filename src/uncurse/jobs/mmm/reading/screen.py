@@ -14,6 +14,7 @@ _MAD_TO_SD = 1.4826
 _WEEKLY_DECAYS = (0.0, 0.3, 0.55, 0.75)
 _HALF_SATURATIONS = (1.0, 2.0, 5.0)
 """In multiples of the usual exposure of a period in which the channel runs."""
+AT_ONCE = len(_HALF_SATURATIONS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +60,18 @@ class Screen:
         columns += [carried(column, 0.6) for column in columns]
         return np.array(columns).reshape(-1, len(self.periods)).T
 
-    def responses(self, series: Series) -> list[Series]:
-        """A channel's exposure, carried over and saturated along each of some usual curves."""
+    def responses(self, series: Series, both_ways: bool = False) -> list[Series]:
+        """A channel's exposure, carried over and saturated along each of some usual curves. The
+        first `AT_ONCE` have no carryover. `both_ways` spreads it back in time as far as forward."""
         values = np.nan_to_num(series.values).clip(0)
         usual = [np.median(row[row > 0]) if row.any() else 1.0 for row in values]
-        found = []
+        relative, found = (values.T / usual).T, []
         for weekly, half in product(_WEEKLY_DECAYS, _HALF_SATURATIONS):
             decay = weekly ** (1 / 7 if self.daily else 1)
-            stock = (1 - decay) * np.array([carried(row, decay) for row in (values.T / usual).T])
+            stock = (1 - decay) * np.array([carried(row, decay) for row in relative])
+            if both_ways:
+                back = np.array([carried(row[::-1], decay)[::-1] for row in relative]) - relative
+                stock = (stock + (1 - decay) * back) / (1 + decay)
             found.append(replace(series, values=stock / (stock + half)))
         return found
 

@@ -4,6 +4,9 @@ Query volume is both a confounder and a mediator: paid search follows it, and TV
 out, search gets demand's credit; kept as it is, it takes TV's. So it is kept, less the part that
 bursts of media bring about. Those channels then get their total effect, as they would without it.
 Whether a steady channel leads the queries cannot be told, and it is taken to follow them.
+
+Bursts may instead have been timed to meet the queries. Only the order of events speaks to that, and
+seldom clearly, so the model gets its chance and its size as a rival to the channel's effect.
 """
 
 from dataclasses import replace
@@ -15,7 +18,7 @@ from uncurse.errors import InputError, in_full
 from uncurse.jobs.mmm.calendar import holiday_columns, period_bounds
 from uncurse.jobs.mmm.reading.panel import Panel, Series
 from uncurse.jobs.mmm.reading.peaks import yearly_peaks
-from uncurse.jobs.mmm.reading.screen import Screen, residuals, without_memory
+from uncurse.jobs.mmm.reading.screen import AT_ONCE, Screen, residuals, without_memory
 from uncurse.stats.arrays import Floats
 from uncurse.tables.naming import mentions
 
@@ -28,8 +31,11 @@ _FOLLOWERS = r"search|sem|sea|ppc|adwords|shopping|pla|pmax|retarget\w*|remarket
 _BURSTS = 0.55
 """The deviation of log(exposure / its mean + 0.15), less trend and season, that demand seldom
 reaches."""
-_EVIDENT = 3.0
-"""In standard errors, for the best of a dozen curves."""
+_LIKELY, _EVIDENT = 2.5, 3.0
+"""In standard errors, for the best of a dozen curves: enough to mend, and to refuse."""
+_RAISED, _TIMED = np.array([0.25, 0.45, 0.0]), np.array([0.13, 0.04, 0.13])
+"""The prior chances that bursts raise the interest, or only meet it, and that it is high just while
+they run, also after them, or before and after. An event that they announce may fade as they do."""
 
 
 class _Link(NamedTuple):
@@ -45,8 +51,8 @@ def settle_mediators(panel: Panel) -> None:
         given = _other_causes(screen, series)
         if not mentions(_VISITS, series.name):
             bursts = [name for name in panel.channels if _comes_in_bursts(screen, name)]
-            _take_out(screen, series, given, _links(screen, series, given, bursts))
-        elif links := _links(screen, series, given, panel.channels):
+            _take_out(screen, series, given, _links(screen, series, given, bursts, _LIKELY))
+        elif links := _links(screen, series, given, panel.channels, _EVIDENT):
             raise InputError(
                 f"{series.place} rises with {in_full(link.channel for link in links)}. Media sells "
                 "by bringing people in, so this would take media's credit: leave it out. If media "
@@ -80,30 +86,64 @@ def _other_causes(screen: Screen, series: Series) -> Floats:
     return np.hstack([screen.baseline(), Screen.of(own).drivers(), marks])
 
 
-def _links(screen: Screen, series: Series, given: Floats, channels: list[str]) -> list[_Link]:
+def _links(
+    screen: Screen, series: Series, given: Floats, channels: list[str], least: float
+) -> list[_Link]:
     """The channels that raise the series, the clearest first, each with the curve that fits best.
 
     It is regressed on one response at a time, beside the `given` columns and the responses already
-    found, with AR(1) errors.
+    found.
     """
-    panel, target = screen.panel, screen.column(series)
+    panel = screen.panel
     curves = [(name, each) for name in channels for each in screen.responses(panel.driver(name))]
     found: list[_Link] = []
     while curves:
-        known = [screen.column(link.response) for link in found]
-        others = np.column_stack([given, *known])
+        others = np.column_stack([given, *(screen.column(link.response) for link in found)])
         if (freedom := len(others) - others.shape[1] - 2) < 10:
             break
-        columns = np.transpose([target, *(screen.column(each) for _, each in curves)])
-        left = residuals(*without_memory(residuals(target, others), columns, others))
-        sizes = np.linalg.norm(left, axis=0) + 1e-9
-        correlation = left[:, 0] @ left[:, 1:] / sizes[0] / sizes[1:]
+        correlation = _correlations(screen, series, others, [each for _, each in curves])
         z = correlation * np.sqrt(freedom / (1 - correlation**2))
-        if z.max() < _EVIDENT:
+        if z.max() < least:
             break
         found.append(_Link(*curves[z.argmax()]))
         curves = [each for each in curves if each[0] != found[-1].channel]
     return found
+
+
+def _correlations(
+    screen: Screen, series: Series, given: Floats, responses: list[Series], *known: Floats
+) -> Floats:
+    """(responses,): each one's partial correlation with the series, under AR(1) errors. Those are
+    what is left beside the `given` columns and any `known` ones."""
+    target = screen.column(series)
+    columns = np.transpose([target, *map(screen.column, responses)])
+    left = residuals(*without_memory(residuals(target, given, *known), columns, given))
+    sizes = np.linalg.norm(left, axis=0) + 1e-9
+    return np.asarray(left[:, 0] @ left[:, 1:] / sizes[0] / sizes[1:])
+
+
+def _chance_timed(screen: Screen, series: Series, given: Floats, link: _Link) -> float:
+    """That the channel was timed to meet the series, by Bayes's rule over the shapes of their link.
+
+    A curve with the partial correlation r and f degrees of freedom has a likelihood in proportion
+    to (1 - r^2)^(-f / 2). A shape's is the mean over its curves.
+    """
+    exposure = screen.panel.driver(link.channel)
+    curves = screen.responses(exposure) + screen.responses(exposure, both_ways=True)[AT_ONCE:]
+    correlation = _correlations(screen, series, given, curves, screen.column(link.response))
+    logs = -(len(given) - given.shape[1] - 2) / 2 * np.log1p(-(correlation.clip(0) ** 2))
+    likelihoods = np.exp(logs - logs.max())
+    shapes = [likelihoods[:AT_ONCE].mean(), *likelihoods[AT_ONCE:].reshape(2, -1).mean(axis=1)]
+    return float(_TIMED @ shapes / ((_TIMED + _RAISED) @ shapes))
+
+
+def _worth(screen: Screen, series: Series) -> float:
+    """The outcome's slope on the series, both over their means, beside media and the rest."""
+    others = {name: each for name, each in screen.panel.drivers.items() if each is not series}
+    rest = Screen.of(replace(screen.panel, drivers=others)).drivers()
+    columns = np.column_stack([screen.column(series), rest, screen.baseline(), screen.media()])
+    columns, outcome = without_memory(residuals(screen.outcome, columns), columns, screen.outcome)
+    return float(np.linalg.lstsq(columns, outcome)[0][0])
 
 
 def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link]) -> None:
@@ -115,6 +155,12 @@ def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link])
     columns = np.column_stack([*responses, given])
     columns, target = without_memory(residuals(target, columns), columns, target)
     slopes = np.linalg.lstsq(columns, target)[0]
+    worth = _worth(screen, series)
+    for k, (link, slope) in enumerate(zip(links, slopes, strict=False)):
+        others = np.column_stack([given, *responses[:k], *responses[k + 1 :]])
+        chance, share = panel.timed.get(link.channel, (0.0, 0.0))
+        chance = max(chance, _chance_timed(screen, series, others, link))
+        panel.timed[link.channel] = (chance, share + max(float(slope * worth), 0.0))
 
     def size(each: Series) -> Floats:
         total = np.abs(panel.fitted(each)).sum(axis=1, keepdims=True)
@@ -129,7 +175,8 @@ def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link])
     channels = [link.channel for link in links]
     panel.note(
         "moved_by_media",
-        f"{series.place} rises with the bursts of {in_full(channels)}. That part was taken out of "
-        "it, so that they keep their credit. If media cannot move it, list it under `as_is`.",
+        f"{series.place} rises with the bursts of {in_full(channels)}. They may raise it, or only "
+        "be timed to meet it, and the intervals allow for both. If media cannot move it, list it "
+        "under `as_is`.",
         *channels,
     )
