@@ -2,6 +2,7 @@
 
 Usage: python benchmarks/mmm_honesty.py known DATA              other people's simulators
        python benchmarks/mmm_honesty.py regimes [BUSINESSES] [REGIME,...]   ours
+       python benchmarks/mmm_honesty.py others [BUSINESSES] [WORLD,...]     built in other ways
        python benchmarks/mmm_honesty.py planned [BUSINESSES]    with every channel declared planned
        python benchmarks/mmm_honesty.py grid [BUSINESSES]       also the LOO winner and stacking
        python benchmarks/mmm_honesty.py peers FOLDER PYMC_PYTHON MERIDIAN_PYTHON
@@ -26,6 +27,9 @@ from uncurse.media.studies.least_squares import best_of_least_squares
 from uncurse.media.synthetic.business import CANDIDATE_NAMES, CONTROL_NAMES, simulate_business
 from uncurse.media.synthetic.regimes import REGIMES
 from uncurse.tables import read_table
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import other_worlds
 
 COLUMNS = {
     "outcome": "revenue",
@@ -98,6 +102,23 @@ def publish(rows):
 def regimes(count=50, names=None):
     chosen = names.split(",") if names else REGIMES
     publish(row for name in chosen for seed in range(int(count)) for row in posterior(name, seed))
+
+
+def others(count=40, names=None):
+    print("| World | Coverage | Claimed / true | Marginal ROI: coverage, claimed / true |")
+    for world in names.split(",") if names else other_worlds.WORLDS:
+        rows = []
+        for seed in range(int(count)):
+            table, truth = other_worlds.business(world, seed)
+            found = uncurse.mmm(table, outcome="revenue", spend="spend_*", **QUICK).table
+            rows.append(found.join(truth.add_prefix("true_")))
+        frame = pd.concat(rows)
+        held = frame["true_roi"].between(frame["low"], frame["high"]).mean()
+        margin = frame["true_marginal"].between(frame["marginal_low"], frame["marginal_high"])
+        sums = frame[["estimate", "true_roi", "marginal", "true_marginal"]].sum().to_numpy()
+        claims = sums[::2] / sums[1::2]
+        cells = f"{held:.0%} | {claims[0]:.2f} | {margin.mean():.0%}, {claims[1]:.2f}"
+        print(f"| {world} | {cells} |", flush=True)
 
 
 def planned(count=50):
@@ -193,5 +214,5 @@ def real(data):
 
 
 if __name__ == "__main__":
-    studies = (known, regimes, planned, grid, peers, real)
+    studies = (known, regimes, others, planned, grid, peers, real)
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

@@ -102,10 +102,11 @@ def shares(prior, rng):
             return share * (rng.random(len(share)) > prior.dead_chance), spread
 
 
-def curve(prior, c, rng):
+def curve(prior, c, leanings, rng):
     """The coordinates, the variants, and the curve that they give."""
     place = rng.normal(size=(3, 2))
-    variants = [rng.choice(len(chances), p=chances) for chances in prior.chances[c]]
+    odds = np.where(prior.shared, leanings[:, None], 1) * prior.chances[c]
+    variants = [rng.choice(len(each), p=each / each.sum()) for each in odds]
     tables = prior.quantiles[c, range(3), variants]
     knots = np.linspace(-4.5, 4.5, tables.shape[-1])
     lag, (half, slope), tail = np.vectorize(np.interp, signature="(),(k),(k)->()")(
@@ -133,8 +134,9 @@ def draw_from_prior(model, rng):
     regions, _, periods = series.basis.shape
     channels, stride = len(media.exposure), periods + model.lags - 1
     share, spread = shares(model.shares, rng)
+    leanings = rng.choice(model.curves.leanings, 3)
     places, variants, curves = zip(
-        *(curve(model.curves, c, rng) for c in range(channels)), strict=True
+        *(curve(model.curves, c, leanings, rng) for c in range(channels)), strict=True
     )
     pace = rng.choice(len(model.drift.paces), channels, p=model.drift.pace_chances)
     drift = rng.normal(size=model.drift.centre.shape)

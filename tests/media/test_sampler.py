@@ -3,17 +3,23 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import other_worlds
 import pytest
 from media import calibration, oracle
 from media.markets import market_of
 
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading import read_data
 from uncurse.media.assumptions import Assumptions, Specification
+from uncurse.media.build import build_model
 from uncurse.media.data import with_history
 from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
+from uncurse.media.model import SATURATION, TAIL
 from uncurse.media.share_prior import prior_weight, share_prior
 from uncurse.media.synthetic.business import simulate_business
 
@@ -180,3 +186,35 @@ def test_prior_weight_is_high_without_data_and_low_with_much():
     assert prior_weight(prior, shares, shares > 0, spread[:, None], 1.0).min() > 0.85
     pinned = rng.normal(0.05, 0.002, shares.shape)
     assert prior_weight(prior, pinned, pinned > 0, spread[:, None], 1.0).max() < 0.02
+
+
+def test_without_data_channels_share_their_forms_as_the_prior_says():
+    market = market_of(simulate_business(1, periods=40, channels=4))
+    design = fit_design(market, Specification(), Assumptions())
+    model = build_model(market, design, Specification(), Assumptions())
+    model = model._replace(noise=model.noise._replace(shape=1e6, scale=1e6 * 30.0**2))
+    model.curves.chances[:, TAIL, :3] = 0.8, 0.1, 0.1  # By default too rare to count quickly.
+    prior, effort = model.curves, Effort(1, ess=0, rhat=np.inf, first_sweeps=8000)
+    drawn = Sampler(market, design, model, effort, np.random.SeedSequence(0)).fit()["variants"]
+    for block in (SATURATION, TAIL):
+        odds = prior.chances[:, block] @ prior.shared[block]
+        odds = np.outer(prior.leanings, odds / (1 - odds))
+        chances = (odds / (1 + odds)).T
+        common = prior.shared[block][drawn[..., block].astype(int)].T
+        # Were they independent, a pair's chance would be far smaller.
+        pairs = np.triu_indices(4, 1)
+        expected = (chances @ chances.T / len(prior.leanings))[pairs].mean()
+        assert (common @ common.T / len(drawn))[pairs].mean() == pytest.approx(expected, rel=0.3)
+
+
+def test_steady_channels_that_all_bend_early_are_mostly_covered():
+    held = []
+    for world, seed in product(["roots", "logarithms", "saturated"], range(100, 108)):
+        table, truth = other_worlds.business(world, seed)
+        study = read_data(table, Options(outcome="revenue", spend=["spend_*"]))[1]
+        sampler = Sampler.of(
+            study.market, study.choices, study.assumed, QUICK, np.random.SeedSequence(0)
+        )
+        low, high = np.quantile(study.roi(sampler.fit()["reported"]), [0.05, 0.95], axis=0)
+        held.append(truth["roi"].between(low, high))
+    assert np.mean(held) > 0.75

@@ -39,42 +39,58 @@ _STEADY_AND_BURSTY, _TAIL_ODDS = (0.5, 0.9), (0.05, 0.65)
 """Brands are built in bursts, while steady spend mostly harvests demand."""
 _RETENTION_POWERS = (2.0, 1.0)
 """So steady spend often acts at once. Were that thought rare, it would count as proof of demand."""
-_EARLY_BEND = 0.5
-"""A longer tail of curves that are nearly flat at the usual spend. Data can hardly tell such a
-channel, which returns much on average and little at the margin, from a weak one."""
 _FEW_BURSTS, _MANY_BURSTS = 6.0, 40.0
 
+_SHALLOW_SLOPES, _SHALLOW_HALVES = (0.15, 0.6), (0.06, 8.0)
+"""Of a Hill curve that is like a root or a logarithm. It earns most from the first spend, which a
+channel that never stops does not show. Such a channel looks like a weak one with a usual curve."""
+_SHALLOW_ODDS, _LASTING_ODDS = (0.08, 0.02), 0.001
+"""For steady spend and for bursts; and of an effect that nearly all arrives late, as subscriptions
+do. They are those of the median business."""
+_LEANINGS = np.exp(3.7 * ndtri((np.arange(12) + 0.5) / 12))
+"""A business's factor on those odds. Were channels independent, their pooled ROIs would average
+these doubts away."""
+
 # By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
-# late, the last three saturations come before the carryover, and the second tail is a real one.
-_FORMS = np.array([[0.0, 1, 2, 3, 1, 0], [0, 1, 2, 0, 1, 2], [0, 0, 0, 0, 0, 0]])
-_CHANCES = np.array([[1, 1, 1, 1, 0.4, 0], [1, 1, 1, 0.35, 0.35, 0.35], [1, 0, 0, 0, 0, 0]])
-_SATURATES_FIRST = np.array([0.0, 0, 0, 1, 1, 1])
-_LATE, _HILLS = 4, _FORMS[SATURATION] == SATURATIONS.index("hill")
+# late. Three saturations come before the carryover; the last is shallow. The first tail is none.
+_FORMS = np.array([[0.0, 1, 2, 3, 1, 0, 0], [0, 1, 2, 0, 1, 2, 0], [0] * 7])
+_CHANCES = np.array([[1, 1, 1, 1, 0.4, 0, 0], [1, 1, 1, 0.35, 0.35, 0.35, 0], [1] + [0] * 6])
+_SATURATES_FIRST = np.array([0.0, 0, 0, 1, 1, 1, 0])
+_LATE, _SHALLOW, _LASTING = 4, 6, 2
+_HILLS = _FORMS[SATURATION] == SATURATIONS.index("hill")
+_SHARED = np.zeros(_FORMS.shape)
+_SHARED[SATURATION, _SHALLOW] = _SHARED[TAIL, _LASTING] = 1.0
 
 
 def curve_prior(market: Market, design: Design, choices: Specification) -> CurvePrior:
     channels = market.spend.shape[2]
     unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
     variation = _variation(market)
-    powers, tail_odds = (
-        np.interp(variation, _STEADY_AND_BURSTY, ends) for ends in (_RETENTION_POWERS, _TAIL_ODDS)
+    powers, tail_odds, shallow_odds = (
+        np.interp(variation, _STEADY_AND_BURSTY, ends)
+        for ends in (_RETENTION_POWERS, _TAIL_ODDS, _SHALLOW_ODDS)
     )
     quantiles = np.empty((channels, *_FORMS.shape, 2, len(_Z)))
     chances, stretch = np.tile(_CHANCES, (channels, 1, 1)), np.full(channels, _SHALLOW_STRETCH)
     for c, steepest in enumerate(_steepest_slopes(market)):
         quantiles[c] = _default_quantiles(unit, market.per_year, powers[c])
         quantiles[c, SATURATION, _HILLS, 1] = _hill_slopes(steepest)
+    quantiles[:, SATURATION, _SHALLOW, 0] = _log_normal(*_SHALLOW_HALVES)
+    quantiles[:, SATURATION, _SHALLOW, 1] = _log_normal(*_SHALLOW_SLOPES)
+    chances[:, SATURATION, _SHALLOW] = shallow_odds * _CHANCES[SATURATION].sum()
     chances[:, TAIL, 1] = tail_odds * (market.max_lag > 0)
+    chances[:, TAIL, _LASTING] = _LASTING_ODDS * (market.max_lag > 0)
     for c, known in market.known.items():
         if known.half_life is not None:
             quantiles[c, CARRYOVER, :, 0] = _log_normal(*known.half_life) / math.log(2)
-            chances[c, CARRYOVER, _LATE] = chances[c, TAIL, 1] = 0.0
+            chances[c, CARRYOVER, _LATE] = chances[c, TAIL, 1:] = 0.0
             chances[c, CARRYOVER, 1:] *= 1e-9  # Left only for a specification that pins them.
         if known.half_saturation is not None:
             typical = design.exposure_units[:, c].sum()
             quantiles[c, SATURATION, :, 0] = _log_normal(*known.half_saturation) / typical
             stretch[c] = 0.0
-    return pinned(CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch), choices)
+    prior = CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch, _SHARED, _LEANINGS)
+    return pinned(prior, choices)
 
 
 def _variation(market: Market) -> Floats:
@@ -105,7 +121,7 @@ def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
         chances[:, TAIL, 1:] = 0.0
     if choices.saturation is not None:
         chosen = _FORMS[SATURATION] == SATURATIONS.index(choices.saturation)
-        chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0)
+        chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0) & (_SHARED[SATURATION] == 0)
     return prior._replace(chances=chances / chances.sum(axis=2, keepdims=True))
 
 
@@ -120,10 +136,11 @@ def _default_quantiles(unit: float, per_year: float, power: float) -> Floats:
         [unit * decay, 4 ** (_UNIFORM**2)],
         [unit * _log_normal(2.0, 8.0), unit * _log_normal(3.5, 11.0)],
     ]
-    tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z + _EARLY_BEND * np.minimum(_Z, 0)), 1 + 0 * _Z]
+    tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z), 1 + 0 * _Z]
     # A smaller tail is left to the carryovers, which can hardly be told from it.
-    half_life = per_year * _log_normal(0.12, 0.5)
-    tables[TAIL, 1] = [0.35 + 0.4 * _UNIFORM, 0.5 ** (1 / half_life)]
+    brand, lasting = (0.5 ** (1 / per_year / _log_normal(0.12, years)) for years in (0.5, 0.9))
+    tables[TAIL, 1] = [0.35 + 0.4 * _UNIFORM, brand]
+    tables[TAIL, _LASTING] = [0.85 + 0.15 * _UNIFORM, lasting]
     return tables
 
 
@@ -136,9 +153,9 @@ def _hill_slopes(steepest: float) -> Floats:
 
 def draw_curves(prior: CurvePrior, rng: np.random.Generator) -> Floats:
     """(channels, fields of a `Curve`), from the prior."""
-    rows = []
+    rows, odds = [], prior.chances * rng.choice(prior.leanings, (3, 1)) ** prior.shared
     for c, tables in enumerate(prior.quantiles):
-        variants = [rng.choice(len(chances), p=chances) for chances in prior.chances[c]]
+        variants = [rng.choice(len(each), p=each / each.sum()) for each in odds[c]]
         lag, (half, slope), tail = (
             [np.interp(rng.normal(), _Z, table) for table in tables[block, variant]]
             for block, variant in enumerate(variants)

@@ -68,7 +68,7 @@ class CurvePrior(NamedTuple):
     parameters, alike for every variant, so that the sampler can move between variants."""
 
     chances: Floats
-    """(channels, 3, variants): 0 rules a variant out."""
+    """(channels, 3, variants), at a leaning of 1. 0 rules a variant out."""
     forms: Floats
     """(3, variants): each variant's formula."""
     saturates_first: Floats
@@ -77,6 +77,10 @@ class CurvePrior(NamedTuple):
     """(channels, 3, variants, 2, knots): each parameter, at evenly spaced coordinates."""
     shallow_stretch: Floats
     """(channels,): below a Hill slope s of 1, the half point grows by exp(this x (1 - s))."""
+    shared: Floats
+    """(3, variants): 1 for a variant that a business's channels tend to have in common, else 0."""
+    leanings: Floats
+    """(kinds,): equally likely factors on every channel's odds of a block's shared variants."""
 
 
 class DriftPrior(NamedTuple):

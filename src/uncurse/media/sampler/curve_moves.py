@@ -97,6 +97,25 @@ def _move_pace(c: int, prior: DriftPrior, shapes: Shapes, rng: Generator) -> Non
 
 
 @step
+def _log_leaning(c: int, block: int, prior: CurvePrior, variants: Floats) -> float:
+    """The log factor on channel c's odds of a shared variant, given the other channels' variants.
+
+    Under the leaning f, a channel whose shared variants have the chance p takes one with the chance
+    f p / (1 - p + f p). Summing the business's leaning out gives the mean of f, weighted by the
+    product over channels of f^[it has one, and is not c] / (1 - p + f p).
+    """
+    shared, weights, factors = prior.shared[block], 1e-300, 1e-300
+    for leaning in prior.leanings:
+        weight = 1.0
+        for other in range(len(variants)):
+            chance = dot(prior.chances[other, block], shared)
+            has = other != c and shared[int(variants[other, block])] > 0
+            weight *= (leaning if has else 1.0) / (1.0 + chance * (leaning - 1.0))
+        weights, factors = weights + weight, factors + weight * leaning
+    return log(factors / weights)
+
+
+@step
 def move_curves(
     c: int,
     turn: int,
@@ -143,9 +162,13 @@ def move_curves(
         for block in range(DRIFT):
             if blocks >> block & 1:
                 chances = curve_prior.chances[c, block]
+                had = curve_prior.shared[block, int(variants[block])]
                 log_ratio += propose_block(
                     c, block, place[block], variants, chances, proposals.curves, rng
                 )
+                gained = curve_prior.shared[block, int(variants[block])] - had
+                if gained:
+                    log_ratio += gained * _log_leaning(c, block, curve_prior, shapes.variants)
         new = curve_at(curve_prior, c, place, variants)
         drifts = blocks >> DRIFT & 1
         reshapes = blocks & (1 << CARRYOVER | 1 << SATURATION)
