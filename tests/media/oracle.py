@@ -134,9 +134,9 @@ def draw_from_prior(model, rng):
     regions, _, periods = series.basis.shape
     channels, stride = len(media.exposure), periods + model.lags - 1
     share, spread = shares(model.shares, rng)
-    leanings = rng.choice(model.curves.leanings, 3)
+    leanings = rng.choice(model.curves.leanings, (channels, 3))[model.curves.kin.astype(int)]
     places, variants, curves = zip(
-        *(curve(model.curves, c, leanings, rng) for c in range(channels)), strict=True
+        *(curve(model.curves, c, leanings[c], rng) for c in range(channels)), strict=True
     )
     pace = rng.choice(len(model.drift.paces), channels, p=model.drift.pace_chances)
     drift = rng.normal(size=model.drift.centre.shape)

@@ -16,6 +16,7 @@ from uncurse.jobs.mmm.options import Options
 from uncurse.jobs.mmm.reading import read_data
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.build import build_model
+from uncurse.media.curve_priors import curve_prior
 from uncurse.media.data import with_history
 from uncurse.media.design import fit_design
 from uncurse.media.fit import Effort, Sampler
@@ -218,3 +219,10 @@ def test_steady_channels_that_all_bend_early_are_mostly_covered():
         low, high = np.quantile(study.roi(sampler.fit()["reported"]), [0.05, 0.95], axis=0)
         held.append(truth["roi"].between(low, high))
     assert np.mean(held) > 0.75
+
+
+def test_many_channels_share_their_forms_in_groups_by_spend():
+    market = market_of(simulate_business(1, periods=40, channels=25))
+    prior = curve_prior(market, fit_design(market, PINNED, Assumptions()), Specification())
+    by_spend = prior.kin[np.argsort(-market.spend.sum(axis=(0, 1)))]
+    assert by_spend.tolist() == [0] * 9 + [1] * 8 + [2] * 8

@@ -50,6 +50,8 @@ do. They are those of the median business."""
 _LEANINGS = np.exp(3.7 * ndtri((np.arange(12) + 0.5) / 12))
 """A business's factor on those odds. Were channels independent, their pooled ROIs would average
 these doubts away."""
+_MOST_KIN = 12
+"""Channels that share a leaning. They change form one at a time, and more would seldom all turn."""
 
 # By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
 # late. Three saturations come before the carryover; the last is shallow. The first tail is none.
@@ -89,8 +91,16 @@ def curve_prior(market: Market, design: Design, choices: Specification) -> Curve
             typical = design.exposure_units[:, c].sum()
             quantiles[c, SATURATION, :, 0] = _log_normal(*known.half_saturation) / typical
             stretch[c] = 0.0
-    prior = CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch, _SHARED, _LEANINGS)
-    return pinned(prior, choices)
+    alike = (_SHARED, _LEANINGS, _kin(market))
+    return pinned(
+        CurvePrior(chances, _FORMS, _SATURATES_FIRST, quantiles, stretch, *alike), choices
+    )
+
+
+def _kin(market: Market) -> Floats:
+    """(channels,): even groups, in the order of spend."""
+    ranks = np.argsort(np.argsort(-market.fitted_spend.sum(axis=0), kind="stable"))
+    return np.asarray(ranks * math.ceil(len(ranks) / _MOST_KIN) // max(len(ranks), 1), np.float64)
 
 
 def _variation(market: Market) -> Floats:
@@ -121,7 +131,8 @@ def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
         chances[:, TAIL, 1:] = 0.0
     if choices.saturation is not None:
         chosen = _FORMS[SATURATION] == SATURATIONS.index(choices.saturation)
-        chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0) & (_SHARED[SATURATION] == 0)
+        chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0)
+        chances[:, SATURATION, _SHALLOW] *= choices.carryover is None
     return prior._replace(chances=chances / chances.sum(axis=2, keepdims=True))
 
 
@@ -153,7 +164,8 @@ def _hill_slopes(steepest: float) -> Floats:
 
 def draw_curves(prior: CurvePrior, rng: np.random.Generator) -> Floats:
     """(channels, fields of a `Curve`), from the prior."""
-    rows, odds = [], prior.chances * rng.choice(prior.leanings, (3, 1)) ** prior.shared
+    leanings = rng.choice(prior.leanings, (len(prior.kin), 3, 1))[prior.kin.astype(np.int64)]
+    rows, odds = [], prior.chances * leanings**prior.shared
     for c, tables in enumerate(prior.quantiles):
         variants = [rng.choice(len(each), p=each / each.sum()) for each in odds[c]]
         lag, (half, slope), tail = (

@@ -81,6 +81,8 @@ class CurvePrior(NamedTuple):
     """(3, variants): 1 for a variant that a business's channels tend to have in common, else 0."""
     leanings: Floats
     """(kinds,): equally likely factors on every channel's odds of a block's shared variants."""
+    kin: Floats
+    """(channels,): those with the same number have the same leanings."""
 
 
 class DriftPrior(NamedTuple):

@@ -113,3 +113,12 @@ def test_tv_s_interval_reaches_its_roi_whether_it_raised_the_queries_or_met_them
     assert doubted["low"] < direct < total < doubted["high"]
     assert 0.8 * total < planned["low"] < 1.1 * total
     assert total < planned["high"]
+
+
+def test_regions_without_tv_add_nothing_to_what_its_queries_sold():
+    with_tv, without = timed_market(0, [0, 0, 1, 0, 0]), market(1, raised=0).assign(region="R2")
+    without = without.assign(sales=3 * (without["sales"] - 2 * without["tv"]), tv=0.0)
+    table = pd.concat([with_tv, without])
+    _, share = read(table, controls=["query_volume"], geo="region").market.known[0].timed
+    sold = 200 * (table["query_volume"] - table["own"]).sum() / table["sales"].sum()
+    assert 0.5 * sold < share < 1.6 * sold

@@ -22,6 +22,8 @@ from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval, scalar_interval
 
 _FAR = 0.5
+_LEAST_SLOPED = 0.05
+"""Of today's spend. At none, a curve like a root has no finite slope."""
 
 
 def run(found: Findings, options: Options) -> Findings:
@@ -67,7 +69,9 @@ def run(found: Findings, options: Options) -> Findings:
             "maximum": high,
             "roi": periods.roi(fitted.media),
             **interval(responses.marginals(), options.level),
-            "marginal_at_plan": responses.slope(best.amounts),
+            "marginal_at_plan": responses.slope(
+                np.maximum(best.amounts, _LEAST_SLOPED * periods.spend)
+            ),
             **interval(best.caused - as_mixed, options.level, "gain"),
         },
         index=names,

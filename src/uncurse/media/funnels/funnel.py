@@ -34,8 +34,9 @@ class Indirect:
         """(..., knots): the weights that interpolate between the knots."""
         from scipy.interpolate import CubicSpline  # Slow to import, and few models have funnels.
 
-        spline = CubicSpline(np.log1p(self.knots), np.eye(len(self.knots)))
-        return np.asarray(spline(np.log1p(multiples)))
+        # In the root of the multiple, curves that rise steeply from zero are smooth.
+        spline = CubicSpline(np.sqrt(self.knots), np.eye(len(self.knots)))
+        return np.asarray(spline(np.sqrt(multiples)))
 
 
 @dataclass(frozen=True)

@@ -101,13 +101,15 @@ def _log_leaning(c: int, block: int, prior: CurvePrior, variants: Floats) -> flo
     """The log factor on channel c's odds of a shared variant, given the other channels' variants.
 
     Under the leaning f, a channel whose shared variants have the chance p takes one with the chance
-    f p / (1 - p + f p). Summing the business's leaning out gives the mean of f, weighted by the
-    product over channels of f^[it has one, and is not c] / (1 - p + f p).
+    f p / (1 - p + f p). Summing the leaning out gives the mean of f, weighted by the
+    product over its kin of f^[it has one, and is not c] / (1 - p + f p).
     """
     shared, weights, factors = prior.shared[block], 1e-300, 1e-300
     for leaning in prior.leanings:
         weight = 1.0
         for other in range(len(variants)):
+            if prior.kin[other] != prior.kin[c]:
+                continue
             chance = dot(prior.chances[other, block], shared)
             has = other != c and shared[int(variants[other, block])] > 0
             weight *= (leaning if has else 1.0) / (1.0 + chance * (leaning - 1.0))

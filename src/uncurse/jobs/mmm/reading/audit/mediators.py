@@ -155,12 +155,13 @@ def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link])
     columns = np.column_stack([*responses, given])
     columns, target = without_memory(residuals(target, columns), columns, target)
     slopes = np.linalg.lstsq(columns, target)[0]
-    worth = _worth(screen, series)
+    worth, sales = _worth(screen, series), np.abs(panel.fitted(panel.outcome)).sum(axis=1)
     for k, (link, slope) in enumerate(zip(links, slopes, strict=False)):
         others = np.column_stack([given, *responses[:k], *responses[k + 1 :]])
         chance, share = panel.timed.get(link.channel, (0.0, 0.0))
         chance = max(chance, _chance_timed(screen, series, others, link))
-        panel.timed[link.channel] = (chance, share + max(float(slope * worth), 0.0))
+        reached = sales[panel.fitted(link.response).any(axis=1)].sum() / sales.sum()
+        panel.timed[link.channel] = (chance, share + max(float(slope * worth * reached), 0.0))
 
     def size(each: Series) -> Floats:
         total = np.abs(panel.fitted(each)).sum(axis=1, keepdims=True)
@@ -176,7 +177,7 @@ def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link])
     panel.note(
         "moved_by_media",
         f"{series.place} rises with the bursts of {in_full(channels)}. They may raise it, or only "
-        "be timed to meet it, and the intervals allow for both. If media cannot move it, list it "
-        "under `as_is`.",
+        "be timed to meet it, and the intervals of channels that are not `planned` allow for both. "
+        "If media cannot move it, list it under `as_is`.",
         *channels,
     )
