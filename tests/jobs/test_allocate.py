@@ -115,6 +115,12 @@ def test_no_freedom_no_move():
     assert "Keep today's mix" in repr(result)
 
 
+def test_a_channel_that_is_stopped_has_a_marginal_roi_of_a_sensible_size():
+    name = plain_fit().table.index[0]
+    row = uncurse.allocate(plain_fit(), bounds={name: [0, 0]}, max_change=2).table.loc[name]
+    assert row["plan"] == 0 < row["marginal_at_plan"] < 10 * row["roi"]
+
+
 def test_bounds_in_the_shell_and_in_python(tmp_path, capsys):
     folder = str(plain_fit().save(tmp_path))
     assert main(["allocate", folder, "--bounds", "TV=:0,search=200000:", "--json"]) == 0

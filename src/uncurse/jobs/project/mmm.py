@@ -15,6 +15,7 @@ from uncurse.jobs.project import summary
 from uncurse.jobs.project.linearised import candidate_regression
 from uncurse.jobs.project.options import Options
 from uncurse.media.fit import Effort, Sample, Sampler
+from uncurse.media.share_prior import Z90
 from uncurse.stats.arrays import Floats
 from uncurse.stats.intervals import interval
 from uncurse.stats.projection.selection import reweighted_folds, select
@@ -105,7 +106,12 @@ def _check(study: Study, options: Options) -> None:
 
 
 def _shift(smaller: Floats, full: Floats) -> Floats:
-    return np.asarray((smaller.mean(axis=0) - full.mean(axis=0)) / (full.std(axis=0) + 1e-300))
+    """In deviations. A long tail inflates those, so they are at most what a normal posterior with
+    the same 90% interval would have."""
+    from_interval = np.ptp(np.quantile(full, [0.05, 0.95], axis=0), axis=0) / (2 * Z90)
+    deviation = full.std(axis=0)
+    deviation = np.clip(from_interval, deviation / 2, deviation)
+    return np.asarray((smaller.mean(axis=0) - full.mean(axis=0)) / (deviation + 1e-300))
 
 
 def _refit_until_it_holds(
