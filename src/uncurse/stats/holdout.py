@@ -48,8 +48,9 @@ def precision(values: Floats, clusters: Ints | None = None, rarer: int | None = 
         return Precision(0.0, 0.0, df)
     errors = errors / scale
     # A large cluster pulls the mean towards itself, which hides that share of its error.
-    variance = float((errors**2 / (1 - weights)).sum())
-    return Precision(scale * math.sqrt(variance), float((errors**3).sum()) / variance**1.5, df)
+    squares = errors * errors
+    variance = float((squares / (1 - weights)).sum())
+    return Precision(scale * math.sqrt(variance), float(squares @ errors) / variance**1.5, df)
 
 
 def multiplier(level: float, df: float, shown: int, hidden: int = 0) -> float:
