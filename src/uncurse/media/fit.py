@@ -15,7 +15,7 @@ from uncurse.media.effects import MediaEffects, evenly
 from uncurse.media.fitted import Errors, FittedModel
 from uncurse.media.mimicry import with_mimicry
 from uncurse.media.model import MIMIC, Model
-from uncurse.media.sampler.state import Layout, new_chain, new_shared
+from uncurse.media.sampler.start import Layout, new_chain, new_shared
 from uncurse.media.sampler.sweep import Run, advance
 from uncurse.media.sampler.tuning import for_laggards, lightened, prior_proposals, tuned
 from uncurse.stats.arrays import Floats, Mapper

@@ -4,7 +4,7 @@ import numpy as np
 
 from uncurse.media.model import CARRYOVER, DRIFT, SATURATION, TAIL, Model
 from uncurse.media.sampler.proposals import CurveProposals, Proposals, Rhythm
-from uncurse.media.sampler.state import Layout
+from uncurse.media.sampler.start import Layout
 from uncurse.stats.arrays import Floats, Ints
 
 _FEWEST_VISITS = 30
