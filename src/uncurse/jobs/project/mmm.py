@@ -106,8 +106,8 @@ def _check(study: Study, options: Options) -> None:
 
 
 def _shift(smaller: Floats, full: Floats) -> Floats:
-    """In deviations. A long tail inflates those, so they are at most what a normal posterior with
-    the same 90% interval would have."""
+    """In deviations. A long tail inflates those, so they are cut, by up to half, to what a
+    normal posterior with the same 90% interval would have."""
     from_interval = np.ptp(np.quantile(full, [0.05, 0.95], axis=0), axis=0) / (2 * Z90)
     deviation = full.std(axis=0)
     deviation = np.clip(from_interval, deviation / 2, deviation)

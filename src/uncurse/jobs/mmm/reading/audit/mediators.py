@@ -51,7 +51,11 @@ def settle_mediators(panel: Panel) -> None:
         given = _other_causes(screen, series)
         if not mentions(_VISITS, series.name):
             bursts = [name for name in panel.channels if _comes_in_bursts(screen, name)]
-            _take_out(screen, series, given, _links(screen, series, given, bursts, _LIKELY))
+            if links := _links(screen, series, given, bursts, _LIKELY):
+                responses = [screen.column(link.response) for link in links]
+                slopes = _slopes(screen.column(series), *responses, given)[: len(links)]
+                _allow_for_timing(screen, series, given, links, slopes)
+                _take_out(panel, series, links, slopes)
         elif links := _links(screen, series, given, panel.channels, _EVIDENT):
             raise InputError(
                 f"{series.place} rises with {in_full(link.channel for link in links)}. Media sells "
@@ -141,34 +145,40 @@ def _worth(screen: Screen, series: Series) -> float:
     """The outcome's slope on the series, both over their means, beside media and the rest."""
     others = {name: each for name, each in screen.panel.drivers.items() if each is not series}
     rest = Screen.of(replace(screen.panel, drivers=others)).drivers()
-    columns = np.column_stack([screen.column(series), rest, screen.baseline(), screen.media()])
-    columns, outcome = without_memory(residuals(screen.outcome, columns), columns, screen.outcome)
-    return float(np.linalg.lstsq(columns, outcome)[0][0])
+    blocks = (screen.column(series), rest, screen.baseline(), screen.media())
+    return float(_slopes(screen.outcome, *blocks)[0])
 
 
-def _take_out(screen: Screen, series: Series, given: Floats, links: list[_Link]) -> None:
-    """Its mean stays, so that figures for coming periods are still in its units."""
-    if not links:
-        return
-    panel, target = screen.panel, screen.column(series)
-    responses = [screen.column(link.response) for link in links]
-    columns = np.column_stack([*responses, given])
+def _slopes(target: Floats, *blocks: Floats) -> Floats:
+    """By least squares under AR(1) errors."""
+    columns = np.column_stack(blocks)
     columns, target = without_memory(residuals(target, columns), columns, target)
-    slopes = np.linalg.lstsq(columns, target)[0]
+    return np.asarray(np.linalg.lstsq(columns, target)[0])
+
+
+def _allow_for_timing(
+    screen: Screen, series: Series, given: Floats, links: list[_Link], slopes: Floats
+) -> None:
+    """Record each channel's chance of having only met the series, and what that would have sold."""
+    panel, responses = screen.panel, [screen.column(link.response) for link in links]
     worth, sales = _worth(screen, series), np.abs(panel.fitted(panel.outcome)).sum(axis=1)
-    for k, (link, slope) in enumerate(zip(links, slopes, strict=False)):
+    for k, (link, slope) in enumerate(zip(links, slopes, strict=True)):
         others = np.column_stack([given, *responses[:k], *responses[k + 1 :]])
         chance, share = panel.timed.get(link.channel, (0.0, 0.0))
         chance = max(chance, _chance_timed(screen, series, others, link))
         reached = sales[panel.fitted(link.response).any(axis=1)].sum() / sales.sum()
         panel.timed[link.channel] = (chance, share + max(float(slope * worth * reached), 0.0))
 
+
+def _take_out(panel: Panel, series: Series, links: list[_Link], slopes: Floats) -> None:
+    """Its mean stays, so that figures for coming periods are still in its units."""
+
     def size(each: Series) -> Floats:
         total = np.abs(panel.fitted(each)).sum(axis=1, keepdims=True)
         return np.asarray(total / panel.observed.sum(axis=1, keepdims=True))
 
     unit = size(series)
-    for link, slope in zip(links, slopes, strict=False):
+    for link, slope in zip(links, slopes, strict=True):
         mean = size(link.response)
         series.values = series.values - slope * unit * (link.response.values - mean) / (
             mean + 1e-300
