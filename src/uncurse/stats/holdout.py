@@ -35,7 +35,7 @@ def precision(values: Floats, clusters: Ints | None = None, rarer: int | None = 
     `rarer` is the size of the rarest class, for a metric that rests on it.
     """
     rows = len(values)
-    errors = (values - values.mean()) / rows
+    errors = values - values.mean()
     if clusters is None:
         weights, df = np.full(1, 1 / rows), rows - 1.0
     else:
@@ -43,14 +43,15 @@ def precision(values: Floats, clusters: Ints | None = None, rarer: int | None = 
         df = max(1 / float(weights @ weights) - 1, 1.0)
     if rarer is not None:
         df = min(df, max(rarer - 1.0, 1.0))
-    scale = float(np.abs(errors).max())
+    scale = float(max(errors.max(), -errors.min()))
     if scale == 0:
         return Precision(0.0, 0.0, df)
-    errors = errors / scale
+    errors /= scale
     # A large cluster pulls the mean towards itself, which hides that share of its error.
     squares = errors * errors
-    variance = float((squares / (1 - weights)).sum())
-    return Precision(scale * math.sqrt(variance), float(squares @ errors) / variance**1.5, df)
+    variance = float((squares.reshape(len(weights), -1).sum(axis=1) / (1 - weights)).sum())
+    skew = float(squares @ errors) / variance**1.5
+    return Precision(scale / rows * math.sqrt(variance), skew, df)
 
 
 def multiplier(level: float, df: float, shown: int, hidden: int = 0) -> float:

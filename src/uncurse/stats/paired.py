@@ -63,23 +63,23 @@ def paired_difference(
     An AUC's error comes from the few badly ranked examples of its `rarer` class, and a lucky
     sample has none. One that is `_MISPLACED` is allowed for, which adds (that / rarer)^2.
     """
-    gains, both = candidate - baseline, np.concatenate([candidate, baseline])
+    gains, ends = candidate - baseline, [(s.min(), s.max()) for s in (candidate, baseline)]
+    mean = float(gains.mean())
     known = precision(gains, clusters, rarer)
-    reach = float(np.ptp(both) or abs(both[0]) or 1)
+    reach = float(np.ptp(ends) or abs(baseline[0]) or 1)
     rounding = 1e-12 * reach
     if np.ptp(gains) <= rounding:
         known = replace(known, skew=0.0)
 
     def share_showing(gain: float) -> float:
-        differs = np.abs(gains - gain) > rounding
-        return 1 - float(
-            np.mean(differs if clusters is None else np.bincount(clusters, differs) > 0)
-        )
+        differs = (gains < gain - rounding) | (gains > gain + rounding)
+        differs = differs if clusters is None else np.bincount(clusters, differs) > 0
+        return 1 - np.count_nonzero(differs) / len(differs)
 
     units = (precision(gains, clusters) if rarer else known).df + 1
-    missed = 2 * max(share_showing(0), share_showing(gains.mean())) ** 3 * reach / units
+    missed = 2 * max(share_showing(0), share_showing(mean)) ** 3 * reach / units
     se = math.hypot(known.se, missed, _MISPLACED / rarer if is_auc and rarer else 0)
-    return Difference(float(gains.mean()), replace(known, se=se))
+    return Difference(mean, replace(known, se=se))
 
 
 def no_worse(low: float, high: float, margin: float) -> bool | None:

@@ -96,9 +96,10 @@ def allowing_for_a_missed_loss(
 
     Scores are signed, so losses are those that are never positive, and not just right or wrong.
     """
+    if max(candidate.max(), baseline.max()) > 0:
+        return found
     least = min(candidate.min(), baseline.min())
-    at_ends = [np.isin(each, (0, least)).all() for each in (candidate, baseline)]
-    if max(candidate.max(), baseline.max()) > 0 or all(at_ends):
+    if all(((each == 0) | (each == least)).all() for each in (candidate, baseline)):
         return found
     gains = candidate - baseline
     missed = _MISSED_GAP * np.abs(gains - found.mean).max() / len(gains)
