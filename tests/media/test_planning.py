@@ -133,7 +133,8 @@ def test_a_lone_spike_is_no_new_level_and_a_yearly_one_comes_again():
     series[[122, 155]] += -0.4, 0.4
     assert np.abs(series - spikes_of(series, np.ones(156)) - 1).max() < 0.08
     again = rises_after(series, 52, rng).mean(axis=0)
-    assert np.flatnonzero(again).tolist() == [3, 4, 5, 6]
+    assert again[3:7].sum() > 0.95 * again.sum()
+    assert not again[17:44].any()
     assert again.sum() == pytest.approx(0.4, abs=0.04)
     seen_once = rises_after(series[-60:], 13, rng).sum(axis=1)
     assert (seen_once > 0.2).mean() == pytest.approx(0.5, abs=0.05)
@@ -154,6 +155,19 @@ def test_a_sale_seen_to_move_by_weeks_comes_once_and_its_week_is_covered(years):
     low, middle, high = np.median(totals, axis=0)
     assert low < 0.1 < high < 1.0  # It may not come, and never comes twice.
     assert middle == pytest.approx(0.6, abs=0.08)
+
+
+def test_a_broad_peak_that_has_moved_by_less_than_its_width_may_move_further():
+    def spread_of_summits(summits):
+        weeks, rng = np.arange(104), np.random.default_rng(7)
+        past = rng.normal(1, 0.01, 104)
+        past += sum(2 * np.exp(-0.5 * ((weeks - summit) / 2) ** 2) for summit in summits)
+        rises = rises_after(past, 40, rng).clip(0)
+        return (rises @ np.arange(40) / rises.sum(axis=1)).std()
+
+    # For two years that lie 2 weeks apart, s^2 (n + 1) / n is 3; drawing one of them gives 1.
+    assert spread_of_summits([19, 73]) > 1.5
+    assert spread_of_summits([20, 72]) < 0.8
 
 
 def coming_after(periods, spikes):

@@ -9,7 +9,7 @@ lognormal factor of mean 1 adds the rest. As one or two years show little of sig
     sigma^2 ~ (nu sigma_0^2 + (n - 1) s^2) / chi^2(nu + n - 1)
 
 which is its posterior under a conjugate prior (Gelman et al. 2013, Bayesian Data Analysis, 3.3).
-An event's time is treated alike: one that has moved between years may move further.
+An event's time is treated alike, with a normal shift: one that has moved may move further.
 """
 
 from dataclasses import dataclass
@@ -24,14 +24,13 @@ _LEAST_RISE = 0.2
 """Of the level, for an event that lasts. Harmonics do well enough for less."""
 _LEAST_LEVEL = 0.3
 """Of the business's size. A baseline near zero is no measure of its events."""
-_HEIGHTS, _HEIGHTS_FREEDOM = 0.14, 4.0
-"""sigma_0 and nu: how far an event's total differs among years, as a part of it."""
-_PERIODS, _MOST_DOUBT = 0.15, 0.5
+_HEIGHTS, _TIMES = (0.14, 4.0), (0.35, 1.5)
+"""sigma_0 and nu: how far an event's total differs among years, as a part of it; and its time, in
+weeks. Most keep their date, which falls in either of two weeks."""
+_PERIODS, _MOST_DOUBT = 0.2, 0.5
 """The deviation of one period's log height; and the most that is added to a total's."""
-_MOVES = (0.1, 0.8, 0.1)
-"""The chances that an event comes a week earlier than the one it is like, on time, or later."""
-_FARTHEST = 3
-"""Weeks that an event may move from one year to the next, as Easter and Diwali do."""
+_FARTHEST = 4
+"""Weeks that an event may move from one year to another, as Easter and Diwali do."""
 _CHANCE_MEETING = 0.2
 """That such an event does not come again: Laplace's rule of succession after three years."""
 _PRESENT = 0.25
@@ -68,6 +67,7 @@ class Events:
         and the outcome is usually 1 at the size 1."""
         reach, spikes = max(year // 4, 1), spikes_of(series, sizes)
         broad = series + holidays - spikes_of(series + holidays, sizes)
+        bound = _bound(series, sizes)
         times = doubtful = np.zeros(year, np.bool_)
         # The second look is from medians that the peaks no longer lift.
         for _ in range(2):
@@ -76,8 +76,8 @@ class Events:
                 _bridged(_running_median(each + gaps, reach)) for each in (broad, outcome - series)
             )
             least = _LEAST_RISE * _measure(around + others, sizes)
-            rises = (broad - around) / np.maximum(_bound(series, sizes), least)
-            times, doubtful = _times(rises, spikes / least, year)
+            rises = (broad - around) / np.maximum(bound, least)
+            times, doubtful = _times(rises, (spikes + np.sign(spikes) * bound) / least, year)
         return cls(times, doubtful, sizes, outcome, others)
 
     def cut_from(self, series: Floats) -> Floats:
@@ -94,10 +94,10 @@ class Events:
         level = self.level(both)
         measures = _measure(np.vstack([level[:-1] + self.others, level[-1]]), self.sizes)
         past, year = (both - level) / measures, len(self.times)
-        whole, coming = _mean_year(_by_year(past[-1], year)), np.zeros((len(series), ahead))
+        coming = np.zeros((len(series), ahead))
         for own in self._grouped(past[-1]):
             for start in range(-year if own[-1] >= year else 0, ahead, year):
-                rises, times = self._next(past[:-1], whole, own, start, rng)
+                rises, times = self._next(past, own, start, rng)
                 draw, place = np.nonzero((times >= 0) & (times < ahead))
                 coming[draw, times[draw, place]] += rises[draw, place]
         return coming
@@ -142,22 +142,21 @@ class Events:
         return [own - own[0] // year * year for own in groups]
 
     def _next(
-        self, past: Floats, whole: Floats, own: Ints, start: int, rng: np.random.Generator
+        self, past: Floats, own: Ints, start: int, rng: np.random.Generator
     ) -> tuple[Floats, Ints]:
         """The rises and their periods, both (draws, own), of the event at the times `own` in the
-        year from `start` on, given the `past` rises (draws, periods). Doubts are in proportion to
-        the outcome's `whole` rise (periods of a year,), since the fit gives some of a peak to
-        holidays and media."""
-        draws, year = len(past), len(self.times)
-        week, whole, years = round(year / 52), whole[own % year], _each_year(past, own, year)
-        usual = years.mean(axis=0)
-        rises = _another(years[:, :-1] if start < 0 else years, whole, rng)
-        rises += whole * (rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, rises.shape) - 1)
+        year from `start` on. `past` holds each draw's rises, and last the outcome's."""
+        draws, year = len(past) - 1, len(self.times)
+        week, years = round(year / 52), _each_year(past, own, year)
+        rises = _another(years[:, :-1] if start < 0 else years, rng)
         rises[:, self.doubtful[own % year]] *= rng.permutation(draws)[:, None] % 2
-        weeks = rng.choice([-1, 0, 1], draws, p=_MOVES)
-        if week and (owed := _owed_variance(np.nan_to_num(usual), own / week)):
-            # Half a squared week comes off: `_MOVES` allows for a date that falls in either of two.
-            weeks += np.rint(rng.normal(0, np.sqrt(max(owed - 0.5, 0)), draws)).astype(int)
+        if not week:
+            return rises, np.tile(start + own, (draws, 1))
+        usual = years[:-1].mean(axis=0)
+        centres, width = _centres(np.nan_to_num(usual), own / week)
+        owed = np.minimum(_owed_variance(centres, _TIMES, draws, rng), _FARTHEST**2 / 2)
+        weeks = np.rint(rng.normal(0, np.sqrt(owed))).astype(int)
+        if centres.std() > width + 1e-6:
             if np.diff(own).max() > week:  # Spikes weeks apart may have met by chance.
                 rises *= rng.permutation(draws)[:, None] >= _CHANCE_MEETING * draws
             # It comes once a year, so what has not been seen is still to come.
@@ -182,18 +181,22 @@ def _take_turns(one: Floats, other: Floats) -> bool:
     return bool(there.any(axis=1).all() and not there.all(axis=0).any())
 
 
-def _owed_variance(past: Floats, times: Floats) -> float:
-    """Of a new year's time, beyond that of a year drawn from `past` (years, times). For the sample
-    variance s^2 of their n centres, that is s^2 (n + 1) / n - s^2 (n - 1) / n. It is 0 for an event
-    that moves by less than its own width."""
+def _centres(past: Floats, times: Floats) -> tuple[Floats, float]:
+    """When the event came in each year of `past` (years, times) that shows it, and its width."""
     sizes = np.linalg.norm(past, axis=1)
-    weights = past[sizes > _PRESENT * sizes.max()] ** 2
-    if len(weights) < 2:
-        return 0.0
+    weights = past[sizes >= _PRESENT * sizes.max()] ** 2 + 1e-300
     weights /= weights.sum(axis=1, keepdims=True)
     centres = weights @ times
-    moves = centres.var() > (weights @ times**2 - centres**2).mean() + 1e-9
-    return float(2 * centres.var() / (len(centres) - 1) * moves)
+    return centres, float(np.sqrt((weights * (times - centres[:, None]) ** 2).sum(axis=1).mean()))
+
+
+def _owed_variance(
+    years: Floats, prior: tuple[float, float], draws: int, rng: np.random.Generator
+) -> Floats:
+    """(draws,): a new year's variance, beyond that of one drawn from these `years`."""
+    (deviation, freedom), n = prior, len(years)
+    variance = (freedom * deviation**2 + n * years.var()) / rng.chisquare(freedom + n - 1, draws)
+    return np.asarray(np.maximum(variance * (n + 1) / n - years.var(), 0))
 
 
 def _measure(level: Floats, sizes: Floats) -> Floats:
@@ -205,18 +208,20 @@ def _mean_year(past: Floats) -> Floats:
     return np.asarray(np.nansum(past, axis=-2) / np.isfinite(past).sum(axis=-2).clip(1))
 
 
-def _another(past: Floats, whole: Floats, rng: np.random.Generator) -> Floats:
-    """(draws, periods): one more year of an event, from (draws, years, periods) of it."""
+def _another(past: Floats, rng: np.random.Generator) -> Floats:
+    """(draws, periods): one more year of an event, from (draws + 1, years, periods) of it. Doubts
+    are in proportion to the last row, the outcome's own rise, since the fit gives some of a peak
+    to holidays and media."""
     seen, usual = np.isfinite(past[0]), _mean_year(past)
-    shown = seen @ np.abs(whole)
-    past = np.where(seen, past, usual[:, None])[:, shown >= shown.max() / 2]
-    (draws, n, _), totals = past.shape, past.mean(axis=0).sum(axis=1)
-    squares = n * totals.var() / (whole.sum() ** 2 + 1e-12)
-    variance = _HEIGHTS_FREEDOM * _HEIGHTS**2 + squares
-    variance /= rng.chisquare(_HEIGHTS_FREEDOM + n - 1, (draws, 1))
-    rest = np.clip((variance * (n + 1) - squares) / n, 0, _MOST_DOUBT**2)
+    shown = seen @ np.abs(usual[-1])
+    filled = np.where(seen, past, usual[:, None])[:, shown >= shown.max() / 2]
+    past, whole, draws = filled[:-1], filled[-1], len(filled) - 1
+    totals = past.mean(axis=0).sum(axis=1) / (abs(usual[-1].sum()) + 1e-6)
+    rest = np.minimum(_owed_variance(totals, _HEIGHTS, draws, rng), _MOST_DOUBT**2)[:, None]
     factors = rng.lognormal(-rest / 2, np.sqrt(rest))
-    return np.asarray(past[np.arange(draws), rng.permutation(draws) % n] + whole * (factors - 1))
+    factors = factors * rng.lognormal(-(_PERIODS**2) / 2, _PERIODS, (draws, whole.shape[1]))
+    like = rng.permutation(draws) % len(whole)
+    return np.asarray(past[np.arange(draws), like] + whole[like] * (factors - 1))
 
 
 def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
