@@ -1,11 +1,14 @@
 """Businesses that break the plain model's assumptions, and what a user can say about them."""
 
 import numpy as np
+import other_worlds
 import pandas as pd
 import pytest
 from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_fit
 
 import uncurse
+from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 
 WEEKS = np.arange(156)
@@ -270,3 +273,45 @@ def test_the_headline_is_shown_before_the_grid_to_someone_watching(monkeypatch, 
 def test_bad_knowledge_is_named(options, message):
     with pytest.raises(uncurse.InputError, match=message):
         fit(national(), **options)
+
+
+def subscribers(seed):
+    table, truth = other_worlds.business("subscriptions", seed)
+    return table, {"outcome": "revenue", "spend": "spend_*"}, truth["roi"]
+
+
+def test_what_subscribers_keep_paying_is_credited_to_the_media_that_won_them():
+    held, claimed, true = [], 0.0, 0.0
+    for table, roles, truth in map(subscribers, range(200, 208)):
+        result = fit(table, **roles)
+        held.append(truth.between(result.table["low"], result.table["high"]))
+        claimed, true = claimed + result.table["estimate"].sum(), true + truth.sum()
+    assert np.mean(held) > 0.75
+    assert claimed / true == pytest.approx(1, abs=0.3)
+    assert caveats(result, "lasting_effects")
+
+
+@pytest.mark.parametrize(
+    ("name", "noise", "stock", "expected"),
+    [
+        ("revenue", 0, None, 1),
+        ("revenue", 0.05, None, 0),
+        ("Total MRR", 0.05, None, 1),
+        ("activeUsers", 0.05, None, 1),
+        ("new_subscribers", 0, None, 0),
+        ("revenue", 0.05, True, 1),
+        ("mrr", 0, False, 0),
+    ],
+)
+def test_a_stock_is_known_by_its_calm_its_name_or_the_option(name, noise, stock, expected):
+    table = subscribers(1)[0]
+    table[name] = table.pop("revenue") * np.random.default_rng(0).lognormal(0, noise, len(table))
+    study = read_data(table, Options(outcome=name, spend=["spend_*"], stock=stock))[1]
+    assert study.assumed.stock == expected
+
+
+def test_clear_quick_effects_overrule_a_wrong_guess_at_a_stock():
+    table, truth = business(3)
+    result = fit(table, stock=True)
+    assert not caveats(result, "lasting_effects")
+    assert result.table.loc["tv", "estimate"] == pytest.approx(truth["tv"], rel=0.25)

@@ -36,7 +36,7 @@ def test_every_option_survives_a_new_process(tmp_path):
         **{"shrinkage": "ridge", "carryover": "delayed", "saturation": "hill", "trend": "linear"},
         **{"roi_prior": "wide", "max_lag": 4, "harmonics": 1, "ess": 50, "level": 0.8, "seed": 3},
         **{"check": True, "refits": 10, "validate": True, "horizon": 4, "origins": 1},
-        **{"growth": False, "drives": "tv=search"},
+        **{"growth": False, "stock": True, "drives": "tv=search"},
         **{"planned": "tv", "half_life": "tv=0.5:2", "signs": "price=-", "drift": False},
         **{"half_saturation": {"search": [1e3, 1e5]}, "changes": {"search": [weeks[20]]}},
         "promotions": {"price": 1e4},
@@ -60,7 +60,11 @@ def test_every_option_survives_a_new_process(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [*product([1, 2], ["national", "regional"]), (3, "national"), (4, "regional"), (5, "national")],
+    [
+        *product([1, 2], ["national", "regional"]),
+        *product([3, 5, 6], ["national"]),
+        (4, "regional"),
+    ],
 )
 def test_each_stored_format_still_opens_and_means_the_same(version, name, tmp_path):
     saved = uncurse.load(STORED.with_name(f"mmm_version{version}") / f"{name}.uncurse")

@@ -223,6 +223,7 @@ def test_steady_channels_that_all_bend_early_are_mostly_covered():
 
 def test_many_channels_share_their_forms_in_groups_by_spend():
     market = market_of(simulate_business(1, periods=40, channels=25))
-    prior = curve_prior(market, fit_design(market, PINNED, Assumptions()), Specification())
+    design = fit_design(market, PINNED, Assumptions())
+    prior = curve_prior(market, design, Specification(), Assumptions())
     by_spend = prior.kin[np.argsort(-market.spend.sum(axis=(0, 1)))]
     assert by_spend.tolist() == [0] * 9 + [1] * 8 + [2] * 8

@@ -29,6 +29,8 @@ class Assumptions:
     """Whether the outcome is in the spend's currency, so that ROIs have a known size."""
     net: bool = False
     """Whether the outcome is net of costs, so that media may cause more than all of it."""
+    stock: float = 0.0
+    """From 0 to 1: how surely the outcome is of customers who stay, as recurring revenue is."""
     drift: bool = True
     """Whether effectiveness may change over time."""
     confounding: bool = True

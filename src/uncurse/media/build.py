@@ -58,7 +58,7 @@ def build_model(
     return Model(
         series,
         media,
-        curve_prior(market, design, choices),
+        curve_prior(market, design, choices, assumed),
         _drift(market, design, length),
         _signed(market, design, length, len(media.arms.test)),
         share_prior(market, choices.roi_prior, assumed),

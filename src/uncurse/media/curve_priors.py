@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from uncurse.media.assumptions import Specification
+from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.curves import CARRYOVERS, SATURATIONS
 from uncurse.media.data import Market
 from uncurse.media.design import Design
@@ -44,9 +44,11 @@ _FEW_BURSTS, _MANY_BURSTS = 6.0, 40.0
 _SHALLOW_SLOPES, _SHALLOW_HALVES = (0.15, 0.6), (0.06, 8.0)
 """Of a Hill curve that is like a root or a logarithm. It earns most from the first spend, which a
 channel that never stops does not show. Such a channel looks like a weak one with a usual curve."""
-_SHALLOW_ODDS, _LASTING_ODDS = (0.08, 0.02), 0.001
-"""For steady spend and for bursts; and of an effect that nearly all arrives late, as subscriptions
-do. They are those of the median business."""
+_SHALLOW_ODDS = (0.08, 0.02)
+"""For steady spend and for bursts. These odds and the next are those of the median business."""
+_LASTING_FOR_FLOW, _LASTING_FOR_STOCK = (0.001, 0.15, 0.12, 0.9), (10.0, 0.1, 0.13, 1.5)
+"""An effect that nearly all arrives late, as when media wins subscribers: its odds, the most of it
+that comes at once, and the range of its half-life in years."""
 _LEANINGS = np.exp(3.7 * ndtri((np.arange(12) + 0.5) / 12))
 """A business's factor on those odds. Were channels independent, their pooled ROIs would average
 these doubts away."""
@@ -59,12 +61,14 @@ _FORMS = np.array([[0.0, 1, 2, 3, 1, 0, 0], [0, 1, 2, 0, 1, 2, 0], [0] * 7])
 _CHANCES = np.array([[1, 1, 1, 1, 0.4, 0, 0], [1, 1, 1, 0.35, 0.35, 0.35, 0], [1] + [0] * 6])
 _SATURATES_FIRST = np.array([0.0, 0, 0, 1, 1, 1, 0])
 _LATE, _SHALLOW, _LASTING = 4, 6, 2
-_HILLS = _FORMS[SATURATION] == SATURATIONS.index("hill")
+_HILLS = np.flatnonzero(_FORMS[SATURATION, :_SHALLOW] == SATURATIONS.index("hill"))
 _SHARED = np.zeros(_FORMS.shape)
 _SHARED[SATURATION, _SHALLOW] = _SHARED[TAIL, _LASTING] = 1.0
 
 
-def curve_prior(market: Market, design: Design, choices: Specification) -> CurvePrior:
+def curve_prior(
+    market: Market, design: Design, choices: Specification, assumed: Assumptions
+) -> CurvePrior:
     channels = market.spend.shape[2]
     unit = max(market.max_lag, 1) / _UNITS_PER_WINDOW
     variation = _variation(market)
@@ -75,13 +79,14 @@ def curve_prior(market: Market, design: Design, choices: Specification) -> Curve
     quantiles = np.empty((channels, *_FORMS.shape, 2, len(_Z)))
     chances, stretch = np.tile(_CHANCES, (channels, 1, 1)), np.full(channels, _SHALLOW_STRETCH)
     for c, steepest in enumerate(_steepest_slopes(market)):
-        quantiles[c] = _default_quantiles(unit, market.per_year, powers[c])
-        quantiles[c, SATURATION, _HILLS, 1] = _hill_slopes(steepest)
-    quantiles[:, SATURATION, _SHALLOW, 0] = _log_normal(*_SHALLOW_HALVES)
-    quantiles[:, SATURATION, _SHALLOW, 1] = _log_normal(*_SHALLOW_SLOPES)
+        quantiles[c] = _default_quantiles(unit, market.per_year, powers[c], steepest)
+    flow, stock = np.array([_LASTING_FOR_FLOW, _LASTING_FOR_STOCK])
+    lasting_odds, at_once, *half_lives = flow * (stock / flow) ** assumed.stock
+    retention = _retention(market.per_year, *half_lives)
+    quantiles[:, TAIL, _LASTING] = [1 - at_once * (1 - _UNIFORM), retention]
     chances[:, SATURATION, _SHALLOW] = shallow_odds * _CHANCES[SATURATION].sum()
     chances[:, TAIL, 1] = tail_odds * (market.max_lag > 0)
-    chances[:, TAIL, _LASTING] = _LASTING_ODDS * (market.max_lag > 0)
+    chances[:, TAIL, _LASTING] = lasting_odds * (market.max_lag > 0)
     for c, known in market.known.items():
         if known.half_life is not None:
             quantiles[c, CARRYOVER, :, 0] = _log_normal(*known.half_life) / math.log(2)
@@ -136,8 +141,8 @@ def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
     return prior._replace(chances=chances / chances.sum(axis=2, keepdims=True))
 
 
-def _default_quantiles(unit: float, per_year: float, power: float) -> Floats:
-    """(3, variants, 2, knots)"""
+def _default_quantiles(unit: float, per_year: float, power: float, steepest: float) -> Floats:
+    """(3, variants, 2, knots), but for the lasting tail."""
     tables = np.zeros((*_FORMS.shape, 2, len(_Z)))
     decay = -1 / np.log(_MOST_RETAINED * _UNIFORM**power)
     tables[CARRYOVER, :5] = [
@@ -148,11 +153,16 @@ def _default_quantiles(unit: float, per_year: float, power: float) -> Floats:
         [unit * _log_normal(2.0, 8.0), unit * _log_normal(3.5, 11.0)],
     ]
     tables[SATURATION] = [np.exp(0.6 + 0.75 * _Z), 1 + 0 * _Z]
+    tables[SATURATION, _HILLS, 1] = _hill_slopes(steepest)
+    tables[SATURATION, _SHALLOW] = [_log_normal(*_SHALLOW_HALVES), _log_normal(*_SHALLOW_SLOPES)]
     # A smaller tail is left to the carryovers, which can hardly be told from it.
-    brand, lasting = (0.5 ** (1 / per_year / _log_normal(0.12, years)) for years in (0.5, 0.9))
-    tables[TAIL, 1] = [0.35 + 0.4 * _UNIFORM, brand]
-    tables[TAIL, _LASTING] = [0.85 + 0.15 * _UNIFORM, lasting]
+    tables[TAIL, 1] = [0.35 + 0.4 * _UNIFORM, _retention(per_year, 0.12, 0.5)]
     return tables
+
+
+def _retention(per_year: float, low: float, high: float) -> Floats:
+    """From one period to the next, for a half-life in this range of years."""
+    return np.asarray(0.5 ** (1 / per_year / _log_normal(low, high)))
 
 
 def _hill_slopes(steepest: float) -> Floats:

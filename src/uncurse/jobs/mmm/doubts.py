@@ -20,6 +20,7 @@ _FOLLOWS_DEMAND, _INFLATED = 0.78, 1.3
 """Steady spend starts at a chance of 0.6, so the data must more than double its odds."""
 _CARRIED_OVER = 1.25
 _FEW_PERIODS = 0.02
+_MOSTLY_LATE = 0.8
 
 
 def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -> Iterator[Caveat]:
@@ -39,6 +40,7 @@ def doubts(study: Study, found: Findings, media: MediaEffects, effort: Effort) -
     yield from _plausibility(study, found)
     yield from _identification(study)
     yield from _hidden_demand(study, table)
+    yield from _lasting(study, media)
     yield from window_edges(study, media)
     if constant := list(found.frames["effects"].query("estimate.isna()").index):
         within = " within a region" if len(study.regions) > 1 else ""
@@ -117,6 +119,20 @@ def _advice(study: Study) -> str:
     )
     unused = study.unused()
     return f"{advice} The model does not use {listing(unused)}." if unused else advice
+
+
+def _lasting(study: Study, media: MediaEffects) -> Iterator[Caveat]:
+    lasts = (media.parameter("tail_share") > _MOSTLY_LATE).mean(axis=0) > 0.5
+    if study.assumed.stock and (names := tuple(np.array(study.channels)[lasts].tolist())):
+        yield Caveat(
+            "lasting_effects",
+            f"By its name, its calm or the option `stock`, {study.outcome} comes from customers "
+            f"who stay, and the effects of {in_full(names)} probably last for months. ROIs count "
+            "what was paid within the data, and the grid, which has no slow effects, finds less. "
+            "New customers as the outcome would give a sharper answer. If customers do not stay, "
+            "set `stock` to false.",
+            names,
+        )
 
 
 def _identification(study: Study) -> Iterator[Caveat]:

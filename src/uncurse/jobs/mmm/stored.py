@@ -14,7 +14,7 @@ from uncurse.media.effects import MediaEffects
 from uncurse.media.fitted import FittedModel
 from uncurse.media.storage import restored, stored
 
-MODEL_FORMAT = 5
+MODEL_FORMAT = 6
 """The design and the curves are stored with every number that they need. Only a change to the
 formulas in media/curves.py or media/terms/shapes.py, or to a record's fields, is a new format."""
 

@@ -86,7 +86,7 @@ class Rehearsal:
         market = replace(self.market, known=known)
         world = self.fitted.take(rng.integers(len(self.fitted), size=1))
         design, (regions, _, channels) = world.design, market.spend.shape
-        curves = draw_curves(curve_prior(market, design, Specification()), rng)
+        curves = draw_curves(curve_prior(market, design, Specification(), self.assumed), rng)
         media = MediaEffects(
             design, curves[None], world.media.drift, np.ones((1, channels, regions))
         )
