@@ -156,6 +156,7 @@ SHAPES = {
     ),
     "A rate of 10%": (lambda rng, size: 1.0 * (rng.random(size) < 0.1), 0.1),
     "Log-normal, sigma 1.5": (lambda rng, size: rng.lognormal(0, 1.5, size), np.exp(1.125)),
+    "Log-normal, sigma 2": (lambda rng, size: rng.lognormal(0, 2, size), np.exp(2)),
     "Log-normal less 0.3 of another": (
         lambda rng, size: rng.lognormal(size=size) - 0.3 * rng.lognormal(size=size),
         0.7 * np.exp(0.5),

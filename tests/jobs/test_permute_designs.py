@@ -89,6 +89,14 @@ def test_revenue_that_has_not_shown_its_tail_keeps_the_level(buyers):
     assert np.mean(np.array(least) <= 0.05) < 0.04
 
 
+def test_large_samples_with_a_very_long_tail_keep_the_level():
+    """The allowance that suits a sigma of 1 makes a false claim in a fifth of these."""
+    mean = np.exp(1.75**2 / 2)
+    samples = np.random.default_rng(0).lognormal(0, 1.75, (120, 200, 20)) - mean
+    least = [one_sample(each, Settings(99), mean).adjusted.min() for each in samples]
+    assert np.mean(np.array(least) <= 0.05) < 0.08
+
+
 def test_a_small_noisy_skewed_group_keeps_the_level():
     """Shuffles that allow only for the spreads make a false claim in a third of these."""
     treated = np.arange(60) < 10

@@ -27,6 +27,9 @@ from uncurse.stats.unequal_spreads import medians
 _ONE_SIDED = 2.5
 """Against the skew, a two-sided test can also spend the error rate that its other side leaves."""
 _FEW_OUTCOMES = 10
+_LONG_TAILS, _LONG_SAMPLES = (0.45, 0.7), (30, 200)
+"""Over these ranges of u and n, one sample's g doubles. From a log-normal's sigma of 1 to 1.5, u
+rises by a third and the skewness fivefold, which tells once a sample reaches into that tail."""
 
 
 def symmetric_t(differences: Floats, null: float = 0.0, one_sided: bool = False) -> Floats:
@@ -38,7 +41,9 @@ def symmetric_t(differences: Floats, null: float = 0.0, one_sided: bool = False)
     count, mean = (~np.isnan(values)).sum(axis=1), np.nanmean(values, axis=1)
     t = mean / np.maximum(np.nanstd(values, axis=1, ddof=1), 1e-12) * np.sqrt(count)
     shape, side = _Shape.of(values), -np.sign(t)
-    reach = shape.skewness(shape.pooled(side), side, one_sided) / np.sqrt(count)
+    u = shape.pooled(side)
+    longer = np.interp(u, _LONG_TAILS, [0, 1]) * np.interp(count, _LONG_SAMPLES, [0, 1])
+    reach = (1 + longer) * shape.skewness(u, side, one_sided) / np.sqrt(count)
     # Wins, losses and ties are symmetric if their mean is zero: any skew is the effect itself.
     signs = ~(np.abs(values - np.sign(values)) > 1e-9).any(axis=1)
     found = _lessened(t, reach * ~signs)
