@@ -194,6 +194,20 @@ def test_a_moving_sale_near_the_last_period_comes_only_if_it_has_not_yet(periods
     assert (totals > 0.2).mean() == pytest.approx(due, abs=0.05)
 
 
+def test_a_sale_that_is_due_at_once_does_not_slip_into_the_past():
+    assert (coming_after(104, {0: 0.6, 52: 0.6}).sum(axis=1) > 0.15).mean() > 0.98
+
+
+def test_a_sale_in_one_of_two_months_may_come_in_either():
+    rng = np.random.default_rng(8)
+    past = rng.normal(1, 0.01, 36)
+    past[[3, 14, 27]] += 0.6
+    events = Events.of(past, 0 * past, past, np.ones(36), 12)
+    rises = events.rises(np.tile(past, (300, 1)), 6, rng)
+    assert (rises > 0.2).mean(axis=0) == pytest.approx([0, 0, 1 / 3, 2 / 3, 0, 0], abs=0.03)
+    assert rises.min() > -0.1
+
+
 def test_a_peak_and_a_dip_near_it_have_doubts_that_do_not_cancel():
     peak, both = ({5: 0.6, 57: 0.6} | dips for dips in ({}, {8: -0.6, 60: -0.6}))
     assert coming_after(104, both).sum(axis=1).std() > coming_after(104, peak).sum(axis=1).std()

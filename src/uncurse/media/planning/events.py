@@ -156,9 +156,10 @@ class Events:
         centres, width = _centres(np.nan_to_num(usual), own / week)
         owed = np.minimum(_owed_variance(centres, _TIMES, draws, rng), _FARTHEST**2 / 2)
         weeks = np.rint(rng.normal(0, np.sqrt(owed))).astype(int)
-        if centres.std() > width + 1e-6:
-            if np.diff(own).max() > week:  # Spikes weeks apart may have met by chance.
-                rises *= rng.permutation(draws)[:, None] >= _CHANCE_MEETING * draws
+        moves = centres.std() > width + 1e-6
+        if moves and np.diff(own).max() > week:  # Spikes weeks apart may have met by chance.
+            rises *= rng.permutation(draws)[:, None] >= _CHANCE_MEETING * draws
+        if moves or start >= 0:
             # It comes once a year, so what has not been seen is still to come.
             sizes, totals = np.abs(rises), np.abs(np.nansum(usual, axis=1))
             first = start + own[(sizes >= _PRESENT * sizes.max(axis=1)[:, None]).argmax(axis=1)]
@@ -234,7 +235,7 @@ def _times(rises: Floats, spikes: Floats, year: int) -> tuple[Bools, Bools]:
     once = _years_with(np.isfinite(rises), year) == 1
 
     def recurring(strong: Bools, weak: Bools, weeks: int = 1) -> Bools:
-        reach = weeks * round(year / 52)
+        reach = round(weeks * year / 52)
         near = sliding_window_view(np.pad(weak, reach), 2 * reach + 1).any(axis=1)
         years = _years_with(np.asarray(near), year)
         return np.asarray(strong & _every_year((years > 1) | once, len(rises)))
