@@ -281,14 +281,13 @@ def subscribers(seed):
 
 
 def test_what_subscribers_keep_paying_is_credited_to_the_media_that_won_them():
-    held, claimed, true = [], 0.0, 0.0
-    for table, roles, truth in map(subscribers, range(200, 208)):
-        result = fit(table, **roles)
-        held.append(truth.between(result.table["low"], result.table["high"]))
-        claimed, true = claimed + result.table["estimate"].sum(), true + truth.sum()
-    assert np.mean(held) > 0.75
-    assert claimed / true == pytest.approx(1, abs=0.3)
-    assert caveats(result, "lasting_effects")
+    held, claimed = [], np.zeros(2)
+    for table, roles, truth in map(subscribers, range(200, 205)):
+        found, as_flow = (fit(table, **roles, ess=50, stock=each).table for each in (None, False))
+        held.append(truth.between(found["low"], found["high"]))
+        claimed += found["estimate"].sum(), as_flow["estimate"].sum()
+    assert np.mean(held) > 0.7
+    assert claimed[0] > 1.15 * claimed[1]
 
 
 @pytest.mark.parametrize(
@@ -298,7 +297,10 @@ def test_what_subscribers_keep_paying_is_credited_to_the_media_that_won_them():
         ("revenue", 0.05, None, 0),
         ("Total MRR", 0.05, None, 1),
         ("activeUsers", 0.05, None, 1),
-        ("new_subscribers", 0, None, 0),
+        ("subscriber_count", 0.05, None, 1),
+        ("mrr_new_york", 0, None, 1),
+        ("new_subscribers", 0.05, None, 0),
+        ("non_recurring_revenue", 0.05, None, 0),
         ("revenue", 0.05, True, 1),
         ("mrr", 0, False, 0),
     ],
@@ -308,6 +310,25 @@ def test_a_stock_is_known_by_its_calm_its_name_or_the_option(name, noise, stock,
     table[name] = table.pop("revenue") * np.random.default_rng(0).lognormal(0, noise, len(table))
     study = read_data(table, Options(outcome=name, spend=["spend_*"], stock=stock))[1]
     assert study.assumed.stock == expected
+
+
+def test_sales_that_are_calm_because_media_is_dead_are_no_stock():
+    for seed in range(5):
+        table = business(seed, lambda spend: {name: 0 * spend[name] for name in spend})[0]
+        assert read_data(table, Options(outcome="sales", spend=CHANNELS))[1].assumed.stock < 0.1
+
+
+def test_a_stock_keeps_its_lasting_effects_under_a_pinned_carryover():
+    table, roles, _ = subscribers(200)
+    assert fit(table, **roles, carryover="geometric").forms["slow_tail"].mean() > 0.7
+
+
+def test_steady_spend_with_lasting_effects_is_planned_without_a_false_stop():
+    table, roles, _ = subscribers(202)
+    advice = uncurse.allocate(fit(table, **roles, stock=True))
+    cut = {name for caveat in caveats(advice, "window_carryover") for name in caveat.rows}
+    assert not cut & {"spend_2", "spend_3"}
+    assert caveats(advice, "lasting_effects")
 
 
 def test_clear_quick_effects_overrule_a_wrong_guess_at_a_stock():

@@ -49,6 +49,8 @@ _SHALLOW_ODDS = (0.08, 0.02)
 _LASTING_FOR_FLOW, _LASTING_FOR_STOCK = (0.001, 0.15, 0.12, 0.9), (10.0, 0.1, 0.13, 1.5)
 """An effect that nearly all arrives late, as when media wins subscribers: its odds, the most of it
 that comes at once, and the range of its half-life in years."""
+_KEPT_ODDS = 0.1
+"""Halfway between those two."""
 _LEANINGS = np.exp(3.7 * ndtri((np.arange(12) + 0.5) / 12))
 """A business's factor on those odds. Were channels independent, their pooled ROIs would average
 these doubts away."""
@@ -129,11 +131,12 @@ def _steepest_slopes(market: Market) -> Floats:
 
 
 def pinned(prior: CurvePrior, choices: Specification) -> CurvePrior:
-    """The prior with only the forms that `choices` allows."""
+    """The prior with only the forms that `choices` allows. A stock keeps its lasting tail."""
     chances = prior.chances.copy()
     if choices.carryover is not None:
         chances[:, CARRYOVER] *= _FORMS[CARRYOVER] == CARRYOVERS.index(choices.carryover)
-        chances[:, TAIL, 1:] = 0.0
+        chances[:, TAIL, 1] = 0.0
+        chances[:, TAIL, _LASTING] *= chances[:, TAIL, _LASTING] > _KEPT_ODDS * chances[:, TAIL, 0]
     if choices.saturation is not None:
         chosen = _FORMS[SATURATION] == SATURATIONS.index(choices.saturation)
         chances[:, SATURATION] *= chosen & (_SATURATES_FIRST == 0)

@@ -11,24 +11,15 @@ from uncurse.errors import InputError, suggestion
 from uncurse.jobs.mmm.future.periods import bounds_of
 from uncurse.jobs.mmm.guesses import looks_like_money
 from uncurse.jobs.mmm.options import Options
+from uncurse.jobs.mmm.stock import like_a_stock
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.assumptions import Assumptions, Specification
 from uncurse.media.data import Knowledge
-from uncurse.media.share_prior import Z90
-from uncurse.media.size import typical_region
 from uncurse.tables import Table
 from uncurse.tables.naming import mentions
 
 _SAME_UNITS = (5e-4, 8.0)
 """Spend over the outcome. Outside this range, one of the two is in thousands or the like."""
-_STOCKS = (
-    r"mrr|arr|recurring|subscribers|subscription (revenue|sales|income)|members|[dwm]aus?"
-    r"|(active|paying) \w+|(customer|user|installed) base|in force|balances?|aum"
-)
-_FLOWS = r"new|add(s|ed|itions)?|acquired|gained|joined|first|change|growth"
-_CALM_AND_LIVELY = (0.02, 0.035)
-"""Deviations of the outcome's steps, as parts of its level. A stock moves only by those who come
-and go, while sales that start afresh in each period seldom move by less than 4%."""
 _SIGNS = {"+": 1, "positive": 1, "-": -1, "negative": -1}
 
 
@@ -44,7 +35,9 @@ def with_beliefs(table: Table, options: Options, study: Study) -> Study:
         options.growth,
         money=bool(money),
         net=mentions("profit|margin", study.outcome),
-        stock=_like_a_stock(study) if options.stock is None else float(options.stock),
+        stock=like_a_stock(study.outcome, market)
+        if options.stock is None
+        else float(options.stock),
         drift=options.drift,
     )
     choices = Specification(
@@ -64,17 +57,6 @@ def with_beliefs(table: Table, options: Options, study: Study) -> Study:
             "State them in outcome per unit of spend."
         )
     return replace(study, market=market, choices=choices, assumed=assumed)
-
-
-def _like_a_stock(study: Study) -> float:
-    """From 0 to 1. The fit cannot find this out: it would take slow effects for weak ones."""
-    if study.market.signed or mentions(_FLOWS, study.outcome):
-        return 0.0
-    if mentions(_STOCKS, study.outcome):
-        return 1.0
-    steps = np.diff(typical_region(study.market)[1])
-    deviation = np.quantile(np.abs(steps - np.median(steps)), 0.9) / Z90
-    return float(np.interp(deviation, _CALM_AND_LIVELY, [1.0, 0.0]))
 
 
 def _knowledge(table: Table, options: Options, study: Study) -> Iterator[tuple[int, str, Any]]:

@@ -18,7 +18,8 @@ _HIGH_SHARE = 0.5
 _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
 _FOLLOWS_DEMAND, _INFLATED = 0.78, 1.3
 """Steady spend starts at a chance of 0.6, so the data must more than double its odds."""
-_CARRIED_OVER = 1.25
+_CARRIED_OVER, _LONGEST_TAIL = 1.25, 6
+"""A ratio of exposures, and years."""
 _FEW_PERIODS = 0.02
 _MOSTLY_LATE = 0.8
 
@@ -69,9 +70,13 @@ def window_edges(study: Study, media: MediaEffects) -> Iterator[Caveat]:
     market = study.market
     if market.window.all():
         return
-    lags = media.thinned(100).lag_profiles(market)
+    # Slow tails reach far beyond `max_lag`, back to spend that is taken to be like the first.
+    reach = market.max_lag + round(_LONGEST_TAIL * market.per_year)
+    lags = media.thinned(100).lag_profiles(market, reach + 1)
     exposure = market.exposure.sum(axis=0).T
-    felt = np.array([np.convolve(*each, "valid") for each in zip(exposure, lags, strict=True)])
+    margins = (0, 0), (reach - market.max_lag, 0)
+    earlier = np.pad(exposure, margins, "mean", stat_length=market.max_lag + 1)
+    felt = np.array([np.convolve(*each, "valid") for each in zip(earlier, lags, strict=True)])
     felt, bought = (each[:, market.window].sum(1) for each in (felt, exposure[:, market.max_lag :]))
     for skewed, fate in (
         (felt > _CARRIED_OVER * bought, "comes from spend before them, so the ROI is too high"),
@@ -123,14 +128,13 @@ def _advice(study: Study) -> str:
 
 def _lasting(study: Study, media: MediaEffects) -> Iterator[Caveat]:
     lasts = (media.parameter("tail_share") > _MOSTLY_LATE).mean(axis=0) > 0.5
-    if study.assumed.stock and (names := tuple(np.array(study.channels)[lasts].tolist())):
+    if study.assumed.stock > 0.5 and (names := tuple(np.array(study.channels)[lasts].tolist())):
         yield Caveat(
             "lasting_effects",
-            f"By its name, its calm or the option `stock`, {study.outcome} comes from customers "
-            f"who stay, and the effects of {in_full(names)} probably last for months. ROIs count "
-            "what was paid within the data, and the grid, which has no slow effects, finds less. "
-            "New customers as the outcome would give a sharper answer. If customers do not stay, "
-            "set `stock` to false.",
+            f"{study.outcome} is taken to come from customers who stay, so the effects of "
+            f"{in_full(names)} are assumed to last for months. ROIs count what was paid within the "
+            "data. New customers as the outcome would give a sharper answer. If customers do not "
+            "stay, set `stock` to false.",
             names,
         )
 

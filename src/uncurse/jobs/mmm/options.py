@@ -75,7 +75,7 @@ class Options(DataOptions, ChannelOptions, DisplayOptions, Intervals, Seeded, Di
     """Let each channel's effectiveness wander, and scale with the season and the business."""
     stock: bool | None = None
     """Whether the outcome comes from customers who stay, as recurring revenue does, so that effects
-    probably last. By default its name and its calm decide."""
+    probably last. By default its name and its steps decide."""
     media_share: Probability | None = None
     """The share of the outcome that you would expect paid media to cause, before seeing data. By
     default that follows from usual ROIs if the outcome is money, and is otherwise 30%."""

@@ -15,7 +15,7 @@ _BEYOND_SPEND, _BEYOND_RANGE, _OTHER_PRICE = 1.5, 0.5, 1.25
 _INHERITED = (
     *("implausible", "negative_baseline", "not_converged", "not_identifiable", "mostly_prior"),
     *("follows_demand", "lift_test_contradicted", "placebo_failed", "repeated_spend"),
-    *("forecasts_missed", "check_failed"),
+    *("forecasts_missed", "check_failed", "lasting_effects"),
 )
 
 
