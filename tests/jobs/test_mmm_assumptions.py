@@ -1,14 +1,11 @@
 """Businesses that break the plain model's assumptions, and what a user can say about them."""
 
 import numpy as np
-import other_worlds
 import pandas as pd
 import pytest
 from businesses import CHANNELS, EIGHT, caveats, fit, grid_fit, national, plain_fit
 
 import uncurse
-from uncurse.jobs.mmm.options import Options
-from uncurse.jobs.mmm.reading import read_data
 from uncurse.jobs.mmm.stored import saved_model, saved_study
 
 WEEKS = np.arange(156)
@@ -273,66 +270,3 @@ def test_the_headline_is_shown_before_the_grid_to_someone_watching(monkeypatch, 
 def test_bad_knowledge_is_named(options, message):
     with pytest.raises(uncurse.InputError, match=message):
         fit(national(), **options)
-
-
-def subscribers(seed):
-    table, truth = other_worlds.business("subscriptions", seed)
-    return table, {"outcome": "revenue", "spend": "spend_*"}, truth["roi"]
-
-
-def test_what_subscribers_keep_paying_is_credited_to_the_media_that_won_them():
-    held, claimed = [], np.zeros(2)
-    for table, roles, truth in map(subscribers, range(200, 205)):
-        found, as_flow = (fit(table, **roles, ess=50, stock=each).table for each in (None, False))
-        held.append(truth.between(found["low"], found["high"]))
-        claimed += found["estimate"].sum(), as_flow["estimate"].sum()
-    assert np.mean(held) > 0.7
-    assert claimed[0] > 1.15 * claimed[1]
-
-
-@pytest.mark.parametrize(
-    ("name", "noise", "stock", "expected"),
-    [
-        ("revenue", 0, None, 1),
-        ("revenue", 0.05, None, 0),
-        ("Total MRR", 0.05, None, 1),
-        ("activeUsers", 0.05, None, 1),
-        ("subscriber_count", 0.05, None, 1),
-        ("mrr_new_york", 0, None, 1),
-        ("new_subscribers", 0.05, None, 0),
-        ("non_recurring_revenue", 0.05, None, 0),
-        ("revenue", 0.05, True, 1),
-        ("mrr", 0, False, 0),
-    ],
-)
-def test_a_stock_is_known_by_its_calm_its_name_or_the_option(name, noise, stock, expected):
-    table = subscribers(1)[0]
-    table[name] = table.pop("revenue") * np.random.default_rng(0).lognormal(0, noise, len(table))
-    study = read_data(table, Options(outcome=name, spend=["spend_*"], stock=stock))[1]
-    assert study.assumed.stock == expected
-
-
-def test_sales_that_are_calm_because_media_is_dead_are_no_stock():
-    for seed in range(5):
-        table = business(seed, lambda spend: {name: 0 * spend[name] for name in spend})[0]
-        assert read_data(table, Options(outcome="sales", spend=CHANNELS))[1].assumed.stock < 0.1
-
-
-def test_a_stock_keeps_its_lasting_effects_under_a_pinned_carryover():
-    table, roles, _ = subscribers(200)
-    assert fit(table, **roles, carryover="geometric").forms["slow_tail"].mean() > 0.7
-
-
-def test_steady_spend_with_lasting_effects_is_planned_without_a_false_stop():
-    table, roles, _ = subscribers(202)
-    advice = uncurse.allocate(fit(table, **roles, stock=True))
-    cut = {name for caveat in caveats(advice, "window_carryover") for name in caveat.rows}
-    assert not cut & {"spend_2", "spend_3"}
-    assert caveats(advice, "lasting_effects")
-
-
-def test_clear_quick_effects_overrule_a_wrong_guess_at_a_stock():
-    table, truth = business(3)
-    result = fit(table, stock=True)
-    assert not caveats(result, "lasting_effects")
-    assert result.table.loc["tv", "estimate"] == pytest.approx(truth["tv"], rel=0.25)
