@@ -47,7 +47,13 @@ THEME: Spec = {
         "titlePadding": 9,
     },
     "axisQuantitative": {"tickCount": 5},
-    "axisTemporal": {"tickCount": 6, "grid": False, "domain": True, "domainColor": RULE},
+    "axisTemporal": {
+        "tickCount": 6,
+        "grid": False,
+        "domain": True,
+        "domainColor": RULE,
+        "labelFlush": 8,  # Pixels. A date in the padding after the last dot would be cut off.
+    },
     "axisDiscrete": {
         "labelColor": INK,
         "labelFontSize": 12.5,

@@ -8,12 +8,14 @@ const textWidth = (text, size) => ((ruler.font = `${size}px ${theme.font}`), rul
 const nameRoom = (width) => width * (width < 480 ? 0.36 : 0.46);
 
 // Names too long for the margin go above their rows, since their ends often tell them apart.
+// Returns the width that the names take beside the rows.
 function fitNames(view, width) {
   const layers = view.layer.filter(({ encoding }) => encoding.y?.type === "nominal");
   const { scale, axis } = layers[0]?.encoding.y ?? {};
-  if (!scale?.domain || scale.type === "point") return;
+  if (!scale?.domain || scale.type === "point") return 0;
   const size = axis.labelFontSize ?? theme.axisDiscrete.labelFontSize;
-  if (scale.domain.every((name) => textWidth(name, size) <= nameRoom(width))) return;
+  const widest = Math.max(0, ...scale.domain.map((name) => textWidth(name, size)));
+  if (widest <= nameRoom(width)) return widest;
   const step = view.height / scale.domain.length;
   const filled = layers.some(({ mark }) => ["bar", "rect"].includes(mark.type));
   const [band, line] = [filled ? step * 0.65 : 12, 21];
@@ -30,6 +32,7 @@ function fitNames(view, width) {
       labelPadding: 0,
     });
   }
+  return 0;
 }
 
 // A title wraps between words, or after an underscore.
@@ -48,9 +51,9 @@ async function drawChart(element, given) {
   const width = element.parentElement.clientWidth;
   for (const view of spec.vconcat ?? [spec]) {
     view.width = width;
-    fitNames(view, width);
+    const plotWidth = width - fitNames(view, width);
     const across = view.layer.map(({ encoding }) => encoding.x?.axis).filter((axis) => axis?.title);
-    for (const axis of across) axis.title = wrapped(axis.title, theme.axis.titleFontSize, width * 0.9);
+    for (const axis of across) axis.title = wrapped(axis.title, theme.axis.titleFontSize, plotWidth * 0.9);
   }
   if (typeof spec.title === "string") spec.title = wrapped(spec.title, theme.title.fontSize, width * 0.9);
   spec.autosize = { type: "fit-x", contains: "padding" };
