@@ -250,3 +250,13 @@ def test_charts_save_as_images_and_marks_open_without_a_pointer(browse, tmp_path
     image = base64.b64decode(address.removeprefix("data:image/png;base64,"))
     assert (name, image[1:4], len(image) > 20_000) == ("return-by-channel.png", b"PNG", True)
     assert seen == {"aside": "Mind tv.", "lacking": 0, "contents": True, "broken": 0}
+
+
+@pytest.mark.parametrize(
+    ("claim", "lasting", "said"), [(0.5, True, True), (0.5, False, False), (2.0, True, False)]
+)
+def test_lasting_effects_explain_an_answer_above_common_practice(claim, lasting, said):
+    found = sure(least_squares=lambda table: claim * table["estimate"])
+    caveat = Caveat("lasting_effects", "They stay.", tuple(businesses.CHANNELS))
+    text = words(replace(found, caveats=(caveat,) * lasting))
+    assert ("and effects that last for months, that is" in text) == said

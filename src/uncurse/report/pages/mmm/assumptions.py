@@ -12,7 +12,7 @@ _PRIOR = (
     "Prior halved, doubled: the ROI had the model expected half or twice as much of all media.",
 )
 _DEMAND = (
-    "If independent: the ROI if spend did not follow demand that is in no column.",
+    "If independent: the ROI if no channel's spend followed demand that is in no column.",
     "Erased by: how closely unexplained spend would have to follow unexplained demand, as a "
     "correlation from 0 to 1, for that ROI to be only break-even.",
 )
@@ -69,7 +69,7 @@ def _demand(findings: Findings) -> Iterator[Block]:
     drawing = charts.forest(
         paid.assign(grey=verdicts.unjudged(findings)), axis=terms.roi_axis(findings), label="ROI",
         doubtful="grey", doubtful_label="ROI without a verdict", other="if_independent",
-        other_label="If spend were independent of demand", reference=terms.break_even(findings),
+        other_label="If all spend were independent of demand", reference=terms.break_even(findings),
         rows=len(paid),
     )  # fmt: skip
     yield Chart("confounding", "With and without hidden demand", drawing)

@@ -100,9 +100,12 @@ def _contrast(findings: Findings) -> str:
         tries = facts["least_squares_tries"]
         method = f"Common practice keeps the best-fitting of {tries:,} regressions. It"
     claim = f"put {top.name} first, at an ROI of" if len(paid) > 1 else "claim an ROI of"
+    lasts = any(c.code == "lasting_effects" and top.name in c.rows for c in findings.caveats)
+    # Doubt alone would not explain an answer above the winner's claim.
+    slow = ", and effects that last for months" * bool(lasts and top["estimate"] > top[column])
     words = (
         f"{method} would {claim} {_with_interval(findings, top, column)}. With every doubt "
-        f"allowed for, that is {_with_interval(findings, top)}."
+        f"allowed for{slow}, that is {_with_interval(findings, top)}."
     )
     if "truth" not in paid:
         return words
