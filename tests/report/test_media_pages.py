@@ -114,3 +114,23 @@ def test_a_cause_that_is_mostly_assumed_is_not_simply_called_clear(rows, said):
     found = replace(found, frames={**found.frames, "table": table}, caveats=(doubt,))
     assert "the spend on tv" in words(found)
     assert ("more assumed than measured" in words(found)) == said
+
+
+def test_scenarios_are_called_assumed_only_if_they_differ_in_a_channel_without_evidence():
+    plan = uncurse.allocate(businesses.plain_fit(), horizon=4).schedule
+    plan = plan.assign(social=[3000, 3000, 0, 0])
+    others = [
+        (plan.assign(tv=plan["tv"] + 1000), False),
+        (plan.assign(social=2 * plan["social"]), True),
+        (plan.assign(social=plan["social"].to_numpy()[::-1]), True),
+    ]
+    doubt = Caveat("mostly_prior", "Little.", ("social",))
+    for other, said in others:
+        found = uncurse.forecast(businesses.plain_fit(), scenarios={"a": plan, "b": other}).findings
+        assert ("test before you act" in words(replace(found, caveats=(doubt,)))) == said
+
+
+def test_a_changed_budget_is_set_beside_the_one_it_replaces():
+    cut = uncurse.allocate(businesses.plain_fit(), margin=0.01)
+    assert f"in place of {formats.compact(cut.table['spend'].sum())}," in repr(cut).splitlines()[1]
+    assert "in place of" not in repr(uncurse.allocate(businesses.plain_fit())).splitlines()[1]

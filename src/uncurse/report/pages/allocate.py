@@ -153,7 +153,9 @@ def _subtitle(advice: _Advice) -> str:
     years = (pd.Timestamp(last) - pd.Timestamp(first)).days / 365.25
     yearly = f", or about {money(float(f'{budget / years:.2g}'))} a year" if years > 1.2 else ""
     like = "" if advice.numbers.get("looks_ahead") else "periods like "
-    return f"A budget of {money(budget)} for {like}{first} to {last}{yearly}"
+    # Money that is kept comes out of today's budget, not out of the advised one.
+    today = f", in place of {money(budget - advice.more)}," if advice.more else ""
+    return f"A budget of {money(budget)}{today} for {like}{first} to {last}{yearly}"
 
 
 def _figures(advice: _Advice) -> Iterator[KeyFigure]:

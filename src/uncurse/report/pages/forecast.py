@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from uncurse.findings import Findings
@@ -68,7 +69,7 @@ def _opening(findings: Findings) -> Iterator[str]:
         )
     if best := facts.get("best"):
         yield _verdict(findings)
-        if may_be_assumed(findings, findings.frames["channels"]["channel"]):
+        if may_be_assumed(findings, _varied_channels(findings)):
             yield (
                 "Where scenarios differ in a channel that the data says little about, their "
                 "difference is more assumed than measured: test before you act on it."
@@ -78,6 +79,14 @@ def _opening(findings: Findings) -> Iterator[str]:
                 f"The scenarios differ in cost, which is not set against {facts['outcome']}: "
                 f"{best['scenario']} spends {money(table['spend'][best['scenario']])}."
             )
+
+
+def _varied_channels(findings: Findings) -> list[str]:
+    """Those on which scenarios differ. A change of timing shows in the effects, not the spend."""
+    columns = ["spend", "estimate", "carried_in", "after"]
+    totals = findings.frames["channels"].groupby("channel")[columns]
+    alike = np.isclose(totals.min(), totals.max(), rtol=1e-6, equal_nan=True).all(axis=1)
+    return list(totals.min().index[np.flatnonzero(~alike)])
 
 
 def _verdict(findings: Findings) -> str:
