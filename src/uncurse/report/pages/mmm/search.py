@@ -115,8 +115,8 @@ def _beyond_the_grid(findings: Findings) -> Iterator[str]:
     if len(names := paid.index[(gap > 0) & ~slight]):
         # The headlines of early releases held no more than their grid.
         fuller = (
-            ", and allows for what they leave out, such as an effect that takes months, and hidden "
-            "demand with a pattern of its own"
+            ", and allows for what they leave out, such as a curve that bends early, a slow brand "
+            "effect, and hidden demand with a pattern of its own"
         ) * ("slow_tail" in findings.frames["forms"])
         yield (
             f"For {formats.in_full(names)}, the headline lies outside the estimates of all "
