@@ -56,7 +56,7 @@ def test_any_order_and_any_calendar_give_one_answer():
 
 
 def test_a_control_that_explains_the_drift_leaves_plain_least_squares():
-    frame = series(rows=400)
+    frame = series(rows=400).assign(week=np.arange(400))  # Undated, so no feast is suspected.
     frame["y"] = frame["a"] + np.diff(np.random.default_rng(1).normal(size=401)) / 2
     table, plain = (run(frame, time=time).table for time in (None, "none"))
     assert table["autocorrelation"].iloc[0] > 0.6

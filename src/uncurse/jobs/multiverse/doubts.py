@@ -104,9 +104,9 @@ def doubts(
         yield Caveat("small_fixed_effects", message, named(blocks.small_levels))
     if (seasonal := fitted & fits.seasonal).any():
         message = (
-            f"In {seasonal.sum():,} specifications the treatment or the outcome follows a season, "
-            "which can make unrelated series move together, so it is controlled for. If the season "
-            "is what you ask about, set `time` to none."
+            f"In {seasonal.sum():,} specifications the treatment or the outcome seems to follow a "
+            "season or a feast, which can make unrelated series move together, so it is controlled "
+            "for. If the season is what you ask about, set `time` to none."
         )
         yield Caveat("season_controlled", message, named(seasonal))
     if (serial := fitted & (fits.autocorrelation > 0)).any():

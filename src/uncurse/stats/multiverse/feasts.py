@@ -19,7 +19,7 @@ from uncurse.stats.multiverse.seasons import (
     left_by,
 )
 
-_FALSE_ALARMS = 0.05
+_FALSE_ALARMS = 0.025
 """For each feast. A false alarm costs a little power, and a miss gives a false finding."""
 _MOST_OWN = 130
 """Controls for one feast: the days around three Ramadans."""
