@@ -58,6 +58,11 @@ def test_a_stock_is_known_by_its_calm_its_name_or_the_option(name, noise, stock,
     assert study_of(table, name, stock=stock).assumed.stock == expected
 
 
+def test_calm_alone_decides_where_periods_are_too_few_to_show_persistence():
+    table = subscribers(1)[0][:40].assign(spend_0=np.arange(40.0) % 7, spend_1=np.arange(40.0) % 5)
+    assert study_of(table).assumed.stock == 1
+
+
 def calm_sales(seed, roi):
     table = subscribers(seed)[0]
     noise = np.random.default_rng(seed).normal(0, 7e3, len(table))

@@ -28,6 +28,7 @@ def with_beliefs(table: Table, options: Options, study: Study) -> Study:
     named = study.money or looks_like_money(table, study.outcome)
     alike = _SAME_UNITS[0] < market.spend.sum() / market.total_outcome < _SAME_UNITS[1]
     money = named and alike if options.money is None else options.money
+    stock = like_a_stock(study.outcome, market) if options.stock is None else options.stock
     assumed = Assumptions(
         options.harmonics,
         options.shrinkage,
@@ -35,9 +36,7 @@ def with_beliefs(table: Table, options: Options, study: Study) -> Study:
         options.growth,
         money=bool(money),
         net=mentions("profit|margin", study.outcome),
-        stock=like_a_stock(study.outcome, market)
-        if options.stock is None
-        else float(options.stock),
+        stock=float(stock),
         drift=options.drift,
     )
     choices = Specification(

@@ -18,8 +18,8 @@ _HIGH_SHARE = 0.5
 _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
 _FOLLOWS_DEMAND, _INFLATED = 0.78, 1.3
 """Steady spend starts at a chance of 0.6, so the data must more than double its odds."""
-_CARRIED_OVER, _LONGEST_TAIL = 1.25, 6
-"""A ratio of exposures, and years."""
+_CARRIED_OVER = 1.25
+_TAIL_YEARS = 6
 _FEW_PERIODS = 0.02
 _MOSTLY_LATE = 0.8
 
@@ -71,7 +71,7 @@ def window_edges(study: Study, media: MediaEffects) -> Iterator[Caveat]:
     if market.window.all():
         return
     # Slow tails reach far beyond `max_lag`, back to spend that is taken to be like the first.
-    reach = market.max_lag + round(_LONGEST_TAIL * market.per_year)
+    reach = market.max_lag + round(_TAIL_YEARS * market.per_year)
     lags = media.thinned(100).lag_profiles(market, reach + 1)
     exposure = market.exposure.sum(axis=0).T
     margins = (0, 0), (reach - market.max_lag, 0)

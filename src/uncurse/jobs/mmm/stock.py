@@ -24,7 +24,7 @@ _CALM_AND_LIVELY = np.array([0.02, 0.035])
 """Deviations of a week's step, as parts of the level. A month's are half as large again."""
 _FLEETING_AND_LASTING = (1.05, 1.2)
 """The deviation of the surprises' change over a quarter, over that from one period to the next.
-For white noise it is 1 (the root of Lo and MacKinlay's (1988) variance ratio, unscaled)."""
+For white noise it is 1."""
 
 
 def like_a_stock(name: str, market: Market) -> float:
@@ -53,7 +53,7 @@ def _lasting(market: Market) -> float:
     angles, media = 2 * np.pi * years * [1, 2], rough_media(market).mean(axis=0)[seen]
     columns = np.hstack([years ** np.arange(3), np.sin(angles), np.cos(angles), media])
     if len(seen) < columns.shape[1] + 2 * quarter:
-        return 0.0
+        return 1.0  # Too few periods to rule it out.
     left = residuals(columns[None], series[None, :, None])[0].ravel()
     ratio = (left[quarter:] - left[:-quarter]).std() / (np.diff(left).std() + 1e-12)
     return float(np.interp(ratio, _FLEETING_AND_LASTING, [0, 1]))
