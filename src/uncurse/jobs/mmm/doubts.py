@@ -7,6 +7,7 @@ import pandas as pd
 
 from uncurse.errors import in_full, listing
 from uncurse.findings import Caveat, Findings
+from uncurse.jobs.mmm.over_time import acting_spend
 from uncurse.jobs.mmm.study import Study
 from uncurse.media.effects import MediaEffects
 from uncurse.media.fit import Effort
@@ -19,7 +20,6 @@ _MODEST_ROI, _HIGH_ROI = 3.0, 10.0
 _FOLLOWS_DEMAND, _INFLATED = 0.78, 1.3
 """Steady spend starts at a chance of 0.6, so the data must more than double its odds."""
 _CARRIED_OVER = 1.25
-_TAIL_YEARS = 6
 _FEW_PERIODS = 0.02
 _MOSTLY_LATE = 0.8
 
@@ -70,14 +70,8 @@ def window_edges(study: Study, media: MediaEffects) -> Iterator[Caveat]:
     market = study.market
     if market.window.all():
         return
-    # Slow tails reach far beyond `max_lag`, back to spend that is taken to be like the first.
-    reach = market.max_lag + round(_TAIL_YEARS * market.per_year)
-    lags = media.thinned(100).lag_profiles(market, reach + 1)
-    exposure = market.exposure.sum(axis=0).T
-    margins = (0, 0), (reach - market.max_lag, 0)
-    earlier = np.pad(exposure, margins, "mean", stat_length=market.max_lag + 1)
-    felt = np.array([np.convolve(*each, "valid") for each in zip(earlier, lags, strict=True)])
-    felt, bought = (each[:, market.window].sum(1) for each in (felt, exposure[:, market.max_lag :]))
+    acting, spend = acting_spend(study, media), market.spend.sum(axis=0).T
+    felt, bought = (each[:, market.window].sum(axis=1) for each in (acting, spend))
     for skewed, fate in (
         (felt > _CARRIED_OVER * bought, "comes from spend before them, so the ROI is too high"),
         (bought > _CARRIED_OVER * felt, "falls after them, so the ROI is too low"),

@@ -22,7 +22,7 @@ def over_time(study: Study, media: MediaEffects, level: float) -> Findings:
     if not market.spend.any():
         return Findings("mmm", {})
     media = media.thinned(min(_DRAWS, max(_MOST_CELLS // market.spend.size, 100)))
-    caused, acting = media.paths(market)[:, :, 0], _acting_spend(study, media)
+    caused, acting = media.paths(market)[:, :, 0], acting_spend(study, media)
 
     def roi(periods: Floats) -> Floats:
         """(draws, channels, stretches), from (periods, stretches)."""
@@ -68,7 +68,7 @@ def over_time(study: Study, media: MediaEffects, level: float) -> Findings:
     return Findings("mmm", frames, {"latest_from": str(study.dates[latest][0])})
 
 
-def _acting_spend(study: Study, media: MediaEffects) -> Floats:
+def acting_spend(study: Study, media: MediaEffects) -> Floats:
     """(channels, periods): spend, carried over by the posterior mean of its lags."""
     market = study.market
     spend = market.spend.sum(axis=0).T
