@@ -49,13 +49,13 @@ _SHALLOW_ODDS = (0.08, 0.02)
 _LASTING_FOR_FLOW, _LASTING_FOR_STOCK = (0.001, 0.15, 0.12, 0.9), (10.0, 0.1, 0.13, 1.5)
 """An effect that nearly all arrives late, as when media wins subscribers: its odds, the most of it
 that comes at once, and the range of its half-life in years."""
-_KEPT_ODDS = 0.1
-"""Halfway between those two."""
 _LEANINGS = np.exp(3.7 * ndtri((np.arange(12) + 0.5) / 12))
 """A business's factor on those odds. Were channels independent, their pooled ROIs would average
 these doubts away."""
 _MOST_KIN = 12
 """Channels that share a leaning. They change form one at a time, and more would seldom all turn."""
+_KEPT_ODDS = 0.1
+"""Above these a lasting tail outlives a pinned carryover: in logs, midway from flow to stock."""
 
 # By block: each variant's formula, and its chance. The fifth carryover is a delayed one that peaks
 # late. Three saturations come before the carryover; the last is shallow. The first tail is none.
